@@ -91,6 +91,14 @@ def as_float32_text(values: pa.Array) -> pa.Array:
     return float_text(values.cast(pa.float64()).cast(pa.float32()))
 
 
+def shortest_floats(values: pa.Array, bits: int | None) -> pa.Array:
+    """From floats as a server prints them for DataX, with all the digits that keep them whole."""
+    if bits == 32:
+        return as_float32_text(values)
+    is_padded = pc.match_substring(values, "E")
+    return rewrite(values, is_padded, lambda padded: float_text(padded.cast(pa.float64())))
+
+
 def join(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 

@@ -2,13 +2,16 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import partial
+from itertools import zip_longest
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import NULL, contents, join, matches, mend, misfits, rewrite
+from engine.arrays import NULL, contents, join, map_distinct, matches, mend, misfits, rewrite
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.schema import Kind
 
@@ -48,7 +51,7 @@ def job_zone(formats: Options) -> str:
     try:
         return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        problem = f"must be a zone such as Asia/Shanghai or GMT+8, not {name!r}"
+        problem = _("must be a zone such as Asia/Shanghai or GMT+8, not {name}", name=repr(name))
         raise formats.error("timeZone", problem) from None
 
 
@@ -88,10 +91,16 @@ def wall_times(instants: pa.Array, zone: str) -> pa.Array:
             local = datetime.fromisoformat(value).astimezone(zone_info(zone))
         except (ValueError, OverflowError):
             return value
-        return local.replace(tzinfo=None).isoformat(" ")
+        # Python's own fractions end at microseconds.
+        fraction = re.search(r"\.\d*[1-9]|$", value)
+        assert fraction
+        return local.replace(tzinfo=None).isoformat(" ", "seconds") + fraction[0]
 
     # Arrow reads neither nanoseconds here nor the offsets with seconds that old dates have.
     usual = matches(instants, FORMS[Kind.INSTANT].replace("{1,9}", "{1,6}"))
+    if zone_info(zone).utcoffset(None) is None:
+        # And it knows no summer time after 2037.
+        usual = pc.and_(usual, pc.less(instants, "2037"))
     return mend(rewrite(instants, usual, shift), pc.invert(usual), shift_one)[0]
 
 
@@ -99,7 +108,7 @@ class DatePattern:
     """A `SimpleDateFormat` pattern, which must fit a whole value and a real date."""
 
     def __init__(self, pattern: str) -> None:
-        self.pattern = pattern
+        self._pattern = pattern
         # A field's letter and width, or no letter and literal text.
         self._parts: list[tuple[str, str]] = []
         for token in _TOKEN.finditer(pattern):
@@ -107,12 +116,19 @@ class DatePattern:
                 letter = _SAME_AS.get(field[0], field[0])
                 if letter not in _LETTERS:
                     raise SyncError(
-                        f"The date format {pattern!r} has the letter {letter}, "
-                        f"but only {', '.join(_LETTERS)} are known; put plain text in quotes."
+                        _(
+                            "The date format {pattern} has the letter {letter}, but only {names} "
+                            "are known; put plain text in quotes.",
+                            pattern=repr(pattern),
+                            letter=letter,
+                            names=", ".join(_LETTERS),
+                        )
                     )
                 self._parts.append((letter, field))
             elif token[0] == "'":
-                raise SyncError(f"The date format {pattern!r} leaves a quote open.")
+                raise SyncError(
+                    _("The date format {pattern} leaves a quote open.", pattern=repr(pattern))
+                )
             else:
                 self._parts.append(("", (token["plain"] or token["quoted"] or "'")))
         self._parts = [(letter, text.replace("''", "'")) for letter, text in self._parts]
@@ -134,7 +150,7 @@ class DatePattern:
             parsed = self._assemble(pc.extract_regex(spelt, self._expression()))
             return pc.if_else(matches(parsed, form), parsed, NULL)
 
-        if not re.fullmatch(_ISO_PATTERNS, self.pattern):
+        if not re.fullmatch(_ISO_PATTERNS, self._pattern):
             return extract(values)
         # Capturing the fields is many times slower than seeing that they are in place.
         return plain_seconds(rewrite(values, misfits(values, form), extract))
@@ -149,7 +165,7 @@ class DatePattern:
             walls.filter(real),
         )
         # As far as the pattern spells ISO, one slice gives all its fields.
-        iso = found[0] if (found := _ISO_START.match(self.pattern)) else ""
+        iso = found[0] if (found := _ISO_START.match(self._pattern)) else ""
         parts = [
             self._shown(letter, len(text), walls, instants, zone) if letter else text
             for letter, text in self._parts[len(_TOKEN.findall(iso)) :]
@@ -158,9 +174,8 @@ class DatePattern:
 
     def _expression(self) -> str:
         pieces, seen = [], set()
-        for (letter, text), (following, _) in zip(
-            self._parts, [*self._parts[1:], ("", "")], strict=True
-        ):
+        followers = [letter for letter, _ in self._parts[1:]]
+        for (letter, text), following in zip_longest(self._parts, followers):
             if not letter:
                 pieces.append(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text))
                 continue
@@ -251,12 +266,14 @@ def _cut(values: pa.Array, start: int, stop: int) -> pa.Array:
 
 def _offsets(walls: pa.Array, instants: pa.Array | None, zone: str, width: int) -> pa.Array:
     """The zone's offset at each time, as Java's X of that width shows it, or Z for width 0."""
-    local = _cut(walls, 0, 19).cast(pa.timestamp("s"))
     if instants is None:
-        moments = pc.assume_timezone(local, zone, ambiguous="latest", nonexistent="latest")
+        seconds = map_distinct(_cut(walls, 0, 16), partial(_offset_at, zone_info(zone)), pa.int64())
     else:
-        moments = _cut(wall_times(instants, "+00:00"), 0, 19).cast(pa.timestamp("s"))
-    seconds = pc.subtract(local.cast(pa.int64()), moments.cast(pa.int64())).dictionary_encode()
+        local, utc = (
+            _cut(each, 0, 19).cast(pa.timestamp("s")).cast(pa.int64())
+            for each in (walls, wall_times(instants, "+00:00"))
+        )
+        seconds = pc.subtract(local, utc)
 
     def shown(offset: int) -> str:
         if width and not offset:
@@ -265,8 +282,13 @@ def _offsets(walls: pa.Array, instants: pa.Array | None, zone: str, width: int) 
         rest = "" if width == 1 and not minutes else f"{':' if width > 2 else ''}{minutes:02}"
         return f"{'-' if offset < 0 else '+'}{hours:02}{rest}"
 
-    names = pa.array([shown(offset) for offset in seconds.dictionary.to_pylist()], pa.string())
-    return names.take(seconds.indices)
+    return map_distinct(seconds, shown, pa.string())
+
+
+def _offset_at(zone: tzinfo, minute: str) -> int:
+    """In seconds. As in Java, an hour that is repeated is taken for its second time."""
+    wall = datetime.fromisoformat(max(minute, "0001-01-01")).replace(fold=1)
+    return (zone.utcoffset(wall) or timedelta()) // timedelta(seconds=1)
 
 
 def from_epoch(milliseconds: int, zone: str) -> datetime:

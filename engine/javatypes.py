@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import javatime
-from engine.arrays import NULL, Converted, cast, mend, misfits, refuse, rewrite
+from engine.arrays import NULL, Converted, cast, mend, misfits, refuse, rewrite, shortest_floats
 from engine.javatime import DatePattern
+from engine.messages import gettext as _
 from engine.options import Options
-from engine.schema import TEXT, ColumnType, Kind, Trait
+from engine.schema import TEXT, Column, ColumnType, Kind
 
 PLAIN_INTEGER = r"0|-?[1-9]\d*"
 PLAIN_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?"
@@ -57,7 +58,11 @@ def parser(column: Options, formats: Options, format_key: str = "format") -> Par
     """The parser of a `{"type": …}` entry of a reader's `column`."""
     name = column.choice("type", TYPE_NAMES, "string")
     if name == "string":
-        return _staged(column.block("kind")) if "kind" in column else AS_TEXT
+        return (
+            _staged(Column.from_json(column.values["staged"]).type)
+            if "staged" in column
+            else AS_TEXT
+        )
     if name == "bytes":
         encoded = column.choice("byteEncoding", ["base64"], "")
         return Parser(ColumnType(Kind.BINARY, name), from_base64 if encoded else _to_bytes)
@@ -88,7 +93,7 @@ class Display:
 
     def text(self, values: pa.Array, kind: Kind, advice: str = "") -> Converted:
         if kind == Kind.BINARY:
-            return cast(values, pa.string(), f"is not UTF-8 text{advice}")
+            return cast(values, pa.string(), _("is not UTF-8 text{advice}", advice=advice))
         if kind == Kind.BOOLEAN:
             # MySQL's BOOLEAN may hold any small number, and that is kept.
             words = pa.array(["false", "true"]).take(pc.index_in(values, pa.array(["0", "1"])))
@@ -116,23 +121,19 @@ def plain_numbers(values: pa.Array) -> Converted:
     return mend(values, misfits(values, PLAIN_NUMBER), plain)
 
 
-def _staged(kind: Options) -> Parser:
-    """For text that a database gave, and that is in the form of its kind already."""
-    limits = {key: kind.integer(key, 0) for key in ("precision", "scale", "maximum") if key in kind}
-    traits = frozenset(trait for trait in Trait if trait in kind.texts("traits"))
-    name = Kind(kind.choice("name", set(Kind) - {Kind.BINARY, Kind.ANY}, Kind.TEXT))
-    type_ = ColumnType(
-        name,
-        precision=limits.get("precision"),
-        scale=limits.get("scale"),
-        maximum=limits.get("maximum"),
-        traits=traits,
-    )
-    if name not in (*NUMERIC, *javatime.TEMPORAL):
-        return Parser(type_, AS_TEXT.parse)
-    return Parser(
-        type_, lambda texts: refuse(texts, misfits(texts, r"[\w .:+-]+"), f"is no {name}")
-    )
+def _staged(type_: ColumnType) -> Parser:
+    """For text that DataX carried, and that is in the form of its kind already."""
+
+    def parse(texts: pa.Array) -> Converted:
+        # Writers escape nothing in values of these kinds.
+        texts, reasons = refuse(
+            texts, misfits(texts, r"[\w .:+-]+"), _("is no {kind}", kind=type_.kind)
+        )
+        is_float = type_.kind is Kind.FLOAT
+        return shortest_floats(texts, type_.precision) if is_float else texts, reasons
+
+    is_plain = type_.kind in (Kind.BOOLEAN, *NUMERIC, *javatime.TEMPORAL)
+    return Parser(type_, parse if is_plain else AS_TEXT.parse)
 
 
 def _trimmed(values: pa.Array) -> pa.Array:
@@ -143,7 +144,7 @@ def _trimmed(values: pa.Array) -> pa.Array:
 
 def _decimal(text: str) -> Decimal:
     if not NUMBER.fullmatch(text):
-        raise ValueError("is not a number such as -1234.5")
+        raise ValueError(_("is not a number such as -1234.5"))
     return Decimal(text)
 
 
@@ -151,7 +152,7 @@ def _integers(values: pa.Array) -> Converted:
     def whole(text: str) -> str:
         number = _decimal(text)
         if number != number.to_integral_value():
-            raise ValueError("is not a whole number")
+            raise ValueError(_("is not a whole number"))
         return str(int(number))
 
     return mend(values, misfits(values, PLAIN_INTEGER), whole)
@@ -161,7 +162,7 @@ def _booleans(values: pa.Array) -> Converted:
     places = pc.index_in(pc.ascii_lower(values), pa.array(list(_BOOLEANS)))
     bad = pc.and_(pc.is_null(places), pc.is_valid(values))
     flags = pa.array(list(_BOOLEANS.values())).take(places)
-    return flags, refuse(values, bad, "is neither true nor false")[1]
+    return flags, refuse(values, bad, _("is neither true nor false"))[1]
 
 
 def _to_bytes(values: pa.Array) -> Converted:
@@ -173,7 +174,7 @@ def from_base64(values: pa.Array) -> Converted:
         try:
             return binascii.a2b_base64(text, strict_mode=True)
         except binascii.Error:
-            raise ValueError("is not base64") from None
+            raise ValueError(_("is not base64")) from None
 
     return mend(values.cast(pa.binary()), pc.is_valid(values), decode)
 
@@ -184,7 +185,7 @@ def _date_parser(
     zone = javatime.job_zone(formats)
     if given := column.text(format_key).strip():
         patterns = [DatePattern(given)]
-        problem = f"is not a date or time of the form {given}"
+        problem = _("is not a date or time of the form {given}", given=given)
         # To DataX a day is its midnight.
         kind = Kind.DATETIME if patterns[0].kind == Kind.DATE else patterns[0].kind
     else:
@@ -193,7 +194,10 @@ def _date_parser(
         names += ["yyyy-MM-dd'T'HH:mm:ss.S", "yyyy-MM-dd HH:mm"]
         names += formats.texts("extraFormats") or ["yyyyMMdd"]
         patterns = [DatePattern(name) for name in dict.fromkeys(names) if name]
-        problem = f"is not a date such as 2024-01-31 10:00:00; give the column its {format_key}"
+        problem = _(
+            "is not a date such as 2024-01-31 10:00:00; give the column its {format_key}",
+            format_key=format_key,
+        )
         kind = Kind.DATETIME
 
     def parse(values: pa.Array) -> Converted:

@@ -20,6 +20,7 @@ from engine.connectors.files.local import LocalStore
 from engine.connectors.files.publishing import Publication
 from engine.connectors.files.store import file_errors
 from engine.javatypes import Display, parser, plain_numbers
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.report import emit
 from engine.schema import Column, Kind
@@ -81,7 +82,7 @@ class StreamWriter(Writer):
         self._rows = 0
         if self._folder and self._name:
             if "/" in self._name or "\0" in self._name:
-                raise options.error("fileName", "must be a file's name, without a folder")
+                raise options.error("fileName", _("must be a file's name, without a folder"))
             self._publication = Publication(LocalStore(), self._folder)
 
     def check(self, source: Sequence[Column]) -> None:
@@ -136,22 +137,22 @@ def _maker(name: str, entry: Options, formats: Options) -> _Maker:
     column, kind = Column(entry.text("name") or name, typed.type), typed.type.kind
     if entry.text("value").strip() or not entry.text("random").strip():
         if "value" not in entry:
-            raise entry.error("value", "is required, unless random is given")
+            raise entry.error("value", _("is required, unless random is given"))
         constant = typed.constant(entry.text("value"), entry)
         return _Maker(column, partial(pa.repeat, constant[0]), constant.nbytes)
     bounds = [bound.strip() for bound in entry.text("random").split(",")]
     if len(bounds) != 2:
-        raise entry.error("random", 'must be two bounds, such as "0,10"')
+        raise entry.error("random", _('must be two bounds, such as "0,10"'))
     if kind in javatime.TEMPORAL:
         low, high = (_seconds(typed.constant(bound, entry, "random"), kind) for bound in bounds)
     elif all(re.fullmatch("[0-9]{1,10}", bound) for bound in bounds):
         low, high = map(int, bounds)
     else:
-        raise entry.error("random", "must be two whole numbers, of 0 or more")
+        raise entry.error("random", _("must be two whole numbers, of 0 or more"))
     if kind == Kind.BOOLEAN:
         return _Maker(column, partial(_flags, high / (low + high) if low != high else 0.5), 1)
     if low > high:
-        raise entry.error("random", "must give its lower bound first")
+        raise entry.error("random", _("must give its lower bound first"))
     if kind in javatime.TEMPORAL:
         return _Maker(column, partial(_times, kind, low, high), 24)
     if kind == Kind.INTEGER:
@@ -159,7 +160,13 @@ def _maker(name: str, entry: Options, formats: Options) -> _Maker:
     if kind == Kind.DECIMAL:
         return _Maker(column, partial(_numbers, low, high), 20)
     if high > _LONGEST_RANDOM_TEXT:
-        raise entry.error("random", f"must give a length of at most {_LONGEST_RANDOM_TEXT}")
+        raise entry.error(
+            "random",
+            _(
+                "must give a length of at most {longest_random_text}",
+                longest_random_text=_LONGEST_RANDOM_TEXT,
+            ),
+        )
     return _Maker(column, partial(_letters, kind, low, high), high)
 
 

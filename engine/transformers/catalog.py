@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.options import DATAX_HINT
 from engine.plans import Transform
@@ -29,17 +30,30 @@ class Argument:
         if self.most is not None:
             if re.fullmatch(r"\+?[0-9]{1,10}", text.strip()) and int(text) <= self.most:
                 return int(text)
-            problem = f"must be a whole number from 0 to {self.most}, not {text!r}"
+            problem = _(
+                "must be a whole number from 0 to {most}, not {text}",
+                most=self.most,
+                text=repr(text),
+            )
         elif self.choices:
             for choice in self.choices:
                 if choice.lower() == text.strip().lower():
                     return choice
-            problem = f"must be one of {', '.join(self.choices)}, not {text!r}"
+            choices = ", ".join(self.choices)
+            problem = _("must be one of {choices}, not {text}", choices=choices, text=repr(text))
         elif text or self.may_be_empty:
             return text
         else:
-            problem = "must not be empty"
-        raise SyncError(f"The {self.label.lower()} of {transformer} {problem}.")
+            problem = _("must not be empty")
+        argument = _(self.label).lower()
+        raise SyncError(
+            _(
+                "The {argument} of {transformer} {problem}.",
+                argument=argument,
+                transformer=transformer,
+                problem=problem,
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -92,14 +106,24 @@ def read_arguments(transform: Transform) -> list[Any]:
     name = transform.name
     if name not in TRANSFORMERS:
         raise SyncError(
-            f"The built-in engine has no transformer {name}, only {', '.join(TRANSFORMERS)}. "
-            f"{DATAX_HINT}"
+            _(
+                "The built-in engine has no transformer {name}, only {names}. {hint}",
+                name=name,
+                names=", ".join(TRANSFORMERS),
+                hint=_(DATAX_HINT),
+            )
         )
     expected = TRANSFORMERS[name].arguments
     if len(transform.arguments) != len(expected):
-        labels = ", ".join(argument.label.lower() for argument in expected)
+        labels = ", ".join(_(argument.label).lower() for argument in expected)
         raise SyncError(
-            f"{name} takes {len(expected)} arguments ({labels}), not {len(transform.arguments)}."
+            _(
+                "{name} takes {count} arguments ({labels}), not {given}.",
+                name=name,
+                count=len(expected),
+                labels=labels,
+                given=len(transform.arguments),
+            )
         )
     pairs = zip(expected, transform.arguments, strict=True)
     return [argument.read(text, name) for argument, text in pairs]

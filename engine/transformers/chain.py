@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from engine.arrays import blame
 from engine.batch import Batch
 from engine.javatypes import Display
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.plans import Transform
 from engine.rejects import Fault
@@ -63,7 +64,11 @@ class Chain:
         steps: list[Step] = []
         for parameter, index, transform in self._transforms:
             if index >= len(columns):
-                problem = f"is {index}, but the reader's columns go from 0 to {len(columns) - 1}"
+                problem = _(
+                    "is {index}, but the reader's columns go from 0 to {last}",
+                    index=index,
+                    last=len(columns) - 1,
+                )
                 raise parameter.error("columnIndex", problem)
             arguments = read_arguments(transform)
             if transform.name == "dx_filter":

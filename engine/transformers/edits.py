@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import Converted, join, refuse
+from engine.messages import gettext as _
 
 
 def substring(values: pa.Array, start: int, length: int) -> Converted:
@@ -39,4 +40,8 @@ def _reaching(values: pa.Array, start: int, name: str) -> Converted:
     if not start:
         return values, {}
     short = pc.less(pc.utf8_length(values), start)
-    return refuse(values, short, f"ends before position {start}, where {name} starts")
+    return refuse(
+        values,
+        short,
+        _("ends before position {start}, where {name} starts", start=start, name=name),
+    )

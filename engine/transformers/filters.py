@@ -14,6 +14,7 @@ from engine import javatime
 from engine.arrays import Converted, cast, matches, rewrite
 from engine.errors import SyncError
 from engine.javatypes import NUMBER, NUMERIC, Display
+from engine.messages import gettext as _
 from engine.schema import Column, Kind
 
 _COMPARISONS = {
@@ -56,7 +57,9 @@ def row_test(column: Column, sign: str, value: str, display: Display) -> Test:
 
 def matcher(pattern: str) -> Callable[[pa.Array], pa.Array]:
     """Whole-value matching of a Java regular expression."""
-    refusal = SyncError(f"dx_filter cannot use {pattern!r} as a regular expression.")
+    refusal = SyncError(
+        _("dx_filter cannot use {pattern} as a regular expression.", pattern=repr(pattern))
+    )
     # RE2 and Python both read Java's intersection of classes as plain characters.
     if re.search(r"\[[^\]]*&&", pattern):
         raise refusal
@@ -102,13 +105,17 @@ def _compare_text(kind: Kind, sign: str, value: str, display: Display) -> Test:
 def _compare_numbers(column: Column, sign: str, value: str) -> Test:
     if not NUMBER.fullmatch(value) and value not in ("NaN", "Infinity", "-Infinity"):
         raise SyncError(
-            f"dx_filter compares the numbers in {column.name} with {value!r}, no number."
+            _(
+                "dx_filter compares the numbers in {name} with {value}, no number.",
+                name=column.name,
+                value=repr(value),
+            )
         )
     kernel, compare = _COMPARISONS[sign]
     bound = Decimal(value)
 
     def test(values: pa.Array) -> Converted:
-        numbers, reasons = cast(values, pa.float64(), "is not a number")
+        numbers, reasons = cast(values, pa.float64(), _("is not a number"))
         dropped = kernel(numbers, float(bound))
         if column.type.kind == Kind.FLOAT:
             return dropped, reasons
@@ -135,8 +142,12 @@ def _compare_times(column: Column, sign: str, value: str, zone: str) -> Test:
         moment = moment.astimezone(UTC if kind == Kind.INSTANT else local)
     except (ValueError, OverflowError):
         raise SyncError(
-            f"dx_filter compares the times in {column.name} with {value!r}, which is neither "
-            "milliseconds since 1970 nor a date such as 2024-01-31 10:00:00."
+            _(
+                "dx_filter compares the times in {name} with {value}, which is neither "
+                "milliseconds since 1970 nor a date such as 2024-01-31 10:00:00.",
+                name=column.name,
+                value=repr(value),
+            )
         ) from None
     bound = javatime.plain_seconds(pa.array([moment.replace(tzinfo=None).isoformat(" ")]))[0]
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import SyncError
-from engine.javatime import DatePattern
+from engine.javatime import DatePattern, wall_times
 from engine.schema import Kind
 
 
@@ -63,3 +63,23 @@ def test_an_instant_is_shown_in_the_jobs_zone():
 def test_a_pattern_that_cannot_be_followed_is_refused(pattern, message):
     with pytest.raises(SyncError, match=message):
         DatePattern(pattern)
+
+
+@pytest.mark.parametrize(
+    ("instant", "wall"),
+    [
+        ("2024-07-01 12:00:00.5+00", "2024-07-01 14:00:00.5"),
+        ("2024-07-01 12:00:00.123456789+00", "2024-07-01 14:00:00.123456789"),
+        ("2024-07-01 12:00:00.0000000+00", "2024-07-01 14:00:00"),
+        ("2050-07-01 12:00:00.10+00", "2050-07-01 14:00:00.1"),
+    ],
+)
+def test_a_wall_time_keeps_its_nanoseconds_and_its_summer_time(instant, wall):
+    assert wall_times(pa.array([instant, None]), "Europe/Berlin").to_pylist() == [wall, None]
+
+
+@pytest.mark.parametrize(("kind", "offset"), [(Kind.DATETIME, ""), (Kind.INSTANT, "+02")])
+def test_the_offset_shown_is_that_of_summer_in_any_year(kind, offset):
+    values = pa.array([f"{year}-07-01 12:00:00{offset}" for year in (2024, 2050)])
+    shown = DatePattern("HH:mmXXX").format(values, kind, "Europe/Berlin")
+    assert shown.to_pylist() == ["12:00+02:00"] * 2

@@ -1,9 +1,11 @@
 """What Parquet and ORC share: from Arrow's types to the text in which values travel, and back."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +16,7 @@ from engine.arrays import (
     blame,
     cast,
     float_text,
+    indexes,
     join,
     map_distinct,
     misfits,
@@ -21,9 +24,11 @@ from engine.arrays import (
     rewrite,
 )
 from engine.batch import BATCH_BYTES, Batch
-from engine.connectors.files.formats import Source
+from engine.connectors.files.formats import Decoder
+from engine.connectors.files.source import Source
 from engine.errors import SyncError
 from engine.javatypes import plain_numbers
+from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.schema import TEXT, Column, ColumnType, Kind, Trait
 
@@ -42,13 +47,25 @@ def opened(source: Source, format_name: str, *, scattered: bool) -> Iterator[Bin
         except (ConnectionError, TimeoutError):
             raise
         except (pa.ArrowException, OSError) as error:
-            raise SyncError(f"{source} cannot be read as {format_name}: {error}") from None
+            raise SyncError(
+                _(
+                    "{source} cannot be read as {format_name}: {error}",
+                    source=source,
+                    format_name=format_name,
+                    error=error,
+                )
+            ) from None
 
 
 def columns_of(source: Source, schema: pa.Schema) -> tuple[Column, ...]:
     if len(set(schema.names)) < len(schema):
-        raise SyncError(f"{source} has two columns of one name.")
+        raise SyncError(_("{source} has two columns of one name.", source=source))
     return tuple(Column(field.name, column_type(field.type), field.nullable) for field in schema)
+
+
+def require_unchanged(decoder: Decoder, schema: pa.Schema | None) -> None:
+    if schema is None or columns_of(decoder.source, schema) != decoder.columns:
+        raise decoder.source.changed()
 
 
 def batch_rows(row_bytes: float, columns: int) -> int:
@@ -72,7 +89,7 @@ def without_julian(converted: Converted, kind: Kind) -> Converted:
     texts, reasons = converted
     if kind not in (Kind.DATE, Kind.DATETIME, Kind.INSTANT):
         return converted
-    problem = "lies before 1582-10-15, where the readers of this format disagree on the calendar"
+    problem = _("lies before 1582-10-15, where the readers of this format disagree on the calendar")
     texts, more = refuse(texts, pc.less(texts, "1582-10-15"), problem)
     return texts, more | reasons
 
@@ -115,15 +132,12 @@ def as_text(values: pa.Array) -> Converted:
         values = values.dictionary_decode()
     kind = column_type(values.type).kind
     if kind == Kind.UUID:
-        from uuid import UUID
-
         raw = values.storage
         return map_distinct(raw, lambda each: str(UUID(bytes=each)), pa.string()), {}
     if isinstance(values, pa.ExtensionArray):
         values = values.storage
     if _types.is_nested(values.type):
-        items = values.to_pylist(maps_as_pydicts="strict")
-        return pa.array([None if i is None else _json(i) for i in items], pa.string()), {}
+        return _as_json(values)
     if kind == Kind.BINARY:
         return values.cast(pa.binary()), {}
     if kind == Kind.FLOAT:
@@ -138,22 +152,46 @@ def as_text(values: pa.Array) -> Converted:
     if kind in javatime.TEMPORAL:
         text = javatime.plain_seconds(text)
         text = join(text, "+00") if kind == Kind.INSTANT else text
-        return refuse(text, misfits(text, javatime.FORMS[kind]), "lies outside the years 1 to 9999")
+        return refuse(
+            text, misfits(text, javatime.FORMS[kind]), _("lies outside the years 1 to 9999")
+        )
     if kind == Kind.TEXT:
         # Arrow's readers do not check that text is UTF-8.
-        return cast(text.view(pa.binary()), pa.string(), "is not UTF-8 text")
+        return cast(text.view(pa.binary()), pa.string(), _("is not UTF-8 text"))
     return text, {}
 
 
-def _json(item: object) -> str:
-    def show(value: object) -> str:
-        return "\\x" + value.hex() if isinstance(value, bytes) else str(value)
+def _as_json(values: pa.Array) -> Converted:
+    texts: list[str | None] = [None] * len(values)
+    reasons = {}
+    for index in indexes(values.is_valid()):
+        try:
+            item = values[index].as_py(maps_as_pydicts="strict")
+        except (KeyError, ValueError, OverflowError):
+            reasons[index] = _(
+                "the value has a key twice, or a time with nanoseconds or too far off"
+            )
+        else:
+            texts[index] = json.dumps(_plain(item), ensure_ascii=False)
+    return pa.array(texts, pa.string()), reasons
 
-    return json.dumps(item, ensure_ascii=False, default=show)
+
+def _plain(item: object) -> object:
+    """Whatever JSON has no type for becomes a string."""
+    if isinstance(item, dict):
+        return {_plain(key): _plain(value) for key, value in item.items()}
+    if isinstance(item, list):
+        return list(map(_plain, item))
+    if isinstance(item, bytes):
+        return "\\x" + item.hex()
+    if isinstance(item, float) and not math.isfinite(item):
+        return json.dumps(item)
+    return item if isinstance(item, str | int | float | None) else str(item)
 
 
 def arrow_type(column: ColumnType) -> pa.DataType:
-    unit = "ns" if (column.scale or 0) > 6 else "us"
+    digits, scale = column.precision, column.scale
+    unit = "ns" if (scale or 0) > 6 else "us"
     match column.kind:
         case Kind.INTEGER:
             if (column.maximum or 0) >= 1 << 63:
@@ -161,11 +199,8 @@ def arrow_type(column: ColumnType) -> pa.DataType:
             return pa.type_for_alias(f"int{next(filter(column.fits_bits, (8, 16, 32)), 64)}")
         case Kind.FLOAT:
             return pa.float32() if column.precision == 32 else pa.float64()
-        case Kind.DECIMAL if (
-            column.precision and 0 <= (column.scale or 0) <= column.precision <= 76
-        ):
-            decimal = pa.decimal128 if column.precision <= 38 else pa.decimal256
-            return decimal(column.precision, column.scale or 0)
+        case Kind.DECIMAL if digits and scale is not None and 0 <= scale <= digits <= 76:
+            return (pa.decimal128 if digits <= 38 else pa.decimal256)(digits, scale)
         case Kind.TIME if Trait.DURATION not in column.traits:
             return pa.time64(unit)
         case Kind.DATETIME | Kind.INSTANT:
@@ -175,7 +210,7 @@ def arrow_type(column: ColumnType) -> pa.DataType:
 
 
 def as_typed(values: pa.Array, target: pa.DataType) -> Converted:
-    problem = f"does not fit the file's {target}"
+    problem = _("does not fit the file's {target}", target=target)
     reasons: dict[int, str] = {}
     if _types.is_decimal(target):
         # Arrow's cast wraps around where a number has too many digits.

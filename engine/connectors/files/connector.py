@@ -9,6 +9,7 @@ from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
 from engine.connectors.files.system import FileSystem
 from engine.connectors.files.writer import FileWriter
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.options import Options
 from engine.transfer import Context
@@ -27,7 +28,12 @@ class Folder(FileSystem):
             return None
         parts = urlsplit(url)
         if parts.netloc not in ("", "localhost"):
-            raise SyncError(f"Write a folder's URL with three slashes, like {cls.url_example}.")
+            raise SyncError(
+                _(
+                    "Write a folder's URL with three slashes, like {url_example}.",
+                    url_example=cls.url_example,
+                )
+            )
         return {"path": unquote(parts.path)}
 
     @property

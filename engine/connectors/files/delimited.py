@@ -8,10 +8,13 @@ from typing import Any, Self
 from engine.batch import BATCH_BYTES, Batch
 from engine.connectors.files import grids, headers
 from engine.connectors.files.dialect import CSV_KEYS, Dialect, Fields
-from engine.connectors.files.formats import Decoder, Source
+from engine.connectors.files.formats import Decoder
 from engine.connectors.files.headers import Head, Row
 from engine.connectors.files.names import column_names, is_part
+from engine.connectors.files.source import Source
 from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.options import Options
 from engine.rejects import Fault, Rejects
 from engine.report import log
@@ -20,7 +23,7 @@ from engine.schema import TEXT, Column
 _READER_KEYS = ("trimWhitespace", "skipEmptyRecords", "useComments", "comment")
 # These change no value: there is no cap on a field's length to switch off.
 _IDLE_KEYS = ("safetySwitch", "captureRawRecord")
-_BROKEN_QUOTE = "a quoted value is not closed, or text follows its closing quote"
+_BROKEN_QUOTE = gettext_noop("a quoted value is not closed, or text follows its closing quote")
 
 
 @dataclass(frozen=True)
@@ -74,16 +77,22 @@ class Delimited(Decoder):
             head = headers.read_head(source, layout.dialect, skip)
         self._dialect = head.dialect
         self._offset, self._line = head.offset, head.line
-        self._header_line = head.line
+        self._header_line, self._header_text = head.line, ""
         fields: Fields = []
         if not layout.has_header:
             first = next((row.fields for row in head.rows if row.fields), [None][: len(head.rows)])
             fields = [None] * len(first)
         elif header := self._header(head):
             if header.fields is None:
-                raise SyncError(f"In the header of {source}, {_BROKEN_QUOTE}.")
+                raise SyncError(
+                    _(
+                        "In the header of {source}, {problem}.",
+                        source=source,
+                        problem=_(_BROKEN_QUOTE),
+                    )
+                )
             self._offset, self._line = header.next_offset, header.next_line
-            self._header_line = header.line
+            self._header_line, self._header_text = header.line, header.text
             fields = header.fields
             if not self._by_job:
                 fields = [(text or "").strip() for text in fields]
@@ -106,13 +115,23 @@ class Delimited(Decoder):
         if skip_blank is None:
             skip_blank = width > 1 or bool(self._dialect.null and self._dialect.quote)
         if self._title_lines:
-            log("INFO", f"The header of {name} is on line {self._header_line}, below a title.")
+            log(
+                "INFO",
+                _(
+                    "The header of {name} is on line {header_line}, below a title.",
+                    name=name,
+                    header_line=self._header_line,
+                ),
+            )
         skipped = 0
         with self.source.text() as stream:
-            stream.read(self._offset)
+            end = self._dialect.line_end or "\n"
+            above = stream.read(self._offset).removesuffix(end)
+            if not above.endswith(self._header_text.removesuffix(end)):
+                raise self.source.changed()
             for piece in self._dialect.pieces(stream, BATCH_BYTES, self._line, name):
                 if piece.broken:
-                    fault = Fault("", _BROKEN_QUOTE + self._advice([piece.text]))
+                    fault = Fault("", _(_BROKEN_QUOTE) + self._advice([piece.text]))
                     rejects.add([piece.text.rstrip("\r\n")], piece.line, name, fault, "reader")
                     continue
                 grid = grids.parse(piece, self._dialect, width, find_blanks=skip_blank or width > 1)
@@ -134,7 +153,14 @@ class Delimited(Decoder):
                 values = tuple(grid.values[place] for place in places)
                 yield Batch(columns, values, grid.lines, name).without(dropped)
         if skipped:
-            log("WARN", f"{skipped:,} rows of {name} hold nothing but separators, and are skipped.")
+            log(
+                "WARN",
+                _(
+                    "{skipped} rows of {name} hold nothing but separators, and are skipped.",
+                    skipped=f"{skipped:,}",
+                    name=name,
+                ),
+            )
 
     def _header(self, head: Head) -> Row | None:
         layout = self._layout
@@ -146,8 +172,14 @@ class Delimited(Decoder):
             return found
         if found is not first and headers.looks_like_names(found):
             raise SyncError(
-                f"Line {first.line} of {self.source} looks like a title, and line {found.line} "
-                f"like its header: set skipLines to {found.line - 1}, or to 0 if that is a row."
+                _(
+                    "Line {title_line} of {source} looks like a title, and line {header_line} like "
+                    "its header: set skipLines to {lines}, or to 0 if that is a row.",
+                    title_line=first.line,
+                    source=self.source,
+                    header_line=found.line,
+                    lines=found.line - 1,
+                )
             )
         return first
 
@@ -156,17 +188,31 @@ class Delimited(Decoder):
         # Without quotes, only the count shows that a value holds the delimiter or a line break.
         unquoted = not self._dialect.quote
         exact = layout.whole or layout.by_name or unquoted
-        found = f"the line has {count} field{'s' * (count != 1)}"
-        if count < (width if exact else needed):
-            expected = f"not {width}" if exact else f"but the job reads {needed}"
-            return Fault(names[count], f"{found}, {expected}{self._advice(fields)}")
+        short = count < (width if exact else needed)
         # DataX's jobs may pick the first fields of uneven rows, but a header says how many fit.
         surplus = fields[width:] if unquoted else any(fields[width:])
-        if surplus and (exact or (layout.has_header and len(self.columns) > 1)):
-            advice = "it may have" if unquoted else "put quotes around"
-            cause = f"; {advice} a value that holds {self._dialect.delimiter!r}"
-            return Fault("", f"{found}, not {width}{self._advice(fields) or cause}")
-        return None
+        if not (short or (surplus and (exact or (layout.has_header and len(self.columns) > 1)))):
+            return None
+        if short and not exact:
+            found = _(
+                "the job reads {needed} fields, but the line has {count}",
+                needed=needed,
+                count=count,
+            )
+        elif count == 1:
+            found = _("the line has 1 field, not {width}", width=width)
+        else:
+            found = _("the line has {count} fields, not {width}", count=count, width=width)
+        delimiter = repr(self._dialect.delimiter)
+        if (advice := self._advice(fields)) or short:
+            return Fault(names[count] if short else "", found + advice)
+        if unquoted:
+            return Fault(
+                "", found + _("; it may have a value that holds {delimiter}", delimiter=delimiter)
+            )
+        return Fault(
+            "", found + _("; put quotes around a value that holds {delimiter}", delimiter=delimiter)
+        )
 
     def _advice(self, fields: Fields) -> str:
         delimiter = self._dialect.delimiter
@@ -175,7 +221,10 @@ class Delimited(Decoder):
                 f"[{''.join(headers.SEPARATORS)}]", (text or "").replace(delimiter, "")
             )
             if other and len(self.columns) <= 1:
-                return f"; if {other[0]!r} separates this file's fields, set that as its delimiter"
+                return _(
+                    "; if {other} separates this file's fields, set that as its delimiter",
+                    other=repr(other[0]),
+                )
         return ""
 
 

@@ -13,9 +13,11 @@ from typing import NamedTuple, Self, TextIO
 import pyarrow as pa
 
 from engine.arrays import matches
-from engine.connectors.files.formats import LONGEST_ROW
+from engine.connectors.files.source import LONGEST_ROW
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
+from engine.rejects import brief
 
 ANY_LINE_END = r"\r\n|\n|\r"
 Fields = list[str | None]
@@ -54,14 +56,14 @@ class Dialect:
         delimiter = config.text("delimiter") or options.text("fieldDelimiter") or ","
         quote = config.text("textQualifier") or '"'
         if len(quote) != 1:
-            raise config.error("textQualifier", "must be one character")
+            raise config.error("textQualifier", _("must be one character"))
         quote = quote if config.flag("useTextQualifier", True) else ""
         line_end = config.text("recordDelimiter") or options.text("lineDelimiter")
         if any(mark and mark in delimiter for mark in (quote, line_end, "\r", "\n")):
-            raise options.error("fieldDelimiter", "must hold neither a quote nor a line end")
+            raise options.error("fieldDelimiter", _("must hold neither a quote nor a line end"))
         null = options.text("nullFormat")
         if any(mark and mark in null for mark in (delimiter, line_end, quote, "\r", "\n")):
-            raise options.error("nullFormat", "must hold no delimiter, quote or line end")
+            raise options.error("nullFormat", _("must hold no delimiter, quote or line end"))
         return cls(
             delimiter=delimiter,
             quote=quote,
@@ -115,8 +117,13 @@ class Dialect:
             text = text[start:]
             if len(text) > LONGEST_ROW:
                 raise SyncError(
-                    f"Line {line:,} of {name} starts a row of more than {LONGEST_ROW >> 20} MiB: "
-                    "look there for a quote that is never closed."
+                    _(
+                        "Line {line} of {name} starts a row of more than {size} MiB: look there "
+                        "for a quote that is never closed.",
+                        line=f"{line:,}",
+                        name=name,
+                        size=LONGEST_ROW >> 20,
+                    )
                 )
 
     def records(self, text: str) -> Iterator[tuple[Fields, str]]:
@@ -204,5 +211,10 @@ def unescape(text: str) -> str:
         code = escape[1] or escape[2]
         return chr(int(code, 16)) if code else _CONTROLS.get(escape[3], escape[3])
 
-    # Java writes a character beyond U+FFFF as two escapes.
-    return _ESCAPE.sub(character, text).encode("utf-16", "surrogatepass").decode("utf-16")
+    try:
+        # Java writes a character beyond U+FFFF as two escapes.
+        return _ESCAPE.sub(character, text).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise SyncError(
+            _("{text} has the escape of half of a surrogate pair.", text=brief(text))
+        ) from None

@@ -10,6 +10,7 @@ from engine.connectors.files import names
 from engine.connectors.files.publishing import visible
 from engine.connectors.files.store import Store
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,8 @@ class Search:
     def find(self, store: Store, patterns: Sequence[str]) -> list[str]:
         """Each file once."""
         found: dict[str, str] = {}
-        for pattern in patterns:
-            for path in self.matching(store, pattern):
-                found.setdefault(store.locate(path), path)
+        for path in [path for pattern in patterns for path in self.matching(store, pattern)]:
+            found.setdefault(store.identify(path), path)
         return list(found.values())
 
     def matching(self, store: Store, pattern: str) -> Iterator[str]:
@@ -71,10 +71,16 @@ class Search:
 
     def _walk(self, store: Store, folder: str, above: tuple[str, ...]) -> Iterator[str]:
         # A link may lead back to a folder above.
-        if (real := store.locate(folder)) in above:
+        if (real := store.identify(folder)) in above:
             return
         if len(above) >= self.deepest:
-            raise SyncError(f"{folder} lies more than {self.deepest} folders deep.")
+            raise SyncError(
+                _(
+                    "{folder} lies more than {deepest} folders deep.",
+                    folder=folder,
+                    deepest=self.deepest,
+                )
+            )
         files, folders = self._entries(store, folder)
         yield from (join(folder, name) for name in files)
         for name in folders:

@@ -26,7 +26,7 @@ class Grid(NamedTuple):
 def parse(piece: Piece, dialect: Dialect, width: int, *, find_blanks: bool) -> Grid:
     """Unless `find_blanks`, a blank line may pass for a row of one empty field."""
     escapes_alone = dialect.backslash and not dialect.quote and len(dialect.delimiter) == 1
-    if escapes_alone and not re.search(r"\\[\r\n]", piece.text):
+    if escapes_alone and not dialect.line_end and not re.search(r"\\[\r\n]", piece.text):
         return _with_escapes(piece, dialect, width, find_blanks)
     if dialect.suits_arrow:
         return _by_arrow(piece, dialect, width, find_blanks)
@@ -39,6 +39,8 @@ def parse(piece: Piece, dialect: Dialect, width: int, *, find_blanks: bool) -> G
             lines.append(line)
         line += dialect.count_lines(text)
     odd = {index: fields for index, fields in enumerate(rows) if len(fields) != width}
+    # As to the other parsers, a blank line is one empty field.
+    rows = [fields or ["" if dialect.null else None] for fields in rows]
     return Grid(_columns(pa.array(rows, _LISTS), width), pa.array(lines, pa.int64()), odd)
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from engine.connectors.files.dialect import Dialect, Fields
-from engine.connectors.files.formats import HEAD_CHARACTERS, Source
+from engine.connectors.files.source import HEAD_CHARACTERS, Source
 
 SEPARATORS = (",", ";", "\t", "|")
 _ROWS = 40
@@ -17,6 +17,7 @@ _ROWS = 40
 class Row(NamedTuple):
     # None for a line with broken quoting.
     fields: Fields | None
+    text: str
     line: int
     # Where the next row starts.
     next_offset: int
@@ -76,7 +77,8 @@ def read_head(source: Source, dialect: Dialect, skip: int) -> Head:
             records = [(None, piece.text)] if piece.broken else dialect.records(piece.text)
             for fields, text in islice(records, _ROWS):
                 offset += len(text)
-                rows.append(Row(fields, line, offset, line := line + dialect.count_lines(text)))
+                rows.append(Row(fields, text, line, offset, line + dialect.count_lines(text)))
+                line = rows[-1].next_line
             if len(rows) >= _ROWS or (offset > 8 * HEAD_CHARACTERS and len(rows) > 1):
                 break
     return Head(dialect, start, skip + 1, rows)

@@ -12,9 +12,11 @@ import pyarrow.json
 
 from engine.arrays import contents, matches
 from engine.batch import BATCH_BYTES, Batch
-from engine.connectors.files.formats import HEAD_CHARACTERS, LONGEST_ROW, Decoder, Source
+from engine.connectors.files.formats import Decoder
+from engine.connectors.files.source import HEAD_CHARACTERS, LONGEST_ROW, Source
 from engine.errors import SyncError
 from engine.javatypes import JSON_NUMBER
+from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects, brief
 from engine.schema import TEXT, Column
 
@@ -36,10 +38,12 @@ class JsonLines(Decoder):
             head = self._lines(stream, 8 * HEAD_CHARACTERS).to_pylist()
         names: dict[str, object] = {}
         for line in head:
-            with suppress(ValueError):
+            with suppress(ValueError, RecursionError):
                 names |= _DECODER.decode(line) if line.lstrip().startswith("{") else {}
         if not names and any(line.strip() for line in head):
-            raise SyncError(f"{source} is not JSON Lines: each line must be one JSON object.")
+            raise SyncError(
+                _("{source} is not JSON Lines: each line must be one JSON object.", source=source)
+            )
         self.columns = tuple(Column(name, TEXT) for name in names)
 
     def add_column(self, name: str) -> int:
@@ -73,7 +77,13 @@ class JsonLines(Decoder):
     def _lines(self, stream: TextIO, size: int) -> pa.Array:
         text = stream.read(size) + (last := stream.readline(LONGEST_ROW))
         if len(last) == LONGEST_ROW:
-            raise SyncError(f"{self.source} has a line of more than {LONGEST_ROW >> 20} MiB.")
+            raise SyncError(
+                _(
+                    "{source} has a line of more than {size} MiB.",
+                    source=self.source,
+                    size=LONGEST_ROW >> 20,
+                )
+            )
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         lines = pc.split_pattern(pa.array([text]), "\n").flatten()
@@ -110,7 +120,7 @@ class JsonLines(Decoder):
                 continue
             row = _members(line)
             if isinstance(row, dict) and self._whole and (extra := row.keys() - known):
-                row = Fault(min(extra), "the file's first lines lack this key; list the columns")
+                row = Fault(min(extra), _("the file's first lines lack this key; list the columns"))
             if isinstance(row, Fault):
                 rejects.add([line], number, str(self.source), row, "reader")
             else:
@@ -132,7 +142,7 @@ def _members(line: str) -> dict[str, str | None] | Fault:
     members: dict[str, str | None] = {}
     try:
         if not isinstance(whole := _DECODER.decode(line), dict):
-            return Fault("", "the line is no JSON object")
+            return Fault("", _("the line is no JSON object"))
         end = 0
         while whole and (key_at := _BEFORE_KEY.match(line, end)):
             key, end = _DECODER.raw_decode(line, key_at.end())
@@ -140,15 +150,15 @@ def _members(line: str) -> dict[str, str | None] | Fault:
             assert value_at
             value, end = _DECODER.raw_decode(line, value_at.end())
             if key in members:
-                return Fault(key, f"the line has the key {brief(key)} twice")
+                return Fault(key, _("the line has the key {key} twice", key=brief(key)))
             members[key] = (
                 value if value is None or isinstance(value, str) else line[value_at.end() : end]
             )
             (members[key] or "").encode()
     except json.JSONDecodeError as error:
-        return Fault("", f"the line is not valid JSON at character {error.pos + 1}")
+        return Fault("", _("the line is not valid JSON at character {pos}", pos=error.pos + 1))
     except UnicodeEncodeError:
-        return Fault(key, "the text holds half of a surrogate pair")
+        return Fault(key, _("the text holds half of a surrogate pair"))
     except RecursionError:
-        return Fault("", "the line's values are nested too deeply")
+        return Fault("", _("the line's values are nested too deeply"))
     return members

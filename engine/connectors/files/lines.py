@@ -24,10 +24,13 @@ from engine.arrays import (
 )
 from engine.batch import Batch
 from engine.connectors.files.dialect import CSV_KEYS, Dialect
-from engine.connectors.files.formats import HEAD_CHARACTERS, Encoder, Source, read_encoding
+from engine.connectors.files.formats import Encoder
 from engine.connectors.files.names import BYTES_MARK
+from engine.connectors.files.source import HEAD_CHARACTERS, Source, read_encoding
 from engine.errors import SyncError
 from engine.javatypes import JSON_NUMBER, NUMERIC, Display, to_base64
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.options import Options
 from engine.rejects import Fault
 from engine.schema import Column, Kind
@@ -37,7 +40,7 @@ _JSON_ESCAPES = (
     ('"', '\\"'),
     *((chr(n), json.dumps(chr(n))[1:-1]) for n in range(32)),
 )
-_UNQUOTED = (
+_UNQUOTED = gettext_noop(
     "holds the delimiter or a line break, or is the text for NULL, and would be misread in a "
     "file without quotes; write CSV, ORC or Parquet instead"
 )
@@ -59,7 +62,9 @@ class Lines(Encoder):
             "".join([*names, self._line_end]).encode(self._encoding)
             self._put(self._begin().encode())
         except UnicodeError:
-            raise SyncError(f"The column names cannot be written in {self._encoding}.") from None
+            raise SyncError(
+                _("The column names cannot be written in {encoding}.", encoding=self._encoding)
+            ) from None
 
     def encode(self, batch: Batch, faults: dict[int, Fault]) -> list[pa.Array]:
         fields = []
@@ -68,7 +73,7 @@ class Lines(Encoder):
             if kind == Kind.BINARY and self._base64:
                 texts = to_base64(values)
             else:
-                shown = self._display.text(values, kind, '; set byteEncoding to "base64"')
+                shown = self._display.text(values, kind, _('; set byteEncoding to "base64"'))
                 texts = blame(faults, column.name, shown)
             if not self._encoding.startswith("utf"):
                 texts = blame(faults, column.name, self._encodable(texts))
@@ -105,7 +110,9 @@ class Lines(Encoder):
         def check(text: str) -> str:
             # Some encodings turn a character that they lack into a similar one.
             if text.encode(self._encoding, "replace").decode(self._encoding) != text:
-                raise ValueError(f"has a character that {self._encoding} lacks")
+                raise ValueError(
+                    _("has a character that {encoding} lacks", encoding=self._encoding)
+                )
             return text
 
         try:
@@ -127,7 +134,8 @@ class DelimitedLines(Lines):
         self._always = config.flag("forceQualifier") and bool(dialect.quote)
         # As Hive escapes. It reads escaped line breaks only in a table that says so.
         self._escapes_lines = config.flag("escapeLineBreaks", True)
-        self._escapes = [(mark, "\\" + mark) for mark in ("\\", dialect.delimiter)]
+        marks = dict.fromkeys(["\\", dialect.delimiter[0], *self._line_end[0].strip("\r\n")])
+        self._escapes = [(mark, "\\" + mark) for mark in marks]
         self._escapes += [("\n", "\\n"), ("\r", "\\r")] * self._escapes_lines
         self._header = options.texts("header")
         # DataX's users often give a text file's whole header as one item.
@@ -156,7 +164,8 @@ class DelimitedLines(Lines):
         titles = [name if name.endswith(BYTES_MARK) else title for title, name in given]
         names, reasons = self._field(pa.array(titles), Kind.TEXT)
         if reasons:
-            raise SyncError(f"In the header, {next(iter(reasons.values()))}.")
+            problem = next(iter(reasons.values()))
+            raise SyncError(_("In the header, {problem}.", problem=problem))
         return self._dialect.delimiter.join(names.to_pylist()) + self._line_end
 
     def _holds_rows(self, start: str) -> bool:
@@ -173,7 +182,7 @@ class DelimitedLines(Lines):
             for mark in () if self._escapes_lines else "\r\n":
                 if ord(mark) in contents(texts).tobytes():
                     broken = pc.or_(broken, pc.match_substring(texts, mark))
-            return refuse(texts, broken, _UNQUOTED)
+            return refuse(texts, broken, _(_UNQUOTED))
         if self._always:
             return self._quoted(texts), {}
         risky = pc.equal(texts, dialect.null)
@@ -192,7 +201,7 @@ class DelimitedLines(Lines):
                     risky = pc.or_(risky, test(texts, mark))
         if dialect.quote:
             return rewrite(texts, risky, self._quoted), {}
-        return refuse(texts, risky, _UNQUOTED)
+        return refuse(texts, risky, _(_UNQUOTED))
 
     def _quoted(self, texts: pa.Array) -> pa.Array:
         quote = self._dialect.quote

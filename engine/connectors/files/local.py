@@ -100,3 +100,18 @@ class LocalStore(Renaming):
         shutil.rmtree(workspace, ignore_errors=True)
         if claim := self._claims.pop(workspace, None):
             claim.close()
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """A private temporary folder, which the next one sweeps away if this process is killed."""
+    store, parent = LocalStore(), tempfile.gettempdir()
+    with file_errors("write in", parent), store.exclusive(parent):
+        for earlier in map(str, Path(parent).glob(f"{WORKSPACE_PREFIX}*")):
+            if store.is_abandoned(earlier):
+                store.remove_workspace(earlier)
+        workspace = store.claim_workspace(parent)
+    try:
+        yield workspace
+    finally:
+        store.remove_workspace(workspace)

@@ -11,7 +11,9 @@ from pyarrow.orc import ORCFile, ORCWriter
 from engine.arrays import blame, refuse
 from engine.batch import Batch
 from engine.connectors.files import columnar
-from engine.connectors.files.formats import Decoder, Encoder, Source
+from engine.connectors.files.formats import Decoder, Encoder
+from engine.connectors.files.source import Source
+from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.schema import Column
 
@@ -37,6 +39,7 @@ class OrcDecoder(Decoder):
         wanted = sorted(set(places)) or [0]
         first = 1
         with _opened(self.source, scattered=True) as file:
+            columnar.require_unchanged(self, file and file.schema)
             for stripe in range(file.nstripes):
                 probe = next(file.iter_batches(columnar.PROBE_ROWS, [stripe], wanted))
                 size = columnar.batch_rows(probe.nbytes / len(probe), len(wanted))
@@ -51,7 +54,7 @@ class OrcDecoder(Decoder):
 
 class OrcEncoder(Encoder):
     def __init__(self, compression: str) -> None:
-        self._compression = "uncompressed" if compression == "none" else compression
+        self._compression = "uncompressed" if compression == "none" else compression or "snappy"
         self._file: Any = None
 
     def start(self, stream: BinaryIO, columns: Sequence[Column], names: Sequence[str]) -> None:
@@ -70,7 +73,9 @@ class OrcEncoder(Encoder):
                 # The format counts this one second as the next.
                 last, epoch = (pa.scalar(at, pa.timestamp("s", field.type.tz)) for at in (-1, 0))
                 lost = pc.and_(pc.greater(typed, last), pc.less(typed, epoch))
-                blame(faults, field.name, refuse(values, lost, "is a second that ORC cannot hold"))
+                blame(
+                    faults, field.name, refuse(values, lost, _("is a second that ORC cannot hold"))
+                )
         return arrays
 
     def write(self, arrays: Sequence[pa.Array]) -> None:

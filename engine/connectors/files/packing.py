@@ -1,5 +1,7 @@
 """Compressed streams: DataX's kinds, and those in which Hive leaves its text."""
 
+import bz2
+import gzip
 import io
 from collections.abc import Sequence
 from typing import Any, BinaryIO, cast
@@ -7,6 +9,7 @@ from typing import Any, BinaryIO, cast
 import pyarrow as pa
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import DATAX_HINT, Options
 
 ENDINGS = {
@@ -27,19 +30,17 @@ _LARGEST_BLOCK = 64 << 20
 def read_compression(options: Options, allowed: Sequence[str]) -> str:
     name = options.text("compress").strip().lower()
     if name in _DATAX_ONLY:
-        raise SyncError(f"Only DataX has the compression {name}. {DATAX_HINT}")
+        raise SyncError(
+            _("Only DataX has the compression {name}. {hint}", name=name, hint=_(DATAX_HINT))
+        )
     return "" if name == "none" and name not in allowed else options.choice("compress", allowed, "")
 
 
 def packed(stream: BinaryIO, compression: str, mode: str) -> BinaryIO:
     if compression == "gzip":
-        import gzip
-
         # The higher levels take several times as long to save about a sixth.
         return cast(BinaryIO, gzip.GzipFile("", mode, compresslevel=1, fileobj=stream))
     if compression == "bzip2":
-        import bz2
-
         return cast(BinaryIO, bz2.open(stream, mode))
     if compression == "hadoop-snappy":
         return io.BufferedReader(_HadoopSnappy(stream))

@@ -1,7 +1,7 @@
 """From a datasource's settings and a plan to the options of the file reader and writer."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join, normpath
@@ -12,6 +12,8 @@ from engine.connectors.files.finding import TABLES
 from engine.connectors.files.packing import WRITTEN
 from engine.connectors.files.store import Store
 from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.options import Options
 from engine.plans import Mode, Origin, ReadPlan, Selected, WritePlan
 from engine.schema import TableName
 
@@ -31,7 +33,7 @@ class Parameters:
     def path(self, table: TableName) -> str:
         relative = join(table.schema, table.name)
         if relative.startswith("/") or ".." in relative.split("/"):
-            raise SyncError(f"{relative} leads outside the datasource's folder.")
+            raise SyncError(_("{path} leads outside the datasource's folder.", path=relative))
         self.store.locate(path := normpath(join(self.store.root, relative)))
         return path
 
@@ -41,18 +43,20 @@ class Parameters:
 
     def for_reading(self, plan: ReadPlan) -> Parameter:
         if not plan.table or not plan.table.name or plan.query or plan.where:
-            raise SyncError("A folder takes no query or filter; pick a file or a pattern.")
+            raise SyncError(_("A folder takes no query or filter; pick a file or a pattern."))
         path = self.path(plan.table)
         stem, *endings = names.split_endings(basename(path))
-        parts = [join(dirname(path), stem + part + "".join(endings)) for part in names.ANY_PARTS]
-        parts += [path + part for part in names.ANY_PARTS]
+        # DataX puts a part's id before both endings, between them or after them, by its plugin.
+        parts = [
+            join(dirname(path), "".join([stem, *endings[:place], part, *endings[place:]]))
+            for place in range(3)
+            for part in names.ANY_PARTS
+        ]
         # DataX fails on a path that names nothing.
         alike = list(TABLES.matching(self.store, join(dirname(path), f"{stem}*")))
-        paths = [path] * self.store.is_folder(path) + [
-            pattern
-            for pattern in dict.fromkeys([path, *parts])
-            if any(fnmatchcase(each, pattern.replace("[", "[[]")) for each in alike)
-        ]
+        paths = [path] if self.store.is_folder(path) or _names_any(path, alike) else []
+        written = list(filter(names.is_part, alike))
+        paths += [pattern for pattern in dict.fromkeys(parts) if _names_any(pattern, written)]
         columns: list[Any] = [*map(_entry, plan.columns)]
         shared = self.reading_format(plan.table.name)
         return {"path": paths or [path], **shared, "column": columns or ["*"]}
@@ -75,15 +79,21 @@ class Parameters:
 
     def for_writing(self, plan: WritePlan) -> Parameter:
         if plan.mode is Mode.UPSERT:
-            raise SyncError("Files have no keys, so a folder takes append or replace, not upsert.")
+            raise SyncError(
+                _("Files have no keys, so a folder takes append or replace, not upsert.")
+            )
         path = self.path(plan.table)
         name = basename(plan.table.name)
         if not name or names.is_pattern(str(plan.table)) or names.is_hidden(name):
-            raise SyncError("A table to write needs a name without * or ? that starts with no dot.")
+            raise SyncError(
+                _("A table to write needs a name without * or ? that starts with no dot.")
+            )
         options = self._shared(name)
         packing = names.compression_of(name)
         if packing and (packing not in WRITTEN or options["fileFormat"] in names.COLUMNAR):
-            raise SyncError(f"{name} cannot be written; only text can be packed, as .gz or .bz2.")
+            raise SyncError(
+                _("{name} cannot be written; only text can be packed, as .gz or .bz2.", name=name)
+            )
         options |= {
             "path": dirname(path),
             "fileName": name,
@@ -110,9 +120,9 @@ class Parameters:
     def _shared(self, name: str) -> Parameter:
         """What the reader and the writer of a table agree on."""
         if name.lower().endswith(_SPREADSHEETS):
-            raise SyncError(f"{name} is a spreadsheet's own format; use CSV instead.")
+            raise SyncError(_("{name} is a spreadsheet's own format; use CSV instead.", name=name))
         settings, kind = self.settings, self._format(name)
-        delimiter = typed_delimiter(settings["delimiter"])
+        delimiter = _typed_delimiter(settings["delimiter"])
         options = {"root": self.store.root, "fileFormat": kind, "encoding": settings["encoding"]}
         if packing := names.compression_of(name):
             options["compress"] = packing
@@ -127,7 +137,20 @@ class Parameters:
         return options
 
 
-def typed_delimiter(text: str) -> str:
+def shared_options(
+    options: Options,
+    own: Collection[str],
+    shared: Collection[str],
+    datax_only: Collection[str] = (),
+    **changes: object,
+) -> Options:
+    """A plugin's options for the `shared` reader or writer: less its `own`, and with `changes`."""
+    options.expect((*own, *shared), datax_only=datax_only)
+    kept = {key: value for key, value in options.values.items() if key in shared and key not in own}
+    return Options(kept | changes, options.path)
+
+
+def _typed_delimiter(text: str) -> str:
     r"""People type the characters that a keyboard lacks as \t, \001, \x01 or \u0001."""
 
     def character(escape: re.Match[str]) -> str:
@@ -137,9 +160,13 @@ def typed_delimiter(text: str) -> str:
     return re.sub(codes, character, text.replace("\\t", "\t"))
 
 
+def _names_any(pattern: str, paths: Sequence[str]) -> bool:
+    return any(fnmatchcase(path, pattern.replace("[", "[[]")) for path in paths)
+
+
 def _entry(selected: Selected) -> Parameter:
     if selected.origin == Origin.EXPRESSION:
-        raise SyncError(f"A folder cannot compute the expression {selected.value}.")
+        raise SyncError(_("A folder cannot compute the expression {value}.", value=selected.value))
     return {"value" if selected.origin == Origin.CONSTANT else "name": selected.value}
 
 
@@ -147,6 +174,8 @@ def _require_file_order(columns: Sequence[str]) -> None:
     in_order = names.column_names([None] * len(columns))
     if set(columns) & set(in_order) and list(columns) != in_order:
         raise SyncError(
-            "Files without a header know their columns by place, "
-            "so map column_1, column_2 and so on in that order."
+            _(
+                "Files without a header know their columns by place, so map column_1, column_2 and "
+                "so on in that order."
+            )
         )

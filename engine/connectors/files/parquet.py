@@ -12,7 +12,8 @@ from engine import javatime
 from engine.arrays import Converted, blame, join
 from engine.batch import Batch
 from engine.connectors.files import columnar
-from engine.connectors.files.formats import Decoder, Encoder, Source
+from engine.connectors.files.formats import Decoder, Encoder
+from engine.connectors.files.source import Source
 from engine.rejects import Fault, Rejects
 from engine.schema import Column
 
@@ -57,6 +58,7 @@ class ParquetDecoder(Decoder):
         stamps = [name for name in names if name in self.int96]
         first = 1
         with _opened(self.source, scattered=True) as (fine, coarse):
+            columnar.require_unchanged(self, fine and fine.schema_arrow)
             for group in range(coarse.num_row_groups):
                 facts = coarse.metadata.row_group(group)
                 if not facts.num_rows:
@@ -95,8 +97,8 @@ def _exact_stamps(microseconds: pa.Array, nanoseconds: pa.Array) -> Converted:
 
 
 class ParquetEncoder(Encoder):
-    def __init__(self, compression: str, *, for_hive: bool = False) -> None:
-        self._compression, self._for_hive = compression, for_hive
+    def __init__(self, compression: str, *, for_hive: bool) -> None:
+        self._compression, self._for_hive = compression or "snappy", for_hive
         self._waiting: list[pa.RecordBatch] = []
         self._waiting_bytes = 0
         self._file: Any = None

@@ -7,14 +7,12 @@ whichever run comes next removes any that a killed run left.
 
 import json
 import re
-import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
 from posixpath import basename, join
 from typing import BinaryIO
 
-from engine.connectors.files.local import LocalStore
 from engine.connectors.files.names import part_id
 from engine.connectors.files.store import (
     ABANDONED_SECONDS,
@@ -24,6 +22,7 @@ from engine.connectors.files.store import (
     file_errors,
 )
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.report import log
 
 _NOTE = ".replaced"
@@ -59,18 +58,6 @@ def is_published(store: Store, folder: str, receipt: str) -> bool:
     return is_there()
 
 
-@contextmanager
-def scratch_folder() -> Iterator[str]:
-    """A private temporary folder, which the next one sweeps away if this process is killed."""
-    store, parent = LocalStore(), tempfile.gettempdir()
-    with file_errors("write in", parent):
-        workspace = _new_workspace(store, parent)
-    try:
-        yield workspace
-    finally:
-        store.remove_workspace(workspace)
-
-
 class Publication:
     """One new file of a folder."""
 
@@ -86,7 +73,9 @@ class Publication:
         self._name = name
         with file_errors("write in", self._folder):
             self._made = self._store.make_folders(self._folder)
-            self._workspace = _new_workspace(self._store, self._folder)
+            with self._store.exclusive(self._folder):
+                _sweep(self._store, self._folder)
+                self._workspace = self._store.claim_workspace(self._folder)
             self._draft = self._store.draft(self._workspace, join(self._folder, name))
         return self._draft.stream
 
@@ -102,7 +91,9 @@ class Publication:
             files = _sweep(store, folder)
             bars = [bar for name in files if (bar := _BAR.fullmatch(name))]
             if not _BAR.fullmatch(self._name) and any(bar[2] in self._name for bar in bars):
-                raise SyncError("This load was given up for lost, and a later run took its rows.")
+                raise SyncError(
+                    _("This load was given up for lost, and a later run took its rows.")
+                )
             if (replaced := choose(files)) is None:
                 return
             others = [each for each in replaced if each != self._name]
@@ -112,18 +103,32 @@ class Publication:
             workspace, self._workspace = self._workspace, "" if others else self._workspace
             try:
                 self._draft.publish()
-            except (ConnectionError, TimeoutError) as error:
+            except (ConnectionError, TimeoutError, SyncError) as error:
+                if isinstance(error, SyncError) and not error.transient:
+                    raise
                 # Not transient: another try would add the rows again if it is there.
                 raise SyncError(
-                    f"The connection was lost while {self._name} was published in {folder} "
-                    f"({error}); look whether it is there before you run the job again."
+                    _(
+                        "The connection was lost while {name} was published in {folder} ({error}); "
+                        "look whether it is there before you run the job again.",
+                        name=self._name,
+                        folder=folder,
+                        error=error,
+                    )
                 ) from None
             self._draft, self._made = None, []
             try:
                 for name in others:
                     store.remove(join(folder, name))
             except (OSError, SyncError) as error:
-                log("WARN", f"A replaced file is still in {folder}, for the next run: {error}")
+                log(
+                    "WARN",
+                    _(
+                        "A replaced file is still in {folder}, for the next run: {error}",
+                        folder=folder,
+                        error=error,
+                    ),
+                )
             else:
                 self._workspace = workspace
 
@@ -141,12 +146,6 @@ class Publication:
         note.stream.write(json.dumps({"by": self._name, "replaced": replaced}).encode())
         note.seal()
         note.publish()
-
-
-def _new_workspace(store: Store, folder: str) -> str:
-    with store.exclusive(folder):
-        _sweep(store, folder)
-        return store.claim_workspace(folder)
 
 
 def _sweep(store: Store, folder: str) -> list[str]:

@@ -11,18 +11,15 @@ import pyarrow as pa
 from engine.arrays import Converted, blame
 from engine.batch import Batch
 from engine.connectors.files import finding, names
-from engine.connectors.files.formats import (
-    Decoder,
-    DecoderMaker,
-    Source,
-    read_encoding,
-)
+from engine.connectors.files.formats import Decoder, DecoderMaker
 from engine.connectors.files.marked import with_bytes
 from engine.connectors.files.packing import ENDINGS, read_compression
+from engine.connectors.files.source import Source, read_encoding
 from engine.connectors.files.spellings import Respeller, spellings
 from engine.connectors.files.store import Store
 from engine.errors import MissingTableError, SyncError
 from engine.javatypes import AS_TEXT, Display, Parser, parser
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.rejects import Fault
 from engine.schema import TEXT, Column, ColumnType, Kind
@@ -34,7 +31,7 @@ READER_KEYS = (
     *("columnsByName", "detectDelimiter", "skipEmptyRows", "dateFormat", "decimalMark"),
     *("keepTypes", "successOnNoFile"),
 )
-_COLUMN_KEYS = ("type", "index", "name", "value", "format", "byteEncoding", "kind")
+_COLUMN_KEYS = ("type", "index", "name", "value", "format", "byteEncoding", "staged")
 _FORMATS = ("text", "csv", "jsonl", *names.COLUMNAR)
 _LISTED_NAMES = 12
 
@@ -104,11 +101,15 @@ class FileReader(Reader):
         if self._options.flag("successOnNoFile"):
             return paths
         if not paths:
-            raise MissingTableError(f"No file matches {self._shown(patterns[0])}.")
+            raise MissingTableError(
+                _("No file matches {pattern}.", pattern=self._shown(patterns[0]))
+            )
         for path in patterns:
             may_lack = self._search.is_pattern(path)
             if not (may_lack or path in paths or store.is_folder(path) or store.is_file(path)):
-                raise MissingTableError(f"There is no file or folder {self._shown(path)}.")
+                raise MissingTableError(
+                    _("There is no file or folder {path}.", path=self._shown(path))
+                )
         return paths
 
     def _shown(self, path: str) -> str:
@@ -146,14 +147,14 @@ class FileReader(Reader):
         typed = parser(entry, self._context.formats) if is_typed else None
         if "value" in entry:
             if "index" in entry:
-                raise entry.error("value", "cannot stand beside index: give one of the two")
+                raise entry.error("value", _("cannot stand beside index: give one of the two"))
             text = entry.text("value")
             null = not self._by_name and self._options.values.get("nullFormat") == text
             constant = (typed or AS_TEXT).constant(None if null else text, entry)
             return Pick(name, constant=constant, parser=typed or AS_TEXT)
         if name and (self._by_name or "index" not in entry):
             if self._delimited and not self._by_name:
-                raise entry.error("name", 'picks a column only with "columnsByName": true')
+                raise entry.error("name", _('picks a column only with "columnsByName": true'))
             return Pick(name, parser=typed)
         entry.require("index")
         return Pick(name, entry.integer("index", 0, 0), parser=typed)
@@ -161,8 +162,10 @@ class FileReader(Reader):
     def _every_column(self, decoders: list[Decoder]) -> list[Pick]:
         if not decoders:
             raise MissingTableError(
-                f"{self._shown(self._options.texts('path')[0])} is empty, "
-                "so its columns are unknown."
+                _(
+                    "{path} is empty, so its columns are unknown.",
+                    path=self._shown(self._options.texts("path")[0]),
+                )
             )
         if self._by_name:
             found = dict.fromkeys(column.name for column in decoders[0].columns)
@@ -179,7 +182,13 @@ class FileReader(Reader):
             return None
         if pick.index is not None:
             if pick.index >= len(decoder.columns) and not self._delimited:
-                raise SyncError(f"{decoder.source} has no column with the index {pick.index}.")
+                raise SyncError(
+                    _(
+                        "{source} has no column with the index {index}.",
+                        source=decoder.source,
+                        index=pick.index,
+                    )
+                )
             return pick.index
         if (place := decoder.find(pick.name)) is not None:
             return place
@@ -190,7 +199,14 @@ class FileReader(Reader):
             return decoder.add_column(pick.name)
         present = [repr(column.name) for column in decoder.columns]
         listed = ", ".join(present[:_LISTED_NAMES]) + ", …" * (len(present) > _LISTED_NAMES)
-        raise SyncError(f"{decoder.source} has no column {pick.name!r}, only {listed}.")
+        raise SyncError(
+            _(
+                "{source} has no column {name}, only {listed}.",
+                source=decoder.source,
+                name=repr(pick.name),
+                listed=listed,
+            )
+        )
 
     def _column(
         self, number: int, pick: Pick, decoders: list[Decoder], places: list[int | None]
@@ -205,9 +221,15 @@ class FileReader(Reader):
         if pick.parser:
             return Column(name, pick.parser.type)
         if len(kinds := {each.kind for each in types}) > 1:
+            one, other = sorted(kinds)[:2]
             raise SyncError(
-                f"The column {name} is {' in one file and '.join(sorted(kinds))} in another; "
-                "give it a type in the reader's column list."
+                _(
+                    "The column {name} is {one} in one file and {other} in another; give it a type "
+                    "in the reader's column list.",
+                    name=name,
+                    one=one,
+                    other=other,
+                )
             )
         return Column(name, types.pop() if len(types) == 1 else ColumnType(kinds.pop()))
 

@@ -21,6 +21,7 @@ from engine.connectors.files.store import (
 )
 from engine.connectors.files.streams import Chunks, cached_stream, download_stream, upload_stream
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 CONNECT_SECONDS = 10
 
@@ -40,7 +41,7 @@ class Entry(NamedTuple):
 class Remote(Store):
     def _resolve(self, path: str) -> str:
         if re.search(r"[\r\n]", path):
-            raise SyncError("A path on a server cannot hold a line break.")
+            raise SyncError(_("A path on a server cannot hold a line break."))
         return normpath("/" + path.lstrip("/"))
 
     @abstractmethod
@@ -81,7 +82,7 @@ class Remote(Store):
         with self._errors():
             entry = self._stat(path)
         if entry is None:
-            raise FileNotFoundError("there is no such file")
+            raise FileNotFoundError(_("there is no such file"))
 
         def download(offset: int) -> Chunks:
             with self._errors():
@@ -155,7 +156,13 @@ class RemoteFolders(Remote, Renaming):
                 entry = self._stat(path)
             # A client that does not wait for each answer may miss a refusal.
             if not entry or entry.size != size:
-                raise OSError(f"the server kept {entry.size if entry else 0:,} of {size:,} bytes")
+                raise OSError(
+                    _(
+                        "the server kept {kept} of {sent} bytes",
+                        kept=f"{entry.size if entry else 0:,}",
+                        sent=f"{size:,}",
+                    )
+                )
 
         return upload_stream(write, end)
 
@@ -217,9 +224,18 @@ class Pool(Generic[Session]):
         return self._connect()
 
 
+def require_port(text: str) -> None:
+    if not (re.fullmatch("[0-9]{1,5}", text) and 0 < int(text) < 1 << 16):
+        raise SyncError(_("The port must be a number from 1 to 65535."), setting="port")
+
+
 def unreachable(address: str, error: BaseException, setting: str = "host") -> SyncError:
-    cause = str(getattr(error, "strerror", "") or error or "it hung up").rstrip(".")
-    return SyncError(f"Cannot reach {address}: {cause}.", transient=True, setting=setting)
+    cause = str(getattr(error, "strerror", "") or str(error) or _("it hung up")).rstrip(".")
+    return SyncError(
+        _("Cannot reach {address}: {cause}.", address=address, cause=cause),
+        transient=True,
+        setting=setting,
+    )
 
 
 def _machine() -> str:

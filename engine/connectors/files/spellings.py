@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from engine.arrays import NULL, Converted, matches, misfits, refuse
 from engine.javatime import DatePattern
+from engine.messages import gettext as _
 from engine.options import Options
 
 
@@ -25,10 +26,14 @@ def spellings(options: Options) -> list[Spelling]:
     found = []
     if pattern := options.text("dateFormat").strip():
         found.append(
-            Spelling(DatePattern(pattern).read, "", f"is not a date of the form {pattern}")
+            Spelling(
+                DatePattern(pattern).read,
+                "",
+                _("is not a date of the form {pattern}", pattern=pattern),
+            )
         )
     if mark := options.choice("decimalMark", (".", ","), ""):
-        problem = f"is not a number with {mark!r} as its decimal mark"
+        problem = _("is not a number with {mark} as its decimal mark", mark=repr(mark))
         # Telephone numbers have spaces too, so spaces alone make no column a number.
         found.append(Spelling(partial(_numbers, mark), r"[+-]?[\d ]*", problem))
     return found

@@ -3,17 +3,18 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from posixpath import join
 from typing import Any
 
 from engine.connectors.base import Plugin
-from engine.connectors.files.local import LocalStore
-from engine.connectors.files.publishing import scratch_folder
+from engine.connectors.files.local import LocalStore, scratch_folder
 from engine.connectors.files.writer import FileWriter
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.plans import Staging
-from engine.schema import Column, Kind
+from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Reader
 
 _NAME = "rows"
@@ -51,16 +52,10 @@ def staged_target(columns: Sequence[Column]) -> Iterator[Staging]:
 
 
 def _staged_column(index: int, column: Column) -> dict[str, Any]:
-    entry: dict[str, Any] = {"index": index, "name": column.name, "type": "string"}
+    entry = {"index": index, "name": column.name}
     if column.type.kind == Kind.BINARY:
         return entry | {"type": "bytes", "byteEncoding": "base64"}
-    if column.type.kind == Kind.BOOLEAN:
-        return entry | {"type": "boolean"}
-    limits = {key: getattr(column.type, key) for key in ("precision", "scale", "maximum")}
-    kind = {key: str(value) for key, value in limits.items() if value is not None}
-    return entry | {
-        "kind": {"name": column.type.kind.value, **kind, "traits": sorted(column.type.traits)}
-    }
+    return entry | {"type": "string", "staged": column.to_json()}
 
 
 @contextmanager
@@ -80,14 +75,19 @@ def staged_source(reader: Reader, context: Context) -> Iterator[Plugin]:
         for column in columns:
             if column.type.kind == Kind.BINARY:
                 raise SyncError(
-                    f"DataX reads only text from files, and {column.name} holds bytes; "
-                    "use the built-in engine."
+                    _(
+                        "DataX reads only text from files, and {name} holds bytes; use the "
+                        "built-in engine.",
+                        name=column.name,
+                    )
                 )
+        # As text, values keep the form in which they travel: a flag stays 1, and is not true.
+        texts = tuple(Column(column.name, TEXT) for column in columns)
         with closing(FileWriter(Options(copy, "staging"), context, LocalStore())) as writer:
-            writer.open(columns, len(tasks))
+            writer.open(texts, len(tasks))
             for task in tasks:
                 for batch in task():
-                    writer.prepare(batch, 0)()
+                    writer.prepare(replace(batch, columns=texts), 0)()
             writer.finish()
             writer.commit()
         parameter = {

@@ -8,10 +8,20 @@ from posixpath import join
 from typing import BinaryIO
 
 from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 
 WORKSPACE_PREFIX = ".syncdeck-"
 # No run lasts this long. One that did would fail, and publish nothing.
 ABANDONED_SECONDS = 3 * 24 * 3600
+
+
+_FAILURES = {
+    "read": gettext_noop("Cannot read {path}: {cause}."),
+    "list": gettext_noop("Cannot list {path}: {cause}."),
+    "write": gettext_noop("Cannot write {path}: {cause}."),
+    "write in": gettext_noop("Cannot write in {path}: {cause}."),
+}
 
 
 @contextmanager
@@ -20,7 +30,7 @@ def file_errors(action: str, path: str) -> Iterator[None]:
         yield
     except OSError as error:
         kind = MissingTableError if isinstance(error, FileNotFoundError) else SyncError
-        message = f"Cannot {action} {path}: {str(error.strerror or error).rstrip('.')}."
+        message = _(_FAILURES[action], path=path, cause=str(error.strerror or error).rstrip("."))
         raise kind(message, transient=isinstance(error, ConnectionError | TimeoutError)) from None
 
 
@@ -58,11 +68,15 @@ class Store(ABC):
     def locate(self, path: str) -> str:
         """The form of the path that is the same for every name of one file."""
         if "\0" in path or "\0" in self.root:
-            raise SyncError("A path cannot hold a NUL character.")
+            raise SyncError(_("A path cannot hold a NUL character."))
         real = self._resolve(path)
         if self.root and not join(real, "").startswith(join(self._resolve(self.root), "")):
-            raise SyncError(f"{path} leads outside the datasource's folder.")
+            raise SyncError(_("{path} leads outside the datasource's folder.", path=path))
         return real
+
+    def identify(self, path: str) -> str:
+        """As `locate`, for a store on which that does not follow links."""
+        return self.locate(path)
 
     @abstractmethod
     def _resolve(self, path: str) -> str: ...

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, BinaryIO, cast
 
+from engine.messages import gettext as _
+
 _BUFFER_BYTES = 1 << 20
 _FIRST_WINDOW, _WIDEST_WINDOW = 64 << 10, 8 << 20
 _BLOCK_BYTES = 4 << 20
@@ -68,7 +70,7 @@ class _Download(io.RawIOBase):
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         position = offset + (0, self._position, self._size)[whence]
         if position < 0:
-            raise OSError("the file is too short")
+            raise OSError(_("the file is too short"))
         if position != self._position:
             self._stop()
         self._position = position
@@ -82,7 +84,7 @@ class _Download(io.RawIOBase):
             self._chunk = memoryview(next(self._chunks, b""))
             left = self._size - self._position - len(self._chunk)
             if not self._chunk or left < 0 or (not left and next(self._chunks, None)):
-                raise ConnectionError("it changed or was cut off while it was read")
+                raise ConnectionError(_("it changed or was cut off while it was read"))
         count = min(len(buffer), len(self._chunk))
         buffer[:count], self._chunk = self._chunk[:count], self._chunk[count:]
         self._position += count

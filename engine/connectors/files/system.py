@@ -1,89 +1,30 @@
 """Any file system as a datasource: its files are tables, and its subfolders schemas."""
 
-import sys
+import re
 import time
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import chain
-from posixpath import dirname, join
+from posixpath import dirname, join, normpath
 
-from engine.connectors.base import Connector, Plugin
+from engine.connectors.base import Plugin
 from engine.connectors.files import names
+from engine.connectors.files.filed import Filed, datax_type, quiet_context
 from engine.connectors.files.parameters import Parameter, Parameters
 from engine.connectors.files.publishing import is_published, visible
 from engine.connectors.files.reader import FileReader
 from engine.connectors.files.settings import FORMAT_FIELDS
 from engine.connectors.files.store import Store
 from engine.errors import MissingTableError, SyncError
-from engine.messages import gettext_noop
+from engine.messages import gettext as _
 from engine.options import Options
-from engine.plans import Mode, ReadPlan, Sample, Staging, WritePlan
-from engine.rejects import ErrorLimit, Rejects
-from engine.report import Statistics
+from engine.plans import ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.transfer import Context, Reader
 
-_SHOWN_CHARACTERS = 200
 _MOST_SCHEMAS = 500
 _BROWSING_SECONDS = 3
-_DATAX_TYPES = {
-    Kind.INTEGER: "long",
-    Kind.FLOAT: "double",
-    Kind.BOOLEAN: "boolean",
-    **dict.fromkeys((Kind.DATE, Kind.DATETIME, Kind.INSTANT), "date"),
-}
-
-
-class Filed(Connector):
-    """A system whose rows lie in files. DataX gets them, and gives them, by way of local copies."""
-
-    modes = (Mode.APPEND, Mode.REPLACE)
-
-    def __init__(self, settings: Mapping[str, str]) -> None:
-        super().__init__(settings)
-        self._held = ExitStack()
-
-    def close(self) -> None:
-        self._held.close()
-
-    @abstractmethod
-    def _reader(self, plan: ReadPlan, context: Context) -> Reader: ...
-
-    def sample(self, plan: ReadPlan, limit: int = 20) -> Sample:
-        rows: list[tuple[str | None, ...]] = []
-        # Bad rows are passed over, unless there are no others: then the first one tells why.
-        for tolerated in (sys.maxsize, 0):
-            columns, tasks = self._reader(plan, quiet_context(tolerated)).open()
-            for batch in chain.from_iterable(task() for task in tasks):
-                wanted = range(min(len(batch), limit - len(rows)))
-                rows += [tuple(map(_shortened, batch.row(index))) for index in wanted]
-                if len(rows) >= limit:
-                    break
-            if rows:
-                break
-        return Sample(tuple(columns), rows)
-
-    def datax_hazard(self, column: Column) -> str:
-        if column.type.kind == Kind.BINARY:
-            return gettext_noop("takes bytes in files for text")
-        return ""
-
-    def staged_reader_json(self, plan: ReadPlan) -> Plugin:
-        """Its copy of the source lasts until this connector is closed."""
-        from engine.connectors.files.staging import staged_source
-
-        context = quiet_context()
-        return self._held.enter_context(staged_source(self._reader(plan, context), context))
-
-    def staging(
-        self, plan: WritePlan, columns: Sequence[Column]
-    ) -> AbstractContextManager[Staging]:
-        from engine.connectors.files.staging import staged_target
-
-        self.writer_json(plan, portable=False)
-        return staged_target(columns)
 
 
 class FileSystem(Filed):
@@ -95,6 +36,11 @@ class FileSystem(Filed):
     @abstractmethod
     def _open_store(self) -> Store:
         """Rooted at the datasource's folder."""
+
+    @property
+    def _root(self) -> str:
+        """The datasource's folder on a server."""
+        return normpath("/" + self.settings["path"].strip("/"))
 
     @property
     def _credentials(self) -> Parameter:
@@ -136,8 +82,7 @@ class FileSystem(Filed):
             try:
                 self._file_reader({"path": "any", **alone.reading_format("any.csv")})
             except SyncError as error:
-                problem = str(error).partition(" ")[2] if str(error).startswith("reader.") else ""
-                message = f"{field.label} {problem}" if problem else str(error)
+                message = re.sub(r"^reader\.[A-Za-z]+", _(field.label), str(error))
                 raise SyncError(message, setting=field.name) from None
 
     def test(self) -> str:
@@ -147,7 +92,11 @@ class FileSystem(Filed):
         except SyncError as error:
             error.setting = error.setting or "path"
             raise
-        return f"A folder with {count:,} table{'s' * (count != 1)}"
+        return (
+            _("A folder with 1 table")
+            if count == 1
+            else _("A folder with {count} tables", count=f"{count:,}")
+        )
 
     def schemas(self) -> list[str]:
         store = self._store
@@ -188,7 +137,9 @@ class FileSystem(Filed):
 
     def describe_target(self, table: TableName) -> Table:
         if not self._parameters.names_its_columns(table):
-            raise MissingTableError(f"The files of {table} do not name their columns.")
+            raise MissingTableError(
+                _("The files of {table} do not name their columns.", table=table)
+            )
         # Each new file has the types of its own rows.
         columns = self.describe(table).columns
         return Table(
@@ -262,26 +213,3 @@ class FileSystem(Filed):
             if error.transient or error.setting:
                 raise
             return []
-
-
-def datax_type(kind: Kind) -> str:
-    return _DATAX_TYPES.get(kind, "string")
-
-
-def quiet_context(tolerated: int = 0) -> Context:
-    """For reading outside a job."""
-    rejects = Rejects(ErrorLimit(tolerated), Statistics(), None, 0)
-    return Context(1, rejects, Options(None, "common.column"))
-
-
-def respelt(
-    options: Options, own: Collection[str], shared: Collection[str], **changes: object
-) -> Options:
-    """A plugin's options for the `shared` reader or writer: less its `own`, and with `changes`."""
-    options.expect((*own, *shared))
-    kept = {key: value for key, value in options.values.items() if key in shared and key not in own}
-    return Options(kept | changes, options.path)
-
-
-def _shortened(text: str | None) -> str | None:
-    return text[:_SHOWN_CHARACTERS] + "…" if text and len(text) > _SHOWN_CHARACTERS else text

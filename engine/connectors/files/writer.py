@@ -12,11 +12,13 @@ import pyarrow as pa
 
 from engine.batch import Batch
 from engine.connectors.files import names
-from engine.connectors.files.formats import Encoder, Source, read_encoding
+from engine.connectors.files.formats import Encoder
 from engine.connectors.files.packing import WRITTEN, packed, read_compression
 from engine.connectors.files.publishing import Publication, visible
+from engine.connectors.files.source import Source, read_encoding
 from engine.connectors.files.store import Store, file_errors
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.rejects import Fault
 from engine.report import log
@@ -35,6 +37,8 @@ _LONGEST_NAME = 217
 
 
 class FileWriter(Writer):
+    _for_hive = False
+
     def __init__(self, options: Options, context: Context, store: Store) -> None:
         options.expect(WRITER_KEYS)
         options.require("path", "fileName", "writeMode")
@@ -46,7 +50,10 @@ class FileWriter(Writer):
         self._stem, self._ending = options.text("fileName"), options.text("suffix").strip()
         self._name = self._stem + self._ending
         if "/" in self._name or "\0" in self._name or len(self._name.encode()) > _LONGEST_NAME:
-            problem = f"must be a file's name without a folder, of at most {_LONGEST_NAME} bytes"
+            problem = _(
+                "must be a file's name without a folder, of at most {longest_name} bytes",
+                longest_name=_LONGEST_NAME,
+            )
             raise options.error("fileName", problem)
         # A table is the file of its name together with its parts, and they keep its ending.
         self._as_table = options.flag("asTable")
@@ -57,7 +64,7 @@ class FileWriter(Writer):
             self._ending = "".join(endings)
         self._receipt = options.text("receipt")
         if not re.fullmatch("(?:[0-9a-f]{32})?", self._receipt):
-            raise options.error("receipt", "must be 32 hexadecimal digits")
+            raise options.error("receipt", _("must be 32 hexadecimal digits"))
         self._allow_empty = options.flag("allowEmpty")
         self._compression = ""
         self._encoder = self._make_encoder(context.formats)
@@ -69,10 +76,13 @@ class FileWriter(Writer):
     def check(self, source: Sequence[Column]) -> None:
         self._column_names(source)
         if self._store.is_file(self._folder):
-            raise self._options.error("path", f"must be a folder, but {self._folder} is a file")
+            raise self._options.error(
+                "path", _("must be a folder, but {folder} is a file", folder=self._folder)
+            )
         self._files = []
         if self._store.is_folder(self._folder):
-            self._files = visible(self._store, self._folder)[0]
+            self._files, folders = visible(self._store, self._folder)
+            self._refuse_folders(folders)
         self._refuse_conflict(self._files)
 
     def open(self, source: Sequence[Column], tasks: int) -> None:  # noqa: ARG002
@@ -115,11 +125,11 @@ class FileWriter(Writer):
         if self._format == "parquet":
             from engine.connectors.files.parquet import COMPRESSIONS, ParquetEncoder
 
-            return ParquetEncoder(read_compression(options, COMPRESSIONS) or COMPRESSIONS[0])
+            return ParquetEncoder(read_compression(options, COMPRESSIONS), for_hive=self._for_hive)
         if self._format == "orc":
             from engine.connectors.files.orc import COMPRESSIONS, OrcEncoder
 
-            return OrcEncoder(read_compression(options, COMPRESSIONS) or COMPRESSIONS[0])
+            return OrcEncoder(read_compression(options, COMPRESSIONS))
         from engine.connectors.files import lines
 
         self._compression = read_compression(options, WRITTEN)
@@ -133,7 +143,11 @@ class FileWriter(Writer):
         header = self._options.texts("header")
         whole_line = self._format == "text" and len(header) == 1
         if header and len(header) != len(source) and not whole_line:
-            problem = f"has {len(header)} names, but the rows have {len(source)} columns"
+            problem = _(
+                "has {count} names, but the rows have {columns} columns",
+                count=len(header),
+                columns=len(source),
+            )
             raise self._options.error("header", problem)
         titles = names.column_names(header or [column.name for column in source])
         if not (self._as_table and "byteEncoding" in self._options):
@@ -141,7 +155,9 @@ class FileWriter(Writer):
         pairs = [(t, c.type.kind == Kind.BINARY) for t, c in zip(titles, source, strict=True)]
         for title, is_binary in pairs:
             if title.endswith(names.BYTES_MARK) and not is_binary:
-                raise SyncError(f"The column {title} would be read back as bytes; rename it.")
+                raise SyncError(
+                    _("The column {title} would be read back as bytes; rename it.", title=title)
+                )
         return [title + names.BYTES_MARK * is_binary for title, is_binary in pairs]
 
     def _write(self, arrays: Sequence[pa.Array]) -> None:
@@ -149,11 +165,25 @@ class FileWriter(Writer):
             self._encoder.write(arrays)
         self._rows += len(arrays[0])
 
+    def _refuse_folders(self, folders: list[str]) -> None:
+        # Its files would be read as rows of the table, and no replace would remove them.
+        if self._as_table and self._name in folders:
+            raise SyncError(
+                _(
+                    "{name} is a folder; to write into it, name a table like {name}/rows.",
+                    name=self._name,
+                )
+            )
+
     def _refuse_conflict(self, files: list[str]) -> None:
         taken = [name for name in files if name.startswith(self._stem)]
         if self._mode == "nonConflict" and taken:
             raise SyncError(
-                f"{self._folder} already holds {taken[0]}, and writeMode is nonConflict."
+                _(
+                    "{folder} already holds {taken}, and writeMode is nonConflict.",
+                    folder=self._folder,
+                    taken=taken[0],
+                )
             )
 
     def _earlier(self, files: list[str]) -> list[str]:
@@ -177,11 +207,21 @@ class FileWriter(Writer):
             return [] if self._rows or not old or self._appends_empty_files else None
         if not self._rows and not self._allow_empty and any(map(self._has_rows, old)):
             raise SyncError(
-                f"The source gave no rows, so replacing {self._name} would leave it empty; "
-                'if that is meant, allow it in the job ("allowEmpty": true).'
+                _(
+                    "The source gave no rows, so replacing {name} would leave it empty; if that is "
+                    'meant, allow it in the job ("allowEmpty": true).',
+                    name=self._name,
+                )
             )
         if old:
-            log("INFO", f"Replacing {len(old)} earlier files of {self._name}.")
+            log(
+                "INFO",
+                _(
+                    "Replacing the earlier files of {name}: {count}.",
+                    name=self._name,
+                    count=len(old),
+                ),
+            )
         return old
 
     def _has_rows(self, name: str) -> bool:

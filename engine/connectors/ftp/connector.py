@@ -1,19 +1,20 @@
 """A folder of an SFTP or FTP server as a datasource, and DataX's ftp plugins."""
 
 from collections.abc import Collection
-from posixpath import normpath
 from urllib.parse import unquote, urlsplit
 
 from engine.connectors.base import Setting
 from engine.connectors.files.finding import Search
-from engine.connectors.files.parameters import Parameter
+from engine.connectors.files.parameters import Parameter, shared_options
 from engine.connectors.files.reader import READER_KEYS, FileReader
+from engine.connectors.files.remote import require_port
 from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
 from engine.connectors.files.store import Store
-from engine.connectors.files.system import FileSystem, respelt
+from engine.connectors.files.system import FileSystem
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.options import Options
 from engine.transfer import Context
 
@@ -29,10 +30,12 @@ _OWN_KEYS = (*_KEYS, "protocol", "timeout", "maxTraversalLevel")
 
 def _account_fields(port: int) -> tuple[Setting, ...]:
     return (
-        Setting("host", _("Host"), required=True, guards_secrets=True),
-        Setting("port", _("Port"), required=True, default=str(port), guards_secrets=True),
-        Setting("username", _("User name"), required=True),
-        Setting("password", _("Password"), secret=True),
+        Setting("host", gettext_noop("Host"), required=True, guards_secrets=True),
+        Setting(
+            "port", gettext_noop("Port"), required=True, default=str(port), guards_secrets=True
+        ),
+        Setting("username", gettext_noop("User name"), required=True),
+        Setting("password", gettext_noop("Password"), secret=True),
         folder_field(required=True, default="/"),
     )
 
@@ -48,17 +51,17 @@ class _Server(FileSystem):
             parts = urlsplit(url)
             found = {"host": parts.hostname, "port": parts.port and str(parts.port)}
         except ValueError:
-            raise SyncError(f"Write the URL like {cls.url_example}.") from None
+            raise SyncError(
+                _("Write the URL like {url_example}.", url_example=cls.url_example)
+            ) from None
         found |= {"username": parts.username, "password": parts.password, "path": parts.path}
         return {name: unquote(text) for name, text in found.items() if text}
 
     def validate(self) -> None:
         super().validate()
-        port = self.settings["port"]
-        if not (port.isascii() and port.isdigit() and 0 < int(port) < 1 << 16):
-            raise SyncError("Port must be a number from 1 to 65535.", setting="port")
+        require_port(self.settings["port"])
         if not self.settings["path"].startswith("/"):
-            message = "Give the folder's whole path on the server, such as /home/etl/upload."
+            message = _("Give the folder's whole path on the server, such as /home/etl/upload.")
             raise SyncError(message, setting="path")
 
     @property
@@ -81,7 +84,7 @@ class _Server(FileSystem):
         return {"protocol": self.kind} | {k: v for k, v in given.items() if v or k in always}
 
     def _open_store(self) -> Store:
-        return _store(Options(self._credentials | {"root": normpath(self.settings["path"])}, ""))
+        return _store(Options(self._credentials | {"root": self._root}, ""))
 
 
 class Sftp(_Server):
@@ -91,15 +94,17 @@ class Sftp(_Server):
         *_account_fields(22),
         Setting(
             "private_key",
-            _("Private key"),
-            _("The whole text of an OpenSSH key. The password is then its passphrase."),
+            gettext_noop("Private key"),
+            gettext_noop("The whole text of an OpenSSH key. The password is then its passphrase."),
             secret=True,
             advanced=True,
         ),
         Setting(
             "host_key",
-            _("Host key"),
-            _("Its fingerprint, like SHA256:…. Without one, the first key seen is remembered."),
+            gettext_noop("Host key"),
+            gettext_noop(
+                "Its fingerprint, like SHA256:…. Without one, the first key seen is remembered."
+            ),
             guards_secrets=True,
             advanced=True,
         ),
@@ -115,9 +120,9 @@ class Ftp(_Server):
         *_account_fields(21),
         Setting(
             "mode",
-            _("Transfer mode"),
+            gettext_noop("Transfer mode"),
             default="PASV",
-            choices=(("PASV", _("Passive")), ("PORT", _("Active"))),
+            choices=(("PASV", gettext_noop("Passive")), ("PORT", gettext_noop("Active"))),
             advanced=True,
         ),
         *FORMAT_FIELDS,
@@ -128,8 +133,8 @@ class Ftp(_Server):
 def _shared(options: Options, keys: Collection[str]) -> Options:
     options.require("protocol", "host", "username")
     if not all(path.startswith("/") for path in options.texts("path")):
-        raise options.error("path", "must start with /")
-    return respelt(options, _OWN_KEYS, keys)
+        raise options.error("path", _("must start with /"))
+    return shared_options(options, _OWN_KEYS, keys)
 
 
 def _store(options: Options) -> Store:

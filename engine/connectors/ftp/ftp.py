@@ -10,6 +10,7 @@ from engine.connectors.files import remote
 from engine.connectors.files.remote import Entry, Pool, RemoteFolders
 from engine.connectors.files.streams import Chunks
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 
 _CHUNK_BYTES = 1 << 20
@@ -46,7 +47,12 @@ class FtpStore(RemoteFolders):
         except (ftplib.Error, OSError, EOFError, ValueError) as error:
             link.close()
             if isinstance(error, ftplib.error_perm):
-                message = f"{host}:{port} refused the user name or password: {error}"
+                message = _(
+                    "{host}:{port} refused the user name or password: {error}",
+                    host=host,
+                    port=port,
+                    error=error,
+                )
                 raise SyncError(message, setting="password") from None
             raise remote.unreachable(f"{host}:{port}", error) from None
         assert link.sock
@@ -60,13 +66,16 @@ class FtpStore(RemoteFolders):
         try:
             yield
         except ftplib.error_perm as error:
-            raise OSError(errno.EACCES, f"the server answered {error}") from None
+            raise OSError(errno.EACCES, _("the server answered {error}", error=error)) from None
         except (ftplib.Error, EOFError) as error:
-            raise ConnectionError(
-                f"the server {f'answered {error}' if error.args else 'hung up'}"
-            ) from None
+            cause = (
+                _("the server answered {error}", error=error)
+                if error.args
+                else _("the server hung up")
+            )
+            raise ConnectionError(cause) from None
         except UnicodeError:
-            raise OSError("the server has a name that is not UTF-8") from None
+            raise OSError(_("the server has a name that is not UTF-8")) from None
 
     def _stat(self, path: str) -> Entry | None:
         with self._pool.borrow() as link:
@@ -78,7 +87,7 @@ class FtpStore(RemoteFolders):
     def _list(self, folder: str) -> list[tuple[str, bool]]:
         with self._pool.borrow() as link:
             if not _ask(link, f"CWD {folder}"):
-                raise FileNotFoundError("there is no such folder, or it is closed")
+                raise FileNotFoundError(_("there is no such folder, or it is closed"))
             if "MLST" in _ask(link, "FEAT").upper():
                 types = {name: facts.get("type", "").lower() for name, facts in link.mlsd()}
             else:
@@ -139,7 +148,7 @@ def _ask(link: ftplib.FTP, command: str) -> str:
 
 def _listed(line: str) -> tuple[str, str]:
     if not (found := _LISTED.fullmatch(line)):
-        raise OSError(f"the server lists its files in an unknown way: {line!r}")
+        raise OSError(_("the server lists its files in an unknown way: {line}", line=repr(line)))
     if found["type"] == "l":
         return found["name"].partition(" -> ")[0], "link"
     return found["name"], "dir" if found["folder"] or found["type"] == "d" else "file"

@@ -8,6 +8,7 @@ import paramiko
 
 from engine.connectors.files.store import file_errors
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.report import log
 
 
@@ -29,20 +30,36 @@ class HostKeys(paramiko.MissingHostKeyPolicy):  # type: ignore[misc]
     def missing_host_key(self, client: Any, hostname: str, key: paramiko.PKey) -> None:  # noqa: ARG002
         if self._fingerprint:
             if key.fingerprint != f"SHA256:{self._fingerprint}":
-                message = f"{hostname} has the host key {key.fingerprint}, not the one expected."
+                message = _(
+                    "{hostname} has the host key {fingerprint}, not the one expected.",
+                    hostname=hostname,
+                    fingerprint=key.fingerprint,
+                )
                 raise SyncError(message, setting="host_key")
             return
         with file_errors("write", str(self._path)):
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self._path.open("a") as file:
                 file.write(f"{hostname} {key.get_name()} {key.get_base64()}\n")
-        log("INFO", f"The host key of {hostname} is {key.fingerprint}, and is now remembered.")
+        log(
+            "INFO",
+            _(
+                "The host key of {hostname} is {fingerprint}, and is now remembered.",
+                hostname=hostname,
+                fingerprint=key.fingerprint,
+            ),
+        )
 
 
 def changed(address: str, key: paramiko.PKey) -> SyncError:
     return SyncError(
-        f"The host key of {address} has changed, so this may be another server. If its owner "
-        f"confirms the key {key.fingerprint}, give that as the host key, or remove the server's "
-        f"line from {known_hosts_path()}.",
+        _(
+            "The host key of {address} has changed, so this may be another server. If its owner "
+            "confirms the key {fingerprint}, give that as the host key, or remove the server's "
+            "line from {path}.",
+            address=address,
+            fingerprint=key.fingerprint,
+            path=known_hosts_path(),
+        ),
         setting="host_key",
     )

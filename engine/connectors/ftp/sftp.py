@@ -12,8 +12,10 @@ from typing import Any
 from engine.connectors import needs_extra
 from engine.connectors.files import remote
 from engine.connectors.files.remote import Entry, Pool, RemoteFolders
+from engine.connectors.files.store import file_errors
 from engine.connectors.files.streams import Chunks, windows
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 
 _KEEPALIVE_SECONDS = 30
@@ -29,12 +31,20 @@ class SftpStore(RemoteFolders):
         self._options = options
         self._client: Any = None
         self._lock = threading.Lock()
+        self._has_links = False
         self._pool: Pool[Any] = Pool(self._new_channel, _end_channel)
 
     def close(self) -> None:
         self._pool.close()
         if self._client:
             self._client.close()
+
+    def identify(self, path: str) -> str:
+        # Asking costs a round trip for each file, and most folders have no links.
+        if not self._has_links:
+            return self.locate(path)
+        with file_errors("read", path), self._errors(), self._pool.borrow() as link:
+            return str(link.normalize(self.locate(path)))
 
     def _new_channel(self) -> Any:
         from paramiko import SFTPClient
@@ -56,12 +66,12 @@ class SftpStore(RemoteFolders):
         try:
             yield
         except (SSHException, SFTPError, EOFError) as error:
-            raise ConnectionError(str(error) or "the server hung up") from None
+            raise ConnectionError(str(error) or _("the server hung up")) from None
         except UnicodeError:
-            raise OSError("the server has a name that is not UTF-8") from None
+            raise OSError(_("the server has a name that is not UTF-8")) from None
         except OSError as error:
             if isinstance(error, TimeoutError) or str(error) == "Socket is closed":
-                raise ConnectionError("the server stopped answering") from None
+                raise ConnectionError(_("the server stopped answering")) from None
             raise
 
     def _stat(self, path: str) -> Entry | None:
@@ -73,6 +83,7 @@ class SftpStore(RemoteFolders):
     def _list(self, folder: str) -> list[tuple[str, bool]]:
         with self._pool.borrow() as link:
             modes = {each.filename: each.st_mode for each in link.listdir_attr(folder)}
+        self._has_links |= any(map(stat.S_ISLNK, modes.values()))
         return [
             (name, self.is_folder(f"{folder}/{name}") if stat.S_ISLNK(mode) else stat.S_ISDIR(mode))
             for name, mode in modes.items()
@@ -86,7 +97,7 @@ class SftpStore(RemoteFolders):
                 starts = range(start, start + length, step)
                 pieces = [(at, min(step, start + length - at)) for at in starts]
                 if len(data := b"".join(file.readv(pieces))) < length:
-                    raise ConnectionError("it became shorter while it was read")
+                    raise ConnectionError(_("it became shorter while it was read"))
                 yield data
 
     @contextmanager
@@ -148,9 +159,11 @@ def _connect(options: Options) -> Any:
         if isinstance(error, paramiko.BadHostKeyException):
             raise hostkeys.changed(address, error.key) from None
         if isinstance(error, paramiko.AuthenticationException):
-            secret, setting = ("key", "private_key") if key else ("password", "password")
-            message = f"{address} refused the user name or {secret}."
-            raise SyncError(message, setting=setting) from None
+            if key:
+                message = _("{address} refused the user name or key.", address=address)
+                raise SyncError(message, setting="private_key") from None
+            message = _("{address} refused the user name or password.", address=address)
+            raise SyncError(message, setting="password") from None
         if isinstance(error, OSError | EOFError | UnicodeError | paramiko.SSHException):
             raise remote.unreachable(address, error) from None
         raise
@@ -170,7 +183,9 @@ def _private_key(text: str, passphrase: str) -> Any:
         with suppress(paramiko.SSHException, ValueError, IndexError):
             return kind.from_private_key(io.StringIO(text), passphrase or None)
     raise SyncError(
-        "The private key cannot be read. Give the whole text of an OpenSSH key, "
-        "and its passphrase as the password.",
+        _(
+            "The private key cannot be read. Give the whole text of an OpenSSH key, and its "
+            "passphrase as the password."
+        ),
         setting="private_key",
     )

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from posixpath import dirname, normpath
+from posixpath import dirname
 from urllib.parse import unquote
 
 from engine.connectors.base import Plugin, Setting
@@ -14,7 +14,8 @@ from engine.connectors.files.store import file_errors
 from engine.connectors.files.system import FileSystem
 from engine.connectors.hdfs.store import URL, HdfsStore
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.options import Options
 from engine.plans import WritePlan
 from engine.schema import Table
@@ -23,21 +24,25 @@ from engine.transfer import Context, Reader, Writer
 CLUSTER_FIELDS = (
     Setting(
         "hdfs_user",
-        _("HDFS user"),
-        _("Without Kerberos. If it is empty, the account that runs Syncdeck."),
+        gettext_noop("HDFS user"),
+        gettext_noop("Without Kerberos. If it is empty, the account that runs Syncdeck."),
         advanced=True,
     ),
     Setting(
         "hadoop_config",
-        _("Hadoop settings"),
-        _("For high availability: name=value pairs with spaces between them, or a JSON object."),
+        gettext_noop("Hadoop settings"),
+        gettext_noop(
+            "For high availability: name=value pairs with spaces between them, or a JSON object."
+        ),
         advanced=True,
     ),
-    Setting("principal", _("Kerberos principal"), advanced=True),
+    Setting("principal", gettext_noop("Kerberos principal"), advanced=True),
     Setting(
         "keytab",
-        _("Kerberos keytab"),
-        _("A file on the machines that run Syncdeck. Without one, their tickets are used."),
+        gettext_noop("Kerberos keytab"),
+        gettext_noop(
+            "A file on the machines that run Syncdeck. Without one, their tickets are used."
+        ),
         local_path=True,
         advanced=True,
     ),
@@ -60,7 +65,7 @@ def name_node_url(text: str) -> str:
     url = text.strip().rstrip("/")
     url = url if "://" in url else f"hdfs://{url}"
     if not re.fullmatch(URL, url):
-        message = "Write the name node like hdfs://namenode:8020, or hdfs://name-of-the-service."
+        message = _("Write the name node like hdfs://namenode:8020, or hdfs://name-of-the-service.")
         raise SyncError(message, setting="name_node")
     return url
 
@@ -71,8 +76,8 @@ class Hdfs(FileSystem):
     fields = (
         Setting(
             "name_node",
-            _("Name node"),
-            _("Such as hdfs://namenode:8020, or hdfs://name-of-the-service."),
+            gettext_noop("Name node"),
+            gettext_noop("Such as hdfs://namenode:8020, or hdfs://name-of-the-service."),
             required=True,
         ),
         folder_field(required=True, default="/"),
@@ -119,10 +124,6 @@ class Hdfs(FileSystem):
         )
 
     @property
-    def _root(self) -> str:
-        return normpath("/" + self.settings["path"].strip("/"))
-
-    @property
     def _credentials(self) -> Parameter:
         return cluster_options(name_node_url(self.settings["name_node"]), self.settings)
 
@@ -137,11 +138,11 @@ class Hdfs(FileSystem):
     ) -> Parameter:
         kind = parameter.pop("fileFormat")
         if portable and kind not in ("text", *names.COLUMNAR):
-            raise SyncError("DataX's hdfswriter writes only Hive's text, ORC and Parquet.")
+            raise SyncError(_("DataX's hdfswriter writes only Hive's text, ORC and Parquet."))
         if kind == "parquet" or "compress" in parameter:
             # DataX adds these endings by itself.
             stem, *endings = names.split_endings(parameter["fileName"])
-            own = endings.pop() if kind == "text" else endings.pop(0)
+            own = endings.pop(0 if kind == "parquet" else 1)
             parameter |= {"fileName": stem + "".join(endings), "suffix": own}
         columns = [{"name": name, "type": "string"} for name in plan.columns]
         return {"fileType": kind, "fieldDelimiter": ",", "column": columns, **parameter}
@@ -154,5 +155,7 @@ def _hadoop_config(text: str) -> dict[str, str]:
             return {key: given.text(key) for key in given.values}
         return dict(pair.split("=", 1) for pair in re.sub(r"\s*=\s*", "=", text).split())
     except (ValueError, SyncError):
-        message = "Write the Hadoop settings like dfs.nameservices=main, with spaces between them."
+        message = _(
+            "Write the Hadoop settings like dfs.nameservices=main, with spaces between them."
+        )
         raise SyncError(message, setting="hadoop_config") from None

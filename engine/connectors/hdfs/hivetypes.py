@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.schema import Column, ColumnType, Kind, Trait
 
@@ -69,5 +70,7 @@ def typed_column(entry: Options) -> Column:
     """From {"name": …, "type": …}."""
     entry.require("name", "type")
     if not (type_ := column_type(entry.text("type"))):
-        raise entry.error("type", f"must be a type of Hive's, not {entry.text('type')!r}")
+        raise entry.error(
+            "type", _("must be a type of Hive's, not {value}", value=repr(entry.text("type")))
+        )
     return Column(entry.text("name"), type_)

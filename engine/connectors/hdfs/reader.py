@@ -12,15 +12,15 @@ from engine.arrays import Converted, blame, join
 from engine.batch import Batch
 from engine.connectors.files.finding import HADOOP
 from engine.connectors.files.formats import Decoder
-from engine.connectors.files.parameters import HIVE_NULL
+from engine.connectors.files.parameters import HIVE_NULL, shared_options
 from engine.connectors.files.reader import READER_KEYS, FileReader
-from engine.connectors.files.system import respelt
 from engine.connectors.hdfs.hivetypes import typed_column
 from engine.connectors.hdfs.store import KEYS, HdfsStore
 from engine.errors import SyncError
 from engine.fitting import fit
 from engine.fitting.rule import Policy
 from engine.javatypes import from_base64
+from engine.messages import gettext as _
 from engine.options import DATAX_HINT, Options
 from engine.rejects import Fault
 from engine.schema import TEXT, Column, Kind
@@ -33,9 +33,13 @@ _IDLE_KEYS = ("parquetSchema", "skipEmptyOrcFile", "orcFileEmptySize", "hiveVers
 def make_reader(options: Options, context: Context) -> Reader:
     options.require("defaultFS", "fileType")
     if options.text("fileType").strip().lower() in ("seq", "rc"):
-        raise SyncError(f"Only DataX reads {options.text('fileType')} files. {DATAX_HINT}")
-    if options.items("hivePartitionColumn"):
-        raise SyncError(f"Only DataX has {options.name('hivePartitionColumn')}. {DATAX_HINT}")
+        raise SyncError(
+            _(
+                "Only DataX reads {value} files. {hint}",
+                value=options.text("fileType"),
+                hint=_(DATAX_HINT),
+            )
+        )
     if "hiveTable" in options:
         return TableReader(options, context)
     return FileReader(_shared(options), context, HdfsStore(options), HADOOP)
@@ -50,7 +54,9 @@ def _shared(options: Options, **changes: object) -> Options:
         config = {"useTextQualifier": quoted, **options.block("csvReaderConfig").values}
         defaults = {"nullFormat": options.text("nullFormat", HIVE_NULL), "csvReaderConfig": config}
     gone = (*KEYS, *_IDLE_KEYS, "fileType", "hiveTable")
-    return respelt(options, gone, READER_KEYS, fileFormat=kind, **defaults, **changes)
+    return shared_options(
+        options, gone, READER_KEYS, ["hivePartitionColumn"], fileFormat=kind, **defaults, **changes
+    )
 
 
 def _as_source(column: Column) -> Column:
@@ -106,7 +112,7 @@ class TableReader(Reader):
             return _Pick(Column(f"column_{number}", TEXT), None, entry.text("value"))
         names = [column.name for column in self._all]
         if (name := entry.text("name")) not in names:
-            raise SyncError(f"The Hive table has no column {name!r}.")
+            raise SyncError(_("The Hive table has no column {name}.", name=repr(name)))
         return _Pick(self._all[names.index(name)], names.index(name))
 
     def _place(self, pick: _Pick, decoder: Decoder) -> int | None:
@@ -115,8 +121,13 @@ class TableReader(Reader):
             return None
         if self._format == "text" and len(decoder.columns) > len(self._stored):
             raise SyncError(
-                f"The first line of {decoder.source} has {len(decoder.columns)} fields, but the "
-                f"table has {len(self._stored)} columns; a value may hold the delimiter."
+                _(
+                    "The first line of {source} has {count} fields, but the table has {columns} "
+                    "columns; a value may hold the delimiter.",
+                    source=decoder.source,
+                    count=len(decoder.columns),
+                    columns=len(self._stored),
+                )
             )
         if self._format == "text" or decoder.columns[0].name == "_col0":
             return pick.place if pick.place < len(decoder.columns) else None
@@ -172,8 +183,11 @@ class TableReader(Reader):
                 zone = javatime.job_zone(Options({"timeZone": decoder.writer_zone}, "footer"))
             if not zone:
                 raise SyncError(
-                    f"{decoder.source} does not say in which zone its timestamps were written; "
-                    "give the Hive datasource the time zone of its server.",
+                    _(
+                        "{source} does not say in which zone its timestamps were written; give the "
+                        "Hive datasource the time zone of its server.",
+                        source=decoder.source,
+                    ),
                     setting="time_zone",
                 )
             moments = values if own.type.kind is Kind.INSTANT else join(values, "+00")

@@ -15,6 +15,7 @@ from engine.connectors.files import remote
 from engine.connectors.files.remote import Entry, RemoteFolders
 from engine.connectors.files.streams import Chunks, windows
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 
 KEYS = (
@@ -38,7 +39,7 @@ class HdfsStore(RemoteFolders):
 
     def _resolve(self, path: str) -> str:
         if "://" in path.removeprefix(self.url):
-            raise SyncError(f"{path} is not on {self.url}.")
+            raise SyncError(_("{path} is not on {url}.", path=path, url=self.url))
         return super()._resolve(path.removeprefix(self.url))
 
     @contextmanager
@@ -46,7 +47,7 @@ class HdfsStore(RemoteFolders):
         try:
             yield
         except FileNotFoundError:
-            raise FileNotFoundError("there is no such file or folder") from None
+            raise FileNotFoundError(_("there is no such file or folder")) from None
         except RuntimeError as error:
             raise self._explained(str(error)) from None
         except OSError as error:
@@ -60,9 +61,14 @@ class HdfsStore(RemoteFolders):
         if denial := re.search(r"Permission denied: [^\\]*?inode=", line):
             return OSError(errno.EACCES, denial[0].removesuffix(", inode="))
         if re.search("GSSAPI|SASL|Kerberos|SIMPLE authentication", line, re.IGNORECASE):
-            return SyncError(f"{self.url} refused to sign the job in: {line}", setting="principal")
+            return SyncError(
+                _("{url} refused to sign the job in: {line}", url=self.url, line=line),
+                setting="principal",
+            )
         if "No NameNode hosts" in line:
-            message = f"{self.url} has no port, and the Hadoop settings do not name its nodes."
+            message = _(
+                "{url} has no port, and the Hadoop settings do not name its nodes.", url=self.url
+            )
             return SyncError(message, setting="name_node")
         if re.search(r"os error|Standby|lookup|RetriableException|SafeMode", line):
             return remote.unreachable(self.url, OSError(line), "name_node")
@@ -88,7 +94,7 @@ class HdfsStore(RemoteFolders):
     def _download(self, path: str, entry: Entry, offset: int) -> Chunks:
         file = self._hdfs.read(path)
         if len(file) != entry.size:
-            raise ConnectionError("it changed while it was read")
+            raise ConnectionError(_("it changed while it was read"))
         for start, length in windows(offset, entry.size):
             yield file.read_range(start, length)
 
@@ -116,7 +122,7 @@ def _connect(url: str, options: Options) -> Any:
     with needs_extra("hdfs"):
         from hdfs_native import Client
     if not re.fullmatch(URL, url):
-        message = f"Write the name node like hdfs://namenode:8020, not {url!r}."
+        message = _("Write the name node like hdfs://namenode:8020, not {url}.", url=repr(url))
         raise SyncError(message, setting="name_node")
     given = options.block("hadoopConfig")
     config, kerberos = {key: given.text(key) for key in given.values}, {}
@@ -147,7 +153,7 @@ def _greet(client: Any, url: str) -> None:
 
     threading.Thread(target=ask, daemon=True).start()
     if not wait([greeting], 2 * remote.CONNECT_SECONDS).done:
-        raise remote.unreachable(url, TimeoutError("it does not answer"), "name_node")
+        raise remote.unreachable(url, TimeoutError(_("it does not answer")), "name_node")
     greeting.result()
 
 

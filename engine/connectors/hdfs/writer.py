@@ -9,11 +9,8 @@ from engine import javatime
 from engine.batch import Batch
 from engine.connectors.files import names
 from engine.connectors.files.finding import HADOOP
-from engine.connectors.files.formats import Encoder
-from engine.connectors.files.packing import ENDINGS, read_compression
-from engine.connectors.files.parameters import HIVE_NULL
-from engine.connectors.files.publishing import visible
-from engine.connectors.files.system import respelt
+from engine.connectors.files.packing import ENDINGS
+from engine.connectors.files.parameters import HIVE_NULL, shared_options
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
 from engine.connectors.hdfs.hivetypes import typed_column
 from engine.connectors.hdfs.store import KEYS, HdfsStore
@@ -21,7 +18,8 @@ from engine.errors import SyncError
 from engine.fitting import fit_batch
 from engine.fitting.rule import Policy
 from engine.javatypes import Display
-from engine.options import DATAX_HINT, Options
+from engine.messages import gettext as _
+from engine.options import Options
 from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Writer
 
@@ -31,11 +29,6 @@ _MICROSECONDS = 6
 
 def make_writer(options: Options, context: Context) -> Writer:
     options.require("defaultFS", "fileType")
-    if options.text("parquetSchema"):
-        raise SyncError(
-            f"Only DataX has {options.name('parquetSchema')}; the types in column are enough here. "
-            f"{DATAX_HINT}"
-        )
     if options.flag("asTable"):
         # A datasource's files have the types of their rows, like those of any other folder.
         return FileWriter(_shared(options), context, HdfsStore(options))
@@ -47,10 +40,13 @@ def _shared(options: Options, **changes: object) -> Options:
     if kind == "text":
         config = {"useTextQualifier": False, **options.block("csvWriterConfig").values}
         changes |= {"nullFormat": options.text("nullFormat", HIVE_NULL), "csvWriterConfig": config}
-    return respelt(options, (*KEYS, *_OWN_KEYS), WRITER_KEYS, fileFormat=kind, **changes)
+    own = (*KEYS, *_OWN_KEYS)
+    return shared_options(options, own, WRITER_KEYS, ["parquetSchema"], fileFormat=kind, **changes)
 
 
 class TypedWriter(FileWriter):
+    _for_hive = True
+
     def __init__(self, options: Options, context: Context) -> None:
         options.require("column")
         self._targets = [typed_column(entry) for entry in options.blocks("column")]
@@ -74,10 +70,6 @@ class TypedWriter(FileWriter):
 
     def check(self, source: Sequence[Column]) -> None:
         super().check(self._file_columns(source))
-        if self._table.values and self._mode == "truncate" and self._store.is_folder(self._folder):
-            inner = [n for n in visible(self._store, self._folder)[1] if not HADOOP.skips(n)]
-            if inner:
-                raise SyncError(f"{self._folder} cannot be replaced: it has the folder {inner[0]}.")
 
     def open(self, source: Sequence[Column], tasks: int) -> None:  # noqa: ARG002
         self.check(source)
@@ -110,14 +102,22 @@ class TypedWriter(FileWriter):
 
     def _file_columns(self, source: Sequence[Column]) -> tuple[Column, ...]:
         if len(source) != len(self._places):
-            problem = f"has {len(self._places)} entries, but the rows have {len(source)} columns"
+            problem = _(
+                "has {count} entries, but the rows have {columns} columns",
+                count=len(self._places),
+                columns=len(source),
+            )
             raise self._options.error("column", problem)
         scales = {at: c.type.scale or 0 for at, c in zip(self._places, source, strict=True)}
         columns = []
         for place, column in enumerate(self._targets):
             if column.type.kind is Kind.OTHER and self._format in names.COLUMNAR:
                 raise SyncError(
-                    f"{column.name} is {column.type}, which only Hive itself can write."
+                    _(
+                        "{name} is {type}, which only Hive itself can write.",
+                        name=column.name,
+                        type=column.type,
+                    )
                 )
             # Arrow's nanoseconds end in 2262, so they are used only for a source that has them.
             coarse = column.type.kind is Kind.DATETIME and scales.get(place, 0) <= _MICROSECONDS
@@ -125,13 +125,16 @@ class TypedWriter(FileWriter):
             columns.append(Column(column.name, type_))
         return tuple(columns)
 
-    def _make_encoder(self, formats: Options) -> Encoder:
-        if self._format != "parquet":
-            return super()._make_encoder(formats)
-        from engine.connectors.files.parquet import COMPRESSIONS, ParquetEncoder
-
-        compression = read_compression(self._options, COMPRESSIONS) or COMPRESSIONS[0]
-        return ParquetEncoder(compression, for_hive=True)
+    def _refuse_folders(self, folders: list[str]) -> None:
+        inner = [name for name in folders if not HADOOP.skips(name)]
+        if inner and self._table.values and self._mode == "truncate":
+            raise SyncError(
+                _(
+                    "{folder} cannot be replaced: it has the folder {inner}.",
+                    folder=self._folder,
+                    inner=inner[0],
+                )
+            )
 
     def _earlier(self, files: list[str]) -> list[str]:
         if self._table.values:

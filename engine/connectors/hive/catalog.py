@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from engine.connectors.files.dialect import unescape
 from engine.connectors.files.parameters import HIVE_DELIMITER, HIVE_NULL, Parameter
 from engine.connectors.hdfs.hivetypes import column_type
 from engine.connectors.hive.session import Row, literal, quote
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.schema import Column, ColumnType, Kind, TableName
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -17,7 +19,6 @@ _FORMATS = {
     ("OrcSerde", "OrcInputFormat"): "orc",
     ("ParquetHiveSerDe", "MapredParquetInputFormat"): "parquet",
 }
-_JAVA_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class Address:
     def of(cls, name: TableName, default_database: str) -> "Address":
         table, *parts = name.name.rstrip("/").split("/")
         if not table or not all(re.fullmatch(r"\w+=.+", part, re.DOTALL) for part in parts):
-            raise SyncError(f"Name a table, or a partition like orders/dt=2024-01-31, not {name}.")
+            raise SyncError(
+                _("Name a table, or a partition like orders/dt=2024-01-31, not {name}.", name=name)
+            )
         return cls(name.schema or default_database, table, partition_of("/".join(parts)))
 
     def __str__(self) -> str:
@@ -93,7 +96,7 @@ class Storage:
             if not label:
                 # Hive pads with spaces, so a delimiter that is a space looks like none.
                 blank = " " if value.strip() == "field.delim" else ""
-                properties[value.strip()] = _unescaped(more.strip(" ")) or blank
+                properties[value.strip()] = unescape(more.strip(" ")) or blank
             elif label.endswith("Properties"):
                 pairs = re.split(r", (?=[\w.-]+=)", value[1:-1])
                 properties |= {key: text for key, _, text in (p.partition("=") for p in pairs)}
@@ -129,18 +132,29 @@ class Storage:
             self.properties.get(f"skip.{end}.line.count", "0") for end in ("header", "footer")
         ]
         if self.is_view:
-            problem = "is a view"
+            problem = _("{name} is a view, so its files do not give its rows.", name=self.name)
         elif self.properties.get("transactional", "").lower() == "true":
-            problem = "is transactional"
+            problem = _(
+                "{name} is transactional, so its files do not give its rows.", name=self.name
+            )
         elif (serde, reader) not in _FORMATS:
-            problem = f"is stored by {serde or 'a handler of its own'} and {reader or 'no files'}"
+            classes = ", ".join(filter(None, (serde, reader))) or "StorageHandler"
+            problem = _(
+                "{name} is stored by {classes}, so its files do not give its rows.",
+                name=self.name,
+                classes=classes,
+            )
         elif skipped[0] not in ("0", "1") or skipped[1] != "0":
-            problem = "skips lines of its files"
+            problem = _(
+                "{name} skips lines of its files, so they do not give its rows.", name=self.name
+            )
         else:
             return _FORMATS[serde, reader]
         raise SyncError(
-            f"{self.name} {problem}, so its files do not give its rows. Go by way of an external "
-            "text, ORC or Parquet table, and an SQL step."
+            _(
+                "{problem} Go by way of an external text, ORC or Parquet table, and an SQL step.",
+                problem=problem,
+            )
         )
 
     def file_options(self, config_key: str) -> Parameter:
@@ -151,11 +165,25 @@ class Storage:
             return options
         escape = _byte(properties.get("escape.delim", ""))
         if escape not in ("", "\\"):
-            raise SyncError(f"{self.name} escapes with {escape!r}; only a backslash is known here.")
+            raise SyncError(
+                _(
+                    "{name} escapes with {escape}; only a backslash is known here.",
+                    name=self.name,
+                    escape=repr(escape),
+                )
+            )
         delimiter = properties.get("field.delim", properties.get("serialization.format", ""))
+        if not (delimiter := _byte(delimiter) or HIVE_DELIMITER).isascii():
+            raise SyncError(
+                _(
+                    "{name} has the delimiter {delimiter}; only ASCII is known here.",
+                    name=self.name,
+                    delimiter=repr(delimiter),
+                )
+            )
         config: Parameter = {"useTextQualifier": False} | ({"escapeMode": 2} if escape else {})
         return options | {
-            "fieldDelimiter": _byte(delimiter) or HIVE_DELIMITER,
+            "fieldDelimiter": delimiter,
             "nullFormat": properties.get("serialization.null.format", HIVE_NULL),
             "encoding": properties.get("serialization.encoding", "UTF-8"),
             config_key: config,
@@ -167,12 +195,6 @@ def _column(name: str, type_name: str) -> Column:
 
 
 def _byte(text: str) -> str:
-    """Hive takes a number for the code of a character, and otherwise the first character."""
-    return chr(int(text)) if re.fullmatch(r"[0-9]{1,2}|1[01][0-9]|12[0-7]", text) else text[:1]
-
-
-def _unescaped(text: str) -> str:
-    controls = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f"}
-    return _JAVA_ESCAPE.sub(
-        lambda m: chr(int(m[1], 16)) if m[1] else controls.get(m[2], m[2]), text
-    )
+    """Hive takes a number for the code of a byte, and otherwise the first character."""
+    is_code = re.fullmatch(r"[+-]?[0-9]+", text) and -128 <= int(text) < 128
+    return chr(int(text) % 256) if is_code else text[:1]

@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from engine.connectors.base import Plugin
+from engine.connectors.files.filed import Filed, quiet_context
+from engine.connectors.files.finding import HADOOP
 from engine.connectors.files.parameters import Parameter
 from engine.connectors.files.publishing import is_published
-from engine.connectors.files.system import Filed, quiet_context
+from engine.connectors.files.remote import require_port
 from engine.connectors.hdfs.connector import CLUSTER_FIELDS, Hdfs, cluster_options, name_node_url
 from engine.connectors.hdfs.hivetypes import type_name
 from engine.connectors.hdfs.store import HdfsStore
 from engine.connectors.hive import catalog
 from engine.connectors.hive.catalog import Address
 from engine.connectors.hive.metastore import Metastore
-from engine.connectors.hive.plugins import Partition, TableFiles
+from engine.connectors.hive.plugins import Partition, TableFiles, place
 from engine.connectors.hive.session import Session, literal, quote
 from engine.connectors.hive.settings import SERVER_FIELDS, TABLE_FIELDS
 from engine.errors import SyncError
 from engine.javatime import job_zone
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, Table, TableName
@@ -67,7 +70,12 @@ class Hive(Filed):
             return None
         found = re.fullmatch(r".*?://([\w.-]+)(?::(\d+))?(?:/([^;?#]*))?((?:;[^?#]*)?).*", url)
         if not found or re.search("transportMode=http|serviceDiscoveryMode", url, re.IGNORECASE):
-            raise SyncError(f"Name one HiveServer2 and its binary port, like {cls.url_example}.")
+            raise SyncError(
+                _(
+                    "Name one HiveServer2 and its binary port, like {url_example}.",
+                    url_example=cls.url_example,
+                )
+            )
         more = {key.lower(): text for key, text in re.findall(r";(\w+)=([^;]*)", found[4])}
         settings = {
             **dict(zip(("host", "port", "database"), found.groups(), strict=False)),
@@ -81,13 +89,12 @@ class Hive(Filed):
     def validate(self) -> None:
         super().validate()
         settings = self.settings
-        if not re.fullmatch(r"[1-9][0-9]{0,4}", settings["port"]) or int(settings["port"]) >> 16:
-            raise SyncError("Port must be a number from 1 to 65535.", setting="port")
+        require_port(settings["port"])
         cluster_options(settings["name_node"] and name_node_url(settings["name_node"]), settings)
         try:
             job_zone(Options({"timeZone": settings["time_zone"]}, ""))
         except SyncError:
-            message = "Time zone must be one such as Asia/Shanghai or UTC."
+            message = _("Time zone must be one such as Asia/Shanghai or UTC.")
             raise SyncError(message, setting="time_zone") from None
 
     @property
@@ -98,7 +105,8 @@ class Hive(Filed):
         self.validate()
         if self.settings["database"].lower() not in self._metastore.databases():
             raise SyncError(
-                f"Hive has no database {self.settings['database']}.", setting="database"
+                _("Hive has no database {database}.", database=self.settings["database"]),
+                setting="database",
             )
         return self._session.product()
 
@@ -137,13 +145,21 @@ class Hive(Filed):
         if address.partition:
             keys = ", ".join(f"{quote(key)} string" for key in address.partition)
             lines.append(f"PARTITIONED BY ({keys})")
-        folder = self.settings["location"] or self._metastore.database_folder(address.database)
-        location = f"{folder.rstrip('/')}/{address.table.lower()}"
-        return "\n".join(
-            [*lines, _STORED_AS[self.settings["format"]], f"LOCATION {literal(location)}"]
-        )
+        location = literal(self._new_location(address))
+        return "\n".join([*lines, _STORED_AS[self.settings["format"]], f"LOCATION {location}"])
 
     def create_table(self, table: Table) -> None:
+        location = self._new_location(self._address(table.name))
+        # An external table that was dropped leaves its files, which would become rows of this one.
+        if any(HADOOP.matching(*self._folder_at(location))):
+            raise SyncError(
+                _(
+                    "{location} already holds files, which would be rows of the new table {name}. "
+                    "Remove them, or create the table yourself.",
+                    location=location,
+                    name=table.name,
+                )
+            )
         self._session.run(self.table_definition(table))
 
     def add_columns(self, table: TableName, columns: Sequence[Column]) -> None:
@@ -173,11 +189,8 @@ class Hive(Filed):
 
     def was_published(self, table: TableName, receipt: str) -> bool:
         storage = self._metastore.storage(address := self._address(table))
-        url, folder = TableFiles(storage, self.settings).place(
-            self._metastore.target(address, storage)[0]
-        )
-        store = HdfsStore(Options(cluster_options(url, self.settings), ""))
-        return is_published(store, folder, receipt)
+        location = self._metastore.target(address, storage)[0]
+        return is_published(*self._folder_at(location), receipt)
 
     def reader_json(self, plan: ReadPlan) -> Plugin:
         storage = self._metastore.storage(address := self._source(plan))
@@ -186,7 +199,11 @@ class Hive(Filed):
             found = self._metastore.partitions(address, storage)
             if address.partition and not found:
                 raise SyncError(
-                    f"{address} has no partition {catalog.partition_path(address.partition)}."
+                    _(
+                        "{address} has no partition {partition}.",
+                        address=address,
+                        partition=catalog.partition_path(address.partition),
+                    )
                 )
             partitions = [
                 Partition(self._metastore.location(address, storage, each), each) for each in found
@@ -197,7 +214,7 @@ class Hive(Filed):
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         if plan.mode is Mode.UPSERT:
             raise SyncError(
-                "Hive's tables have no keys, so they take append or replace, not upsert."
+                _("Hive's tables have no keys, so they take append or replace, not upsert.")
             )
         storage = self._metastore.storage(address := self._address(plan.table))
         files = TableFiles(storage, self.settings)
@@ -228,14 +245,32 @@ class Hive(Filed):
     def _reader(self, plan: ReadPlan, context: Context) -> Reader:
         return self.reader(Options(self.reader_json(plan)["parameter"], "reader"), context)
 
+    def _new_location(self, address: Address) -> str:
+        folder, database = self.settings["location"].rstrip("/"), address.database.lower()
+        if not folder:
+            folder = self._metastore.database_folder(database).rstrip("/")
+        elif database != self.settings["database"].lower():
+            # Tables of one name in two databases must not share their files.
+            folder += f"/{database}.db"
+        if "://" not in folder:
+            home = urlsplit(self._metastore.database_folder(database))
+            folder = f"{home.scheme}://{home.netloc}/{folder.lstrip('/')}"
+        return f"{folder}/{address.table.lower()}"
+
+    def _folder_at(self, location: str) -> tuple[HdfsStore, str]:
+        url, folder = place(location, self.settings)
+        return HdfsStore(Options(cluster_options(url, self.settings), "")), folder
+
     def _address(self, table: TableName) -> Address:
         return Address.of(table, self.settings["database"])
 
     def _source(self, plan: ReadPlan) -> Address:
         if plan.query or plan.where or not plan.table:
             raise SyncError(
-                "Hive is read from its files, so it takes no query or filter. Name a partition, "
-                "like orders/dt=2024-01-31, or fill a table in an SQL step first."
+                _(
+                    "Hive is read from its files, so it takes no query or filter. Name a "
+                    "partition, like orders/dt=2024-01-31, or fill a table in an SQL step first."
+                )
             )
         return self._address(plan.table)
 

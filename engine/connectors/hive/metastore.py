@@ -12,6 +12,7 @@ from engine.connectors.hive.session import Session, literal, quote
 from engine.errors import SyncError
 from engine.fitting import fit
 from engine.fitting.rule import Policy
+from engine.messages import gettext as _
 from engine.schema import TEXT, Kind
 
 
@@ -32,7 +33,11 @@ class Metastore:
         cells = (str(cell) for row in rows for cell in row)
         if folder := next((cell for cell in cells if re.match(r"(?:hdfs|viewfs)://", cell)), ""):
             return folder
-        message = f"The database {database} is not on HDFS; name a folder for new tables."
+        message = _(
+            "The database {database} is not on HDFS; name a folder for new tables, like "
+            "hdfs://namenode:8020/data.",
+            database=database,
+        )
         raise SyncError(message, setting="location")
 
     def storage(self, address: Address, clause: str = "") -> Storage:
@@ -53,7 +58,13 @@ class Metastore:
         own = replace(own, properties={**table.properties, **own.properties})
         if own.file_options("") != table.file_options(""):
             path = catalog.partition_path(partition)
-            raise SyncError(f"The partition {path} has another format than its table, {address}.")
+            raise SyncError(
+                _(
+                    "The partition {path} has another format than its table, {address}.",
+                    path=path,
+                    address=address,
+                )
+            )
         return own.location
 
     def target(self, address: Address, storage: Storage) -> tuple[str, str]:
@@ -71,7 +82,12 @@ class Metastore:
         if len(partition) < len(storage.keys):
             example = "/".join(f"{key.name}=${{{key.name}}}" for key in storage.keys)
             raise SyncError(
-                f"{address} is partitioned, so name the partition too: {address.table}/{example}."
+                _(
+                    "{address} is partitioned, so name the partition too: {table}/{example}.",
+                    address=address,
+                    table=address.table,
+                    example=example,
+                )
             )
         return partition
 
@@ -80,13 +96,23 @@ def _canonical(address: Address, storage: Storage) -> dict[str, str]:
     """The address's partition, in the table's order and as Hive spells each value."""
     keys = {key.name.lower(): key.type for key in storage.keys}
     if unknown := address.partition.keys() - keys.keys():
-        raise SyncError(f"{address} is not partitioned by {min(unknown)}.")
+        raise SyncError(
+            _("{address} is not partitioned by {unknown}.", address=address, unknown=min(unknown))
+        )
     partition = {}
     for name in (name for name in keys if name in address.partition):
         values, reasons = fit(pa.array([address.partition[name]]), TEXT, keys[name], Policy())
         if reasons or values.null_count:
-            raise SyncError(f"{address.partition[name]!r} is no value for {name}, a {keys[name]}.")
+            raise SyncError(
+                _(
+                    "{value} is no value for {name}, a {type}.",
+                    value=repr(address.partition[name]),
+                    name=name,
+                    type=keys[name],
+                )
+            )
         kind, text = keys[name].kind, values[0].as_py()
-        spelt = {Kind.BOOLEAN: {"1": "true", "0": "false"}.get(text)}.get(kind) or text
-        partition[name] = str(int(text)) if kind is Kind.INTEGER else spelt
+        if kind is Kind.BOOLEAN:
+            text = "true" if text == "1" else "false"
+        partition[name] = str(int(text)) if kind is Kind.INTEGER else text
     return partition

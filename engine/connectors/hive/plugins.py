@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from engine.connectors.files.filed import datax_type
 from engine.connectors.files.parameters import Parameter
-from engine.connectors.files.system import datax_type
 from engine.connectors.hdfs.connector import cluster_options, name_node_url
 from engine.connectors.hdfs.store import URL
 from engine.connectors.hive.catalog import NULL_PARTITION, Storage
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Selected, WritePlan
 from engine.schema import Column, Kind
 
@@ -31,10 +32,13 @@ class TableFiles:
         table = self.table
         layout = table.file_options("csvReaderConfig")
         places = [
-            self.place(each.location) for each in partitions or [Partition(table.location, {})]
+            place(each.location, self.settings)
+            for each in partitions or [Partition(table.location, {})]
         ]
         if len({url for url, _ in places}) > 1:
-            raise SyncError(f"The partitions of {table.name} lie on several file systems.")
+            raise SyncError(
+                _("The partitions of {name} lie on several file systems.", name=table.name)
+            )
         every = [Selected(column.name) for column in (*table.columns, *table.keys)]
         listed = [
             {"path": path, "value": [_value(each, key.name) for key in table.keys]}
@@ -58,8 +62,10 @@ class TableFiles:
         order = [column.name for column in table.columns]
         written = [self._column(name, table.columns).name for name in plan.columns]
         if portable and written != order:
-            raise SyncError(f"On its own, DataX needs every column of {table.name}, in order.")
-        url, path = self.place(location)
+            raise SyncError(
+                _("On its own, DataX needs every column of {name}, in order.", name=table.name)
+            )
+        url, path = place(location, self.settings)
         parameter: Parameter = {
             **cluster_options(url, self.settings),
             "path": path,
@@ -80,31 +86,35 @@ class TableFiles:
     def require_writable(self) -> None:
         table = self.table
         if table.is_bucketed:
-            raise SyncError(f"{table.name} is bucketed, so only Hive itself can write it.")
+            raise SyncError(
+                _("{name} is bucketed, so only Hive itself can write it.", name=table.name)
+            )
         has_stamps = any(column.type.kind is Kind.DATETIME for column in table.columns)
         if table.file_type == "parquet" and has_stamps and self.settings["time_zone"] not in _UTC:
             raise SyncError(
-                f"Some readers would shift the timestamps of {table.name}, a Parquet table. Use "
-                "ORC or text, or give the datasource the time zone UTC if its server runs in it."
+                _(
+                    "Some readers would shift the timestamps of {name}, a Parquet table. Use ORC "
+                    "or text, or give the datasource the time zone UTC if its server runs in it.",
+                    name=table.name,
+                )
             )
-
-    def place(self, location: str) -> tuple[str, str]:
-        if not (found := re.fullmatch(f"({URL})(/.*)", location)):
-            raise SyncError(f"{self.table.name} lies at {location}, which is not on HDFS.")
-        given = self.settings["name_node"]
-        return name_node_url(given) if given else found[1], found[2]
 
     def _column(self, name: str, columns: Sequence[Column]) -> Column:
         for column in columns:
             if column.name.lower() == name.lower():
                 return column
-        raise SyncError(f"{self.table.name} has no column {name}.")
+        raise SyncError(_("{table} has no column {name}.", table=self.table.name, name=name))
 
     def _entry(self, selected: Selected, partitions: Sequence[Partition]) -> Parameter:
         """By its name for the built-in engine, and by its place or value for DataX."""
         table = self.table
         if selected.origin is Origin.EXPRESSION:
-            raise SyncError(f"Hive is read from its files, so {selected.value} cannot be computed.")
+            raise SyncError(
+                _(
+                    "Hive is read from its files, so {value} cannot be computed.",
+                    value=selected.value,
+                )
+            )
         if selected.origin is Origin.CONSTANT:
             return {"type": "string", "value": selected.value}
         column = self._column(selected.value, (*table.columns, *table.keys))
@@ -116,6 +126,13 @@ class TableFiles:
             return entry | {"index": table.columns.index(column), "type": datax_type(kind)}
         values = {_value(each, column.name) for each in partitions}
         return entry | ({"value": values.pop()} if len(values) == 1 else {})
+
+
+def place(location: str, settings: Mapping[str, str]) -> tuple[str, str]:
+    """The name node by which Syncdeck reaches a location of Hive's, and the path there."""
+    if not (found := re.fullmatch(f"({URL})(/.*)", location)):
+        raise SyncError(_("The table lies at {location}, which is not on HDFS.", location=location))
+    return name_node_url(settings["name_node"] or found[1]), found[2]
 
 
 def _value(partition: Partition, key: str) -> str | None:

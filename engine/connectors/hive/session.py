@@ -9,6 +9,7 @@ from typing import Any, Self
 from engine.connectors import needs_extra
 from engine.connectors.files.remote import CONNECT_SECONDS, unreachable
 from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 
 Row = tuple[Any, ...]
@@ -44,7 +45,7 @@ class Session:
             (cursor := self._connected()).execute(statement)
             # The driver takes a statement that somebody cancelled for one that is done.
             if cursor.status() != "FINISHED_STATE":
-                raise SyncError("The statement was cancelled on the server.")
+                raise SyncError(_("The statement was cancelled on the server."))
 
     def rows(self, query: str) -> list[Row]:
         self.run(query)
@@ -107,10 +108,12 @@ class Session:
             raise (MissingTableError if _MISSING.search(cause) else SyncError)(cause) from None
         except (TException, OSError, EOFError) as error:
             if re.search("Error validating the login|Bad status: 3", str(error)):
-                message = f"{self._address} refused the user name or password."
+                message = _("{address} refused the user name or password.", address=self._address)
                 raise SyncError(message, setting="password") from None
             if "Could not start SASL" in str(error):
-                message = f"Kerberos needs a ticket, and the Python package kerberos: {error}"
+                message = _(
+                    "Kerberos needs a ticket, and the Python package kerberos: {error}", error=error
+                )
                 raise SyncError(message, setting="authentication") from None
             raise unreachable(self._address, getattr(error, "inner", None) or error) from None
 
@@ -122,7 +125,7 @@ def _cause(text: str) -> str:
     words += "".join(f": {line}" for line in root if line.partition(": ")[2] not in words)
     words = re.sub(r"(?:\w+\.)+\w+(?:Exception|Error): |Error running query: ", "", words)
     words = re.sub(r"(\[[\w.]+\] )\1+", r"\1", " ".join(words.split()))
-    return f"Hive answered: {words.rstrip('.;')}."
+    return _("Hive answered: {words}.", words=words.rstrip(".;"))
 
 
 def quote(*names: str) -> str:

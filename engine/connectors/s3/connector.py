@@ -1,19 +1,20 @@
 """A folder of a bucket as a datasource, and DataX's oss plugins."""
 
 from collections.abc import Collection
-from posixpath import basename, dirname, join, normpath
+from posixpath import basename, dirname, join
 from urllib.parse import unquote, urlsplit
 
 from engine.connectors.base import Setting
-from engine.connectors.files.parameters import Parameter
+from engine.connectors.files.parameters import Parameter, shared_options
 from engine.connectors.files.reader import READER_KEYS, FileReader
 from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
-from engine.connectors.files.system import FileSystem, respelt
+from engine.connectors.files.system import FileSystem
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
 from engine.connectors.s3.store import KEYS, BucketStore, endpoint_url
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
-from engine.options import DATAX_HINT, Options
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
+from engine.options import Options
 from engine.plans import WritePlan
 from engine.transfer import Context
 
@@ -24,20 +25,27 @@ _DATAX_ONLY = ("cname", "partition", "hadoopConfig", "proxyDomain", "proxyWorkst
 
 class Bucket(FileSystem):
     kind = "s3"
-    label = _("S3-compatible storage")
+    label = gettext_noop("S3-compatible storage")
     fields = (
         Setting(
             "endpoint",
-            _("Endpoint"),
-            _("Such as https://oss-cn-hangzhou.aliyuncs.com or http://minio.example.com:9000."),
+            gettext_noop("Endpoint"),
+            gettext_noop(
+                "Such as https://oss-cn-hangzhou.aliyuncs.com or http://minio.example.com:9000."
+            ),
             required=True,
             guards_secrets=True,
         ),
-        Setting("bucket", _("Bucket"), required=True),
-        Setting("access_key", _("Access key ID"), required=True),
-        Setting("secret_key", _("Secret access key"), required=True, secret=True),
+        Setting("bucket", gettext_noop("Bucket"), required=True),
+        Setting("access_key", gettext_noop("Access key ID"), required=True),
+        Setting("secret_key", gettext_noop("Secret access key"), required=True, secret=True),
         folder_field(),
-        Setting("region", _("Region"), _("If the endpoint does not name it."), advanced=True),
+        Setting(
+            "region",
+            gettext_noop("Region"),
+            gettext_noop("If the endpoint does not name it."),
+            advanced=True,
+        ),
         *FORMAT_FIELDS,
     )
     url_example = "s3://bucket/exports"
@@ -49,7 +57,12 @@ class Bucket(FileSystem):
             return None
         parts = urlsplit(url)
         if "@" in parts.netloc:
-            raise SyncError(f"Write the URL like {cls.url_example}, and the keys in their fields.")
+            raise SyncError(
+                _(
+                    "Write the URL like {url_example}, and the keys in their fields.",
+                    url_example=cls.url_example,
+                )
+            )
         return {"bucket": parts.netloc, "path": unquote(parts.path).strip("/")}
 
     def validate(self) -> None:
@@ -76,15 +89,11 @@ class Bucket(FileSystem):
         path = "/" + options.text("object").lstrip("/")
         if path.endswith("/") and "object" in options:
             raise options.error(
-                "object", "must end in the start of a file's name, like data/orders"
+                "object", _("must end in the start of a file's name, like data/orders")
             )
         shared = _shared(options, WRITER_KEYS, path=dirname(path), fileName=basename(path))
         writer = _SingleObjectWriter if options.flag("writeSingleObject") else FileWriter
         return writer(shared, context, BucketStore(options))
-
-    @property
-    def _root(self) -> str:
-        return normpath("/" + self.settings["path"].strip("/"))
 
     @property
     def _credentials(self) -> Parameter:
@@ -111,7 +120,7 @@ class Bucket(FileSystem):
         portable: bool,
     ) -> Parameter:
         if portable and "compress" in parameter:
-            raise SyncError("DataX's osswriter cannot compress; use the built-in engine.")
+            raise SyncError(_("DataX's osswriter cannot compress; use the built-in engine."))
         return {"object": join(parameter.pop("path"), parameter.pop("fileName"))[1:], **parameter}
 
 
@@ -123,15 +132,12 @@ class _SingleObjectWriter(FileWriter):
 
     def _new_name(self) -> str:
         if self._mode == "append" and self._earlier(self._files):
-            problem = f"is append, but {self._name} exists and would be replaced"
+            problem = _("is append, but {name} exists and would be replaced", name=self._name)
             raise self._options.error("writeMode", problem)
         return self._name
 
 
 def _shared(options: Options, keys: Collection[str], **changes: object) -> Options:
     options.require("endpoint", "accessId", "accessKey", "bucket", "object")
-    for key in _DATAX_ONLY:
-        if options.values.get(key):
-            raise SyncError(f"Only DataX has {options.name(key)}. {DATAX_HINT}")
     own = ("object", "successOnNoObject", "writeSingleObject")
-    return respelt(options, (*KEYS, *_IDLE_KEYS, *own), keys, **changes)
+    return shared_options(options, (*KEYS, *_IDLE_KEYS, *own), keys, _DATAX_ONLY, **changes)

@@ -18,6 +18,7 @@ from engine.connectors.files.remote import Entry, Remote
 from engine.connectors.files.store import ABANDONED_SECONDS, Draft
 from engine.connectors.files.streams import Chunks, upload_stream, windows
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.report import log
 
@@ -44,7 +45,9 @@ def endpoint_url(text: str) -> str:
     url = text.strip().rstrip("/")
     url = url if "://" in url else f"https://{url}"
     if not re.fullmatch(r"https?://(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?", url):
-        message = "Write the endpoint like https://s3.eu-west-1.amazonaws.com, without the bucket."
+        message = _(
+            "Write the endpoint like https://s3.eu-west-1.amazonaws.com, without the bucket."
+        )
         raise SyncError(message, setting="endpoint")
     return url
 
@@ -117,7 +120,13 @@ class BucketStore(Remote):
                 if name := each["Prefix"].removeprefix(prefix)[:-1]:
                     yield name, True
                 else:
-                    log("WARN", f"Keys that start with {each['Prefix']} have two slashes; skipped.")
+                    log(
+                        "WARN",
+                        _(
+                            "Keys that start with {prefix} have two slashes; skipped.",
+                            prefix=each["Prefix"],
+                        ),
+                    )
 
     def _download(self, path: str, entry: Entry, offset: int) -> Chunks:
         # In ranges, since a server hangs up on a reader that waits for a slow target.
@@ -139,7 +148,9 @@ class BucketStore(Remote):
         except exceptions.ClientError as error:
             raise _refusal(error.response) from None
         except exceptions.ParamValidationError:
-            raise SyncError(f"{self._bucket!r} is no bucket's name.", setting="bucket") from None
+            raise SyncError(
+                _("{bucket} is no bucket's name.", bucket=repr(self._bucket)), setting="bucket"
+            ) from None
         except exceptions.ConnectionError as error:
             address = endpoint_url(self._options.text("endpoint"))
             cause = error.kwargs.get("error") or error
@@ -160,7 +171,7 @@ def _new_client(options: Options) -> Any:
 
     for key in ("endpoint", "accessId", "accessKey", "bucket"):
         if not options.text(key).strip():
-            raise options.error(key, "is required")
+            raise options.error(key, _("is required"))
     url = endpoint_url(options.text("endpoint"))
     host = urlsplit(url).hostname or ""
     named = re.match(
@@ -212,9 +223,11 @@ def _refusal(response: dict[str, Any]) -> Exception:
     code, status = response["Error"].get("Code", ""), response["ResponseMetadata"]["HTTPStatusCode"]
     words = (response["Error"].get("Message") or code).rstrip(".")
     if code in _SETTING_OF_CODE:
-        return SyncError(f"The storage answered: {words}.", setting=_SETTING_OF_CODE[code])
+        return SyncError(
+            _("The storage answered: {words}.", words=words), setting=_SETTING_OF_CODE[code]
+        )
     if status == 412:
-        return ConnectionError("it was replaced while it was read")
+        return ConnectionError(_("it was replaced while it was read"))
     number = {403: errno.EACCES, 404: errno.ENOENT}.get(status, errno.EIO)
     return OSError(errno.ECONNABORTED if status >= 500 else number, words)
 

@@ -97,6 +97,25 @@ def test_nested_values_are_json(folder, kind):
 
 
 @both
+def test_nested_values_that_json_has_no_type_for_are_strings_or_rejected(folder, kind):
+    day = date(2024, 1, 31)
+    maps = pa.array(
+        [[(day, float("nan"))], [(day, 1), (day, 2)]], pa.map_(pa.date32(), pa.float64())
+    )
+    folder.put(f"a.{kind}", saved(FORMATS[kind], pa.table({"prices": maps})))
+    result = read_table(folder, f"a.{kind}")
+    assert result.rows == [('{"2024-01-31": "NaN"}',)]
+    assert [fault[:2] for fault in result.rejects] == [(2, "prices")]
+
+
+@both
+def test_a_decimal_whose_point_floats_keeps_its_fraction(folder, kind):
+    columns = columns_of(n=ColumnType(Kind.DECIMAL, "NUMBER", precision=38))
+    assert not write_table(folder, f"a.{kind}", columns, [("1.5",)])
+    assert read_table(folder, f"a.{kind}").clean == [("1.5",)]
+
+
+@both
 def test_a_table_without_rows_has_its_columns(folder, kind):
     write_table(folder, f"a.{kind}", COLUMNS, [])
     folder.put(f"a__{'0' * 32}.{kind}", b"")

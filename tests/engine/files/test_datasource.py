@@ -1,5 +1,6 @@
 """What the dashboard asks of a file system."""
 
+import gzip
 import random
 import subprocess
 import sys
@@ -9,10 +10,12 @@ import pytest
 from engine.checks import check
 from engine.connectors import connect, parse_url
 from engine.errors import MissingTableError, SyncError
+from engine.options import Options
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected, WritePlan
+from engine.plugins import make_reader
 from engine.schema import Kind, TableName
 from tests.support import jobs, servers
-from tests.support.files import columns_of, read, read_table, write_table
+from tests.support.files import columns_of, context, read, read_table, write_table
 from tests.support.systems import connector
 
 PAIR = columns_of(id=Kind.INTEGER, name=Kind.TEXT)
@@ -87,6 +90,34 @@ def test_files_that_name_no_columns_take_a_second_load(folder, name, settings, r
     plan = CopyPlan(ReadPlan(TableName("in.csv")), WritePlan(TableName(name), ("id", "name")))
     with connector(folder) as source, connector(folder, **settings) as target:
         assert check(source, target, plan, on_datax=False) == []
+
+
+def test_a_subfolder_is_not_written_as_a_table(place):
+    place.put("orders/old.csv", b"id,name\n1,old\n")
+    with pytest.raises(SyncError, match="orders is a folder"):
+        write_table(place, "orders", PAIR, [("1", "new")], Mode.REPLACE)
+    assert list(place.contents()) == ["orders/old.csv"]
+
+
+def test_a_table_is_the_files_that_a_replace_would_remove(folder):
+    part = "__" + "0" * 32
+    for name in ("t.csv.gz", f"t{part}.csv.gz", f"t.csv{part}.gz", f"t.csv.gz{part}"):
+        folder.put(name, gzip.compress(b"id,name\n1,old\n"))
+    assert len(read_table(folder, "t.csv.gz").clean) == 4
+    write_table(folder, "t.csv.gz", PAIR, [("1", "new")], Mode.REPLACE)
+    folder.put(f"t__{'x' * 32}.csv.gz", gzip.compress(b"id,name\n1,other\n"))
+    assert read_table(folder, "t.csv.gz").clean == [("1", "new")]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.orc"])
+def test_a_file_that_gets_other_columns_during_the_job_is_not_misread(folder, name):
+    write_table(folder, name, PAIR, [("1", "a")])
+    with connector(folder) as files:
+        options = Options(files.reader_json(ReadPlan(TableName(name))), "reader")
+    [task] = make_reader(options, context()).open()[1]
+    write_table(folder, name, PAIR[::-1], [("b", "2")], Mode.REPLACE)
+    with pytest.raises(SyncError, match="replaced by a file with other columns"):
+        list(task())
 
 
 def test_upsert_is_refused(folder):

@@ -110,6 +110,12 @@ def test_without_quotes_a_stray_delimiter_never_shifts_a_row(load):
     assert [line for line, _, _ in result.rejects] == [2, 3, 4]
 
 
+def test_half_a_surrogate_pair_does_not_become_null(load):
+    escapes = {"useTextQualifier": False, "escapeMode": 2}
+    with pytest.raises(SyncError, match="half of a surrogate pair"):
+        load("a\n" * 100 + "\\ud83d\n", csvReaderConfig=escapes)
+
+
 def test_a_row_without_end_is_refused_before_it_fills_the_memory(load, monkeypatch):
     monkeypatch.setattr(dialect, "LONGEST_ROW", 1 << 20)
     with pytest.raises(SyncError, match=r"Line 2 of .* a quote that is never closed"):

@@ -52,6 +52,13 @@ def test_a_wrong_setting_is_blamed(served, setting, value):
     assert PASSWORD not in str(error)
 
 
+def test_a_file_is_read_once_however_many_links_lead_to_it(sftp):
+    sftp.put("days/monday/a.csv", b"v\n1\n")
+    (sftp.on_disk / "days/latest").symlink_to("monday")
+    (sftp.on_disk / "days/monday/again").symlink_to(".")
+    assert read_table(sftp, "days").clean == [("1",)]
+
+
 def test_a_name_cannot_carry_a_command(ftp):
     ftp.put("a.csv", b"v\n1\n")
     with pytest.raises(SyncError, match="line break"):

@@ -79,6 +79,14 @@ def test_columnar_files_have_the_jobs_types(hdfs, kind, module):
     assert read(reader(hdfs, fileType=kind, column=columns)).clean == [(row[2], "7")]
 
 
+@pytest.mark.parametrize("name", ["t.gz", "t.txt.gz", "t.csv.gz", "t.jsonl.bz2", "t.parquet"])
+def test_a_table_keeps_its_endings(hdfs, name):
+    write_table(hdfs, name, columns_of(v=Kind.TEXT), [("a",)])
+    with connector(hdfs) as files:
+        assert files.tables() == [name]
+    assert read_table(hdfs, name).clean == [("a",)]
+
+
 def test_a_name_service_passes_over_a_dead_name_node(hdfs):
     config = f"""dfs.nameservices=main dfs.ha.namenodes.main = a,b
         dfs.namenode.rpc-address.main.a=127.0.0.1:{servers.free_port()}

@@ -95,6 +95,24 @@ def test_a_tables_own_format_is_followed(hive):
     assert hive.execute("select * from t") == [(5, "d", None)]
 
 
+def test_a_new_table_gets_no_files_of_another(hive):
+    other, shared = hive.fresh(), {"location": f"{hive.files.path}/new"}
+    create(hive, "t", PAIR, **shared)
+    with connector(hive, **shared) as target:
+        target.create_table(Table(TableName("t", other.name), PAIR))
+    write_table(hive, "t", PAIR, [("1", "a")])
+    assert read_table(other, "t").clean == []
+    hive.execute("drop table t")
+    with pytest.raises(SyncError, match="already holds files"):
+        create(hive, "t", PAIR, **shared)
+
+
+def test_a_delimiter_beyond_ascii_is_refused(hive):
+    hive.execute("create table t (a int, b int) row format delimited fields terminated by '-2'")
+    with pytest.raises(SyncError, match="only ASCII"):
+        read_table(hive, "t")
+
+
 def test_a_load_registers_its_partition_and_replaces_only_that(hive):
     odd = "t/dt=2024-01-31 10:00/it=o'k${x}"
     create(hive, odd, PAIR)

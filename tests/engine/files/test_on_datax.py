@@ -4,12 +4,21 @@ import gzip
 
 import pytest
 
+from engine.connectors.files.staging import staged_target
 from engine.errors import SyncError
 from engine.jobjson import job_json
 from engine.plans import Mode, Selected
-from engine.schema import Kind
+from engine.schema import ColumnType, Kind
 from tests.support import jobs
-from tests.support.files import columns_of, datax_lacks, plugin, read_table, write_table
+from tests.support.files import (
+    columns_of,
+    datax_lacks,
+    plugin,
+    read,
+    read_table,
+    write,
+    write_table,
+)
 from tests.support.systems import connector, copy, insert, plan_for, rows_of
 
 TYPES = ("long", "string", "double", "boolean", "date")
@@ -83,6 +92,26 @@ def test_form_built_jobs_on_datax_lose_nothing(system, postgresql, datax_home, n
     copy(postgresql, "src", place := system(name), table, datax_home=datax_home).succeeded()
     copy(place, table, postgresql, "back", datax_home=datax_home).succeeded()
     assert rows_of(postgresql, "back") == rows_of(postgresql, "src")
+
+
+def test_flags_and_short_floats_pass_through_datax(mariadb, folder, datax_home):
+    mariadb.execute("create table src (id int, ratio float)")
+    insert(mariadb, "src", [(1, 0.1)])
+    copy(mariadb, "src", folder, "a.csv", datax_home=datax_home).succeeded()
+    assert read_table(folder, "a.csv").clean == [("1", "0.1")]
+    write_table(folder, "b.parquet", columns_of(flag=Kind.BOOLEAN), [("1",), ("0",)])
+    copy(folder, "b.parquet", mariadb, "back", datax_home=datax_home).succeeded()
+    assert rows_of(mariadb, "back") == [(0,), (1,)]
+
+
+@pytest.mark.parametrize(
+    ("bits", "padded"),
+    [(32, "1.00000001E-01"), (32, "0.10000000149011612"), (64, "1.0000000000000001E-01")],
+)
+def test_a_staged_float_gets_its_shortest_text_back(bits, padded):
+    with staged_target(columns_of(ratio=ColumnType(Kind.FLOAT, precision=bits))) as staging:
+        write(staging.writer, [(padded,), ("NaN",), (None,)])
+        assert read(staging.reader).clean == [("0.1",), ("NaN",), (None,)]
 
 
 def test_datax_is_not_given_bytes_from_files(folder, tmp_path):

@@ -1,13 +1,15 @@
 """A load changes a folder in one step or not at all, on every kind of file system."""
 
+import os
 import re
 import signal
 import subprocess
+import tempfile
 from contextlib import contextmanager
 
 import pytest
 
-from engine.connectors.files.local import LocalStore
+from engine.connectors.files.local import LocalStore, scratch_folder
 from engine.connectors.files.remote import Remote
 from engine.errors import SyncError
 from engine.jobfile import dump_job
@@ -117,6 +119,27 @@ def test_files_that_a_replace_could_not_remove_are_never_read(place, monkeypatch
     assert values_in(place) == ["new"]
     load(place, "more")
     assert (values_in(place), len(place.contents())) == (["more", "new"], 2)
+
+
+@pytest.mark.parametrize("lost", [ConnectionResetError(), SyncError("Gone.", transient=True)])
+def test_a_load_that_may_have_been_published_is_not_tried_again(folder, monkeypatch, lost):
+    def move_and_lose_the_answer(store, path, target):
+        os.replace(path, target)
+        raise lost
+
+    monkeypatch.setattr(LocalStore, "move", move_and_lose_the_answer)
+    with pytest.raises(SyncError, match="look whether it is there") as caught:
+        load(folder, "a")
+    assert (caught.value.transient, values_in(folder)) == (False, ["a"])
+
+
+def test_the_temporary_folder_loses_nothing_but_dead_runs_workspaces(folder, monkeypatch):
+    folder.put("kept", b"")
+    folder.put(".syncdeck-dead/.replaced", b'{"by": "kept", "replaced": ["kept"]}')
+    monkeypatch.setattr(tempfile, "tempdir", str(folder.path))
+    with scratch_folder() as live, scratch_folder():
+        assert os.path.isdir(live)
+    assert os.listdir(folder.path) == ["kept"]
 
 
 def test_a_receipt_tells_whether_its_load_went_through(place):

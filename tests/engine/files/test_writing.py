@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from engine.errors import SyncError
@@ -33,7 +33,9 @@ def written(folder):
     return written
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
+@example([(None,), ("",), ("|",)])
+@example([("a|", "\x01")])
 @given(st.integers(1, 3).flatmap(lambda n: st.lists(st.tuples(*[_TEXT] * n), min_size=1)))
 @pytest.mark.parametrize(
     "shared",
@@ -43,6 +45,8 @@ def written(folder):
         {"fileFormat": "csv", "nullFormat": "\\N", "fieldDelimiter": "||"},
         {"fileFormat": "text", "lineDelimiter": "\x01", "encoding": "UTF-16"},
         {"fileFormat": "text", "nullFormat": "\\N", "fieldDelimiter": "\x01", "escapes": True},
+        {"nullFormat": "\\N", "fieldDelimiter": "||", "escapes": True},
+        {"nullFormat": "\\N", "lineDelimiter": "\x01", "escapes": True},
     ],
     ids=str,
 )
