@@ -8,7 +8,8 @@ from alerts.kinds import KINDS
 from alerts.models import Channel
 from alerts.sending import send_test
 from alerts.serializers import ChannelSerializer, DeliverySerializer
-from config.api import paged
+from common.api import paged
+from common.paging import LatestFirst
 from datasources.api import Kind, described
 from teams import audit
 
@@ -36,7 +37,7 @@ class ChannelViewSet(viewsets.ModelViewSet[Channel]):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(responses=DeliverySerializer(many=True))
-    @action(detail=True, pagination_class=audit.LatestFirst)
+    @action(detail=True, pagination_class=LatestFirst)
     def deliveries(self, _request: Request, **_kwargs: int) -> Response:
         """What it has sent or has yet to send, newest first."""
         return paged(self, self.get_object().deliveries.all(), DeliverySerializer)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from alerts.kinds import EMAIL, KINDS
 from alerts.models import Channel
-from config.controls import Control
+from common.controls import Control
 from datasources.forms import SettingsForm
 from teams.models import Project
 

@@ -11,7 +11,7 @@ from rest_framework import serializers
 from alerts.kinds import KINDS, service
 from alerts.models import Channel, Delivery
 from alerts.sending import send_test
-from config.api import StrictSerializer
+from common.validation import StrictSerializer
 from datasources.sealing import readable
 from datasources.serializers import merge_settings, refusal
 from engine.errors import SyncError
@@ -90,7 +90,5 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
 
 def _changed(channel: Channel, values: dict[str, Any]) -> Channel:
     for name in values.keys() - {"projects"}:
-        # Secrets that a wrong key hides must not be written over with none.
-        if name != "secrets" or values[name] != readable(channel, name):
-            setattr(channel, name, values[name])
+        setattr(channel, name, values[name])
     return channel

@@ -10,7 +10,8 @@ from alerts.kinds import KINDS
 from alerts.models import Channel, Delivery
 from alerts.sending import send_test
 from alerts.serializers import ChannelSerializer
-from config.controls import posted
+from common.controls import posted
+from common.outcomes import after_saving, try_to_delete
 from datasources.serializers import refusal
 from engine.errors import SyncError
 from teams import audit
@@ -38,8 +39,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         if not serializer.is_valid():
             form.errors = serializer.errors
         elif action == "save":
-            messages.success(request, _("Saved %(name)s.") % {"name": serializer.save()})
-            return redirect("channel-list")
+            return after_saving(request, serializer.save(), "channel-list")
         else:
             try:
                 serializer.test()
@@ -61,7 +61,4 @@ def try_out(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    channel = get_object_or_404(Channel, pk=pk)
-    audit.delete(channel)
-    messages.success(request, _("Deleted %(name)s.") % {"name": channel})
-    return redirect("channel-list")
+    return try_to_delete(request, get_object_or_404(Channel, pk=pk), audit.delete, "channel-list")

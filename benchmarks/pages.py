@@ -20,6 +20,8 @@ _LIMIT_MS = 100
 _USERS = ("boss", "editor", "newcomer")
 # Downloads, whose time follows from their size.
 _UNTIMED = {"run-log", "run-rejects"}
+# Neither pages nor lists: each goes through everything, so they are timed and have no limit.
+_SCANS = {"metrics", "api:run-find"}
 
 
 def main() -> None:
@@ -85,6 +87,7 @@ def report(addresses: dict[str, str], requests: int) -> None:
         ]:
             worst[name], middle, user = max(timed)
             print(f"| {name} | {user} | {middle:.0f} | {worst[name]:.0f} |", flush=True)
+    worst = {name: high for name, high in worst.items() if name not in _SCANS}
     over = [name for name, high in worst.items() if high > _LIMIT_MS]
     print(f"\n{len(worst) - len(over)} of {len(worst)} take at most {_LIMIT_MS} ms. Slower: {over}")
 

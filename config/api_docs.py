@@ -46,7 +46,7 @@ def schema(_request: Request) -> Response:
 
 
 def reference(request: HttpRequest) -> HttpResponse:
-    return render(request, "teams/api.html", _reference(translation.get_language()))
+    return render(request, "api/reference.html", _reference(translation.get_language()))
 
 
 @cache

@@ -1,12 +1,15 @@
-"""What every response gets."""
+"""What every request and response goes through."""
 
 from collections.abc import Callable
 from functools import cache
 from urllib.parse import unquote
 from zoneinfo import available_timezones
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
+
+from config.errors import too_large
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -22,6 +25,18 @@ def content_security_policy(get_response: View) -> View:
         response = get_response(request)
         response.headers.setdefault("Content-Security-Policy", _POLICY)
         return response
+
+    return respond
+
+
+def size_limit(get_response: View) -> View:
+    """Django would spool files of any size to the disk, even for someone who is signed out."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        size = request.headers.get("Content-Length", "")
+        if size.isdecimal() and int(size) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            return too_large(request)
+        return get_response(request)
 
     return respond
 

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 
+from common.keys import private_key, saved_key
 from config import environment as env
-from config.keys import private_key, saved_key
 
 django_stubs_ext.monkeypatch()
 
@@ -66,7 +66,6 @@ INSTALLED_APPS = [
     *OWN_APPS,
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
@@ -83,6 +82,7 @@ MIDDLEWARE = [
     "config.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
+    "config.middleware.size_limit",
     "config.middleware.viewer_zone",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -122,8 +122,7 @@ TEMPLATES = [
         "DIRS": [BASE_DIR / "templates"],
         "OPTIONS": {
             "builtins": [
-                "config.templatetags.parts",
-                "django.contrib.humanize.templatetags.humanize",
+                "common.templatetags.parts",
                 "django.templatetags.i18n",
                 "django.templatetags.static",
             ],
@@ -175,11 +174,11 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["teams.gate.ApiGate"],
-    "DEFAULT_PARSER_CLASSES": ["config.parsing.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["common.parsing.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "config.paging.ByName",
-    "EXCEPTION_HANDLER": "config.api.handle_exception",
+    "DEFAULT_PAGINATION_CLASS": "common.paging.ByName",
+    "EXCEPTION_HANDLER": "config.errors.api_failure",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "URL_FORMAT_OVERRIDE": None,
     "TEST_REQUEST_DEFAULT_FORMAT": "json",

@@ -6,10 +6,9 @@ from rest_framework.routers import DefaultRouter
 
 from alerts.api import ChannelViewSet
 from config import api_docs
-from config.api import not_found
-from config.views import health
+from config.errors import api_not_found
+from config.health import health
 from datasources.api import DatasourceViewSet
-from jobs import defaults, history
 from jobs.api import ProjectWithDefaultsViewSet
 from runs.api import RunnableJobViewSet, RunViewSet, WorkerViewSet, summary
 from runs.metrics import Metrics
@@ -43,15 +42,12 @@ urlpatterns = [
     path("api/docs/", api_docs.reference, name="api-docs"),
     path("api/schema/", api_docs.schema, name="api-schema"),
     path("api/", include(([*api.urls, path("overview/", summary, name="overview")], "api"))),
-    re_path(r"^api/.*/$", not_found, name="api-not-found"),
+    re_path(r"^api/.*/$", api_not_found, name="api-not-found"),
     path("datasources/", include("datasources.urls")),
-    path("jobs/", include("jobs.urls")),
-    path("jobs/<int:pk>/versions/", history.version_list, name="job-versions"),
-    path("jobs/<int:pk>/versions/<int:number>/", history.version_detail, name="job-version"),
-    path(
-        "jobs/<int:pk>/versions/<int:number>/restore/", history.restore_version, name="job-restore"
-    ),
-    path("projects/<int:pk>/defaults/", defaults.edit_defaults, name="project-defaults"),
+    path("alerts/", include("alerts.urls")),
+    path("", include("jobs.urls")),
     path("", include("runs.urls")),
     path("", include("teams.urls")),
 ]
+
+handler500 = "config.errors.server_error"

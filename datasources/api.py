@@ -9,7 +9,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.api import StrictSerializer, blame, shape, valid
+from common.api import shape
+from common.validation import StrictSerializer, blame, valid
 from datasources.models import Datasource
 from datasources.serializers import (
     ConnectionSerializer,

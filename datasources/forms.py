@@ -8,8 +8,8 @@ from django.conf import settings as site
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from config.api import sentences
-from config.controls import Control, controls, typed_values
+from common.controls import Control, controls, typed_values
+from common.validation import sentences
 from datasources.models import Datasource
 from datasources.sealing import readable
 from datasources.serializers import DatasourceSerializer

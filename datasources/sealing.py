@@ -19,7 +19,7 @@ class Sealed:
     """
 
     def __set_name__(self, _owner: type, name: str) -> None:
-        self._field = f"sealed_{name}"
+        self._name, self._field = name, f"sealed_{name}"
 
     def __get__(self, instance: object, _owner: type) -> dict[str, str]:
         token = getattr(instance, self._field, "")
@@ -33,6 +33,9 @@ class Sealed:
             raise SyncError(message) from None
 
     def __set__(self, instance: object, values: Mapping[str, str]) -> None:
+        # Secrets that a wrong key hides are not written over with none, as it may yet be found.
+        if values == readable(instance, self._name):
+            return
         token = cipher().encrypt(json.dumps(values).encode()).decode() if values else ""
         setattr(instance, self._field, token)
 

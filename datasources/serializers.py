@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from config.api import StrictSerializer, blame
+from common.validation import StrictSerializer, blame
 from datasources.connecting import confined_connector
 from datasources.jdbc import refuse_unsafe_options
 from datasources.models import Datasource
@@ -89,16 +89,15 @@ class DatasourceSerializer(ConnectionSerializer, serializers.ModelSerializer[Dat
         return self.update(Datasource(project=access.home_project(Role.ADMIN)), validated_data)
 
     def update(self, instance: Datasource, validated_data: dict[str, Any]) -> Datasource:
-        kept = readable(instance, "secrets")
-        before = instance.settings | kept
+        before = instance.settings | readable(instance, "secrets")
         settings, secrets = validated_data.pop("settings"), validated_data.pop("secrets")
         after = settings | secrets
         changed = audit.assign(instance, validated_data)
         changed += [name for name in after | before if before.get(name) != after.get(name)]
-        # Secrets under a lost key stay in case it is found, but only for their own address.
-        if secrets != kept or _has_moved(instance.system.fields, instance, settings):
-            instance.secrets = secrets
-        instance.settings = settings
+        # Secrets under a lost key are kept only for their own address.
+        if _has_moved(instance.system.fields, instance, settings):
+            instance.sealed_secrets = ""
+        instance.settings, instance.secrets = settings, secrets
         audit.save(instance, changed)
         return instance
 

@@ -1,14 +1,12 @@
 """Connections that arrive inside imported jobs become datasources that those jobs share."""
 
 import re
-from itertools import count
 from pathlib import PurePath
-from typing import Any
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from config.api import sentences
+from common.names import free_name
+from common.validation import valid_or_told
 from datasources.models import Datasource
 from datasources.sealing import readable
 from datasources.serializers import ConnectionSerializer, DatasourceSerializer
@@ -38,10 +36,7 @@ def connection_of(url: str, username: str, password: str) -> Datasource:
             message = _("A datasource has no setting for the URL option %(name)s.")
             raise SyncError(message % {"name": option[1]})
     given = {"username": username, "password": password} if "host" in settings else {}
-    connection = ConnectionSerializer(data={"url": url, "settings": given})
-    if not connection.is_valid():
-        raise SyncError(" ".join(sentences(connection.errors)))
-    found = connection.validated_data
+    found = valid_or_told(ConnectionSerializer(data={"url": url, "settings": given})).validated_data
     datasource = Datasource(kind=found["kind"], settings=found["settings"])
     datasource.secrets = found["secrets"]
     return datasource
@@ -65,18 +60,8 @@ def save_shared(wanted: Datasource, project: Project, name: str = "") -> Datasou
         "kind": wanted.kind,
         "settings": settings | wanted.secrets,
     }
-    serializer = DatasourceSerializer(data=data)
-    if not serializer.is_valid():
-        raise SyncError(" ".join(sentences(serializer.errors)))
-    saved: Datasource = serializer.save()
+    saved: Datasource = valid_or_told(DatasourceSerializer(data=data)).save()
     return saved
-
-
-def free_name(taken: QuerySet[Any], name: str) -> str:
-    """The name or, if it is taken, the same with a number."""
-    stem = name.strip()[:190]
-    names = (f"{stem} ({number})" if number > 1 else stem for number in count(1))
-    return next(each for each in names if not taken.filter(name=each).exists())
 
 
 def _settings_of(url: str) -> dict[str, str]:

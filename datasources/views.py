@@ -1,14 +1,14 @@
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from config.api import sentences
-from config.controls import posted, searched
-from config.paging import ByName, page_of
+from common.controls import posted, searched
+from common.outcomes import after_saving, try_to_delete
+from common.paging import ByName, page_of
+from common.validation import valid_or_told
 from datasources.forms import DatasourceForm
 from datasources.models import Datasource
 from datasources.serializers import (
@@ -43,9 +43,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
             saved, data={"name": form.name, **form.sharing, **form.connection}
         )
         if serializer.is_valid():
-            datasource = serializer.save()
-            messages.success(request, _("Saved %(name)s.") % {"name": datasource})
-            return redirect(datasource)
+            return after_saving(request, serializer.save())
         form.errors = serializer.errors
     elif action == "test":
         connection = ConnectionSerializer(saved, data=form.connection)
@@ -62,10 +60,9 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 def browse(request: HttpRequest, pk: int) -> HttpResponse:
     datasource = get_object_or_404(Datasource, pk=pk)
     context: dict[str, Any] = {"datasource": datasource}
-    query, search = TableQuerySerializer(data=request.GET), searched(request).casefold()
+    search = searched(request).casefold()
     try:
-        if not query.is_valid():
-            raise SyncError(sentences(query.errors)[0])
+        query = valid_or_told(TableQuerySerializer(data=request.GET))
         name = context["name"] = TableName(*map(query.validated_data.get, ("table", "schema")))
         with datasource.connect() as connector:
             context["server"] = connector.test()
@@ -85,10 +82,4 @@ def browse(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     datasource = get_object_or_404(Datasource, pk=pk)
-    try:
-        audit.delete(datasource)
-    except SyncError as error:
-        messages.error(request, str(error))
-        return redirect(datasource)
-    messages.success(request, _("Deleted %(name)s.") % {"name": datasource})
-    return redirect("datasource-list")
+    return try_to_delete(request, datasource, audit.delete, "datasource-list")

@@ -13,7 +13,7 @@ from engine.planning import target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan
 from increments import marks
 from increments.models import Mark, Window
-from increments.settling import DEFAULT_LOOK_BACK, Settler
+from increments.settling import Settler
 from increments.source import Source, all_of, narrowed
 from increments.windows import State, already_copied, next_append, next_upsert
 from jobs.models import TableMapping
@@ -85,10 +85,7 @@ class Increment:
                 "The source does not show this user its open transactions, so a row is caught "
                 "only if it is committed within the look-back of %(seconds)d seconds."
             )
-            look_back = self.mapping.look_back
-            notes.append(
-                message % {"seconds": DEFAULT_LOOK_BACK if look_back is None else look_back}
-            )
+            notes.append(message % {"seconds": self.mapping.look_back_if_hidden})
         if self.next_state and self.next_state.is_waiting:
             notes.append(_("The newest rows wait for a later run, until no more can join them."))
         return notes

@@ -1,6 +1,6 @@
 from rest_framework import serializers
 
-from config.api import StrictSerializer
+from common.validation import StrictSerializer
 from increments.models import Mark, Window
 
 

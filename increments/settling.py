@@ -15,9 +15,8 @@ from decimal import Decimal, InvalidOperation
 from engine.connectors.sql.database import OpenTransactions
 from engine.schema import Column, Kind
 from increments.source import Source
+from jobs.models.tables import DEFAULT_LOOK_BACK
 
-# How long a transaction is taken to last, where the source hides them and the job does not say.
-DEFAULT_LOOK_BACK = 300
 # An application may read its clock this long before it begins its transaction.
 _GRACE_SECONDS = 2
 # Transactions younger than this are waited for, as most end in a moment.

@@ -11,7 +11,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.api import StrictSerializer, blame, paged, shape, valid
+from common.api import paged, shape
+from common.paging import LatestVersionFirst
+from common.validation import StrictSerializer, blame, valid
 from engine.errors import SyncError
 from jobs import history, schedules
 from jobs.checking import check_job, saved_findings
@@ -20,6 +22,7 @@ from jobs.defaults import JobDefaultsSerializer
 from jobs.export import table_definition, table_json
 from jobs.importing import Importer
 from jobs.models import Job, JobVersion, TableMapping
+from jobs.models.tables import with_columns
 from jobs.serializers import FindingSerializer, JobSerializer, JobSummarySerializer
 from teams.access import visible
 from teams.api import ProjectViewSet
@@ -50,7 +53,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         jobs = visible(super().get_queryset())
         if self.action == "list":
             return jobs.defer("raw_json", "script", "findings")
-        return jobs.prefetch_related("tables__columns") if self.action == "retrieve" else jobs
+        return jobs.prefetch_related(with_columns()) if self.action == "retrieve" else jobs
 
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Job]]:
         return JobSummarySerializer if self.action == "list" else JobSerializer
@@ -121,7 +124,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     @extend_schema(
         responses=history.VersionSummarySerializer(many=True), operation_id="jobs_versions_list"
     )
-    @action(detail=True, pagination_class=history.LatestVersionFirst, filterset_class=None)
+    @action(detail=True, pagination_class=LatestVersionFirst, filterset_class=None)
     def versions(self, _request: Request, **_kwargs: int) -> Response:
         """Its versions, newest first."""
         return paged(
@@ -146,7 +149,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         return get_object_or_404(TableMapping, job=self.kwargs["pk"], pk=table)
 
     def _whole(self, job: Job) -> Job:
-        return self.queryset.prefetch_related("tables__columns").get(pk=job.pk)
+        return self.queryset.prefetch_related(with_columns()).get(pk=job.pk)
 
     def _shown(self, job: Job) -> Any:
         return JobSerializer(self._whole(job)).data

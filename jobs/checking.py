@@ -17,6 +17,7 @@ from engine.schema import Table
 from jobs import raw
 from jobs.dependencies import in_cycles, layers
 from jobs.models import ColumnMapping, Engine, Job, TableMapping
+from jobs.models.tables import with_columns
 from jobs.parameters import parameters_of
 from jobs.planning import Planner, planning
 from jobs.remembering import remembering
@@ -81,9 +82,8 @@ def inspect(job: Job, tables: Sequence[MappedTable]) -> Report:
 
 def check_job(job: Job) -> None:
     """Check a saved job and keep the findings on it. A job with no engine gets one."""
-    tables = [
-        (table, list(table.columns.all())) for table in job.tables.prefetch_related("columns")
-    ]
+    mappings = job.tables.prefetch_related(with_columns("columns"))
+    tables = [(table, table.column_list) for table in mappings]
     unset = [item.name for item in parameters_of(job) if item.must_be_given]
     if unset:
         template = gettext_noop("Not checked, because a parameter has no default: %(names)s.")

@@ -2,16 +2,10 @@
 
 from typing import Any
 
-from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from config.api import StrictSerializer
-from config.controls import controls, posted, typed_values
+from common.validation import StrictSerializer
 from jobs.entries import blank_job
-from jobs.models import Engine
 from jobs.serializers import FORM_SETTINGS, RUN_SETTINGS, JobSerializer
 from teams import audit
 from teams.models import Project
@@ -41,24 +35,3 @@ class JobDefaultsSerializer(StrictSerializer):
         defaults = {name: value for name, value in validated_data.items() if value != usual[name]}
         audit.save(instance, audit.assign(instance, {"job_defaults": defaults}))
         return instance
-
-
-def edit_defaults(request: HttpRequest, pk: int) -> HttpResponse:
-    project, errors = get_object_or_404(Project, pk=pk), dict[str, Any]()
-    serializer = JobDefaultsSerializer(project)
-    values = dict(serializer.data)
-    if form := posted(request):
-        values = typed_values(serializer, list(values), form)
-        serializer = JobDefaultsSerializer(project, data=values)
-        if serializer.is_valid():
-            messages.success(request, _("Saved %(name)s.") % {"name": serializer.save()})
-            return redirect("project-list")
-        errors = serializer.errors
-    fields = controls(serializer, values, errors)
-    fields["engine"].offer([("", _("Automatic")), *((key, str(n)) for key, n in Engine.choices)])
-    groups = {_("Recovery and alerts"): RUN_DEFAULTS, _("Copying tables"): COPY_DEFAULTS}
-    context = {
-        "project": project,
-        "groups": [(title, [fields[name] for name in names]) for title, names in groups.items()],
-    }
-    return render(request, "teams/defaults.html", context)

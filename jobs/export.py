@@ -44,14 +44,14 @@ def downloadable(job: dict[str, Any]) -> str:
 
 def table_json(job: Job, table: TableMapping) -> str:
     with planning(job, preview_values(job)) as planner:
-        plan = planner.compare(table, list(table.columns.all())).plan
+        plan = planner.compare(table, table.column_list).plan
         return downloadable(portable_job(planner, plan))
 
 
 def table_definition(job: Job, table: TableMapping) -> str:
     """The DDL with which a run would create the table's target; empty if that exists."""
     with planning(job, preview_values(job)) as planner:
-        comparison = planner.compare(table, list(table.columns.all()))
+        comparison = planner.compare(table, table.column_list)
         if comparison.target_table:
             return ""
         return planner.target.table_definition(new_table(planner.source, comparison.plan))

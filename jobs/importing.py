@@ -9,8 +9,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from config.api import sentences, valid
-from config.files import read_text
+from common.text_files import read_text
+from common.validation import in_words, valid
 from datasources.models import Datasource
 from datasources.sharing import existing_twin, save_shared
 from engine.errors import SyncError
@@ -67,7 +67,7 @@ class Importer:
         except SyncError as error:
             return Imported(filename, problem=str(error))
         except serializers.ValidationError as error:
-            return Imported(filename, problem=" ".join(sentences(error.detail)))
+            return Imported(filename, problem=in_words(error.detail))
         return Imported(filename, job, note=note)
 
     def import_job(self, name: str, file: IO[bytes]) -> tuple[Job, str]:
@@ -106,7 +106,7 @@ class Importer:
             except SyncError as error:
                 draft.form, draft.raw_because = None, str(error)
             except serializers.ValidationError as error:
-                draft.form, draft.raw_because = None, " ".join(sentences(error.detail))
+                draft.form, draft.raw_because = None, in_words(error.detail)
         return _save(existing, data | {"raw_json": draft.text})
 
     def can_reach(self, *ends: Datasource) -> bool:

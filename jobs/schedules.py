@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
-from config.api import StrictSerializer, blame
+from common.validation import StrictSerializer, blame
 from jobs.models import CatchUp, Job, Schedule
 from jobs.timetable import cron_of, time_zone, timetable
 from teams import audit

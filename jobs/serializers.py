@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from config.api import StrictSerializer, blame
+from common.validation import StrictSerializer, blame
 from datasources.models import Datasource
 from datasources.sealing import readable
 from engine.errors import SyncError
@@ -26,6 +26,7 @@ from jobs.guards import check_change
 from jobs.masking import MASK
 from jobs.misfits import end_misfits, no_sql, table_misfits
 from jobs.models import Engine, Job
+from jobs.models.tables import with_columns
 from jobs.parameters import ValuesField, find_parameters, refuse_odd_names, shown_defaults, text_of
 from jobs.schedules import ScheduleSerializer, save_schedule
 from jobs.table_serializers import TableSerializer, expand_patterns, save_tables
@@ -237,9 +238,7 @@ def _with_defaults(data: Mapping[str, Any]) -> dict[str, Any]:
 
 def _changed(job: Job, values: Mapping[str, Any]) -> Job:
     for name in values.keys() - _RELATED:
-        # Secrets that a wrong key hides must not be written over with none.
-        if name not in _SEALED or values[name] != readable(job, name):
-            setattr(job, name, values[name])
+        setattr(job, name, values[name])
     return job
 
 
@@ -292,7 +291,7 @@ def _check_script(job: Job, attrs: dict[str, Any]) -> None:
 def _checked_tables(job: Job, saved: Job, attrs: dict[str, Any]) -> list[dict[str, Any]]:
     tables: list[dict[str, Any]] | None = attrs.get("tables")
     if tables is None:
-        kept = list(saved.tables.prefetch_related("columns")) if saved.pk else []
+        kept = list(saved.tables.prefetch_related(with_columns("columns"))) if saved.pk else []
         tables = list(TableSerializer(kept, many=True).data)
     problems = end_misfits(job, "source", "target")
     _refuse(problems if tables else problems | {"tables": [_("A job needs at least one table.")]})

@@ -5,16 +5,19 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
+from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 from rest_framework.fields import empty
 
-from config.api import StrictSerializer, blame
+from common.validation import StrictSerializer, blame
 from engine import transformers
 from engine.errors import SyncError
 from engine.jobfile import variable_names
 from engine.plans import Transform
 from jobs.models import ColumnMapping, Job, Mode, Origin, TableMapping
+from jobs.models.tables import DEFAULT_LOOK_BACK
 from jobs.planning import repeated
 from jobs.tables import matching_tables, suggest_tables
 
@@ -28,6 +31,13 @@ TABLE_SETTINGS = (
 )
 _SAVED = (*TABLE_SETTINGS, "position", "new_columns", "matched_columns")
 _VERBATIM = {"trim_whitespace": False}
+_LOOK_BACK_HELP = format_lazy(
+    gettext_lazy(
+        "How long after its stamp or id a row may still appear. "
+        "If empty: {seconds}, and only where the source hides its open transactions."
+    ),
+    seconds=DEFAULT_LOOK_BACK,
+)
 
 
 class TransformSerializer(StrictSerializer):
@@ -44,11 +54,17 @@ class TransformSerializer(StrictSerializer):
         return attrs
 
 
+class _ColumnsSerializer(serializers.ListSerializer[ColumnMapping]):
+    def get_attribute(self, instance: Any) -> Any:
+        return instance.column_list
+
+
 class ColumnSerializer(StrictSerializer, serializers.ModelSerializer[ColumnMapping]):
     transforms = serializers.ListField(child=TransformSerializer(), default=list)
 
     class Meta:
         model = ColumnMapping
+        list_serializer_class = _ColumnsSerializer
         fields = ["origin", "source", "target", "transforms"]
         extra_kwargs = {"source": _VERBATIM, "target": _VERBATIM}
 
@@ -85,6 +101,7 @@ class TableSerializer(StrictSerializer, serializers.ModelSerializer[TableMapping
         model = TableMapping
         fields = ["id", *TABLE_SETTINGS, "columns", "new_columns"]
         read_only_fields = ["new_columns"]
+        extra_kwargs = {"look_back": {"help_text": _LOOK_BACK_HELP}}
 
     def run_validation(self, data: Any = empty) -> Any:
         if isinstance(data, Mapping) and "pattern" in data:

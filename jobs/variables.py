@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
-from config.api import StrictSerializer, blame
+from common.validation import StrictSerializer, blame
 from engine.jobfile import variable_names
 from engine.schema import Kind
 from jobs.models import Job

@@ -7,9 +7,10 @@ from django.db.models import F
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from config.api import writable_data
+from common.validation import writable_data
 from datasources.sealing import readable
 from jobs.models import Job, JobVersion
+from jobs.models.tables import with_columns
 from teams import audit
 from teams.access import current
 from teams.models import Verb
@@ -41,7 +42,7 @@ def refuse_stale(job: Job, seen: int | None) -> None:
 
 def record_version(job: Job, serializer: serializers.Serializer[Job]) -> None:
     """Keep the job as it is now saved, unless nothing has changed since its last version."""
-    fresh = Job.objects.select_related(*_SHOWN).prefetch_related("tables__columns").get(pk=job.pk)
+    fresh = Job.objects.select_related(*_SHOWN).prefetch_related(with_columns()).get(pk=job.pk)
     version = JobVersion(job=job, number=job.version + 1, author=current().username)
     version.settings = settings_of(fresh, serializer)
     version.parameters = readable(fresh, "parameters")

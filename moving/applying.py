@@ -10,8 +10,8 @@ from typing import Any
 from django.db import transaction
 from rest_framework import serializers
 
-from config import yaml_text
-from config.yaml_text import Document, Path
+from common import yaml_text
+from common.yaml_text import Document, Path
 from engine.errors import SyncError
 from jobs.entries import TABLE_KEYS
 from jobs.history import diff

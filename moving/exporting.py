@@ -5,17 +5,18 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from config.api import writable_data
+from common.validation import writable_data
 from datasources.models import Datasource
 from datasources.sealing import readable
 from jobs.entries import to_entry
 from jobs.masking import MASK
 from jobs.models import Job
+from jobs.models.tables import with_columns
 from jobs.serializers import JobSerializer, defaults_for
 from moving.environment import escape, secret_reference
 from teams.models import DEFAULT_PROJECT, Project
 
-JOB_PARTS = ("tables__columns", "after", "project", "source", "target", "id_source", "schedule")
+JOB_PARTS = (with_columns(), "after", "project", "source", "target", "id_source", "schedule")
 
 
 def export(job_names: Sequence[str] = (), project: Project | None = None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from config.api import blame, valid
+from common.validation import blame, valid
 from datasources.models import Datasource
 from datasources.sealing import readable
 from datasources.serializers import DatasourceSerializer
@@ -27,8 +27,6 @@ from teams.models import Project, Role
 from teams.serializers import ProjectSerializer
 
 Entry = dict[str, Any]
-
-# From the strictest test to the loosest, what makes a table of the file a saved one.
 
 
 @dataclass(frozen=True)

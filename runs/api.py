@@ -9,8 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from config.api import blame, paged, shape, valid
-from config.paging import ById, NewestFirst
+from common.api import paged, shape
+from common.paging import ById, LatestFirst, LatestQueuedFirst
+from common.validation import blame, valid
 from increments.marks import reset_mark
 from increments.models import Window
 from increments.serializers import (
@@ -39,7 +40,6 @@ from runs.serializers import (
 )
 from runs.windows import reset_window
 from teams.access import visible
-from teams.audit import LatestFirst
 
 _OF_TABLE: dict[str, Any] = {"detail": True, "pagination_class": None, "filterset_class": None}
 _Log = shape(
@@ -97,8 +97,7 @@ class RunnableJobViewSet(JobViewSet):
         with blame("parameters"):
             run_values(job, asked["parameters"])
         options = {"only_tables": asked["tables"], "scheduled_for": asked["scheduled_for"]}
-        user = request.user.get_username()
-        run = lifecycle.queue_run(job, asked["parameters"], Trigger.API, user, **options)
+        run = lifecycle.queue_run(job, asked["parameters"], Trigger.API, **options)
         return accepted(request, run)
 
     @extend_schema(request=BackfillSerializer, responses={202: _Queued})
@@ -108,8 +107,7 @@ class RunnableJobViewSet(JobViewSet):
         job, asked = self.get_object(), valid(BackfillSerializer(data=request.data)).validated_data
         with blame("parameters"):
             run_values(job, asked["parameters"])
-        user = request.user.get_username()
-        runs = lifecycle.backfill(job, asked["since"], asked["until"], asked["parameters"], user)
+        runs = lifecycle.backfill(job, asked["since"], asked["until"], asked["parameters"])
         return Response({"runs": [run.pk for run in runs]}, status.HTTP_202_ACCEPTED)
 
     @extend_schema(request=None, responses={202: _Stopped})
@@ -157,8 +155,7 @@ class RunnableJobViewSet(JobViewSet):
         """Copy a range of a table's cursor again. Its mark stays where it is."""
         mapping, asked = self.mapping(table), valid(RangeSerializer(data=request.data))
         options = {"only_tables": [mapping.pk], "cursor_range": asked.validated_data}
-        user = request.user.get_username()
-        return accepted(request, lifecycle.queue_run(mapping.job, {}, Trigger.API, user, **options))
+        return accepted(request, lifecycle.queue_run(mapping.job, {}, Trigger.API, **options))
 
 
 class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
@@ -166,7 +163,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
 
     queryset = Run.objects.select_related("job").defer("job__raw_json", "job__findings")
     filterset_class = RunFilter
-    pagination_class = NewestFirst
+    pagination_class = LatestQueuedFirst
 
     def get_queryset(self) -> QuerySet[Run]:
         if self.action == "list":
@@ -187,15 +184,13 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     @action(detail=True, methods=["post"])
     def again(self, request: Request, **_kwargs: int) -> Response:
         """Queue a new run with the same values."""
-        user = request.user.get_username()
-        return accepted(request, lifecycle.run_again(self.get_object(), Trigger.API, user))
+        return accepted(request, lifecycle.run_again(self.get_object(), Trigger.API))
 
     @extend_schema(request=None, responses={202: RunSerializer})
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, **_kwargs: int) -> Response:
         """Queue a run of only those tables that did not succeed."""
-        user = request.user.get_username()
-        return accepted(request, lifecycle.retry_failed(self.get_object(), user))
+        return accepted(request, lifecycle.retry_failed(self.get_object()))
 
     @extend_schema(parameters=[LogQuerySerializer], responses=_Log)
     @action(detail=True, filterset_class=None)

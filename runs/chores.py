@@ -13,10 +13,10 @@ from django.db import Error, connection
 from django.utils import timezone
 
 from alerts import incidents, outbox, sending
+from common.outages import note_outage
 from runs.claiming import Busy, startable
 from runs.ending import give_up_on_silent_runs
 from runs.models import Worker
-from runs.outages import note_outage
 from runs.retention import purge
 from runs.waking import wake
 
@@ -95,7 +95,8 @@ class Chores:
         busy = Busy.now()
         if (free := self._me.slots - busy.workers[self._me.name]) > 0:
             for group in self._me.groups:
-                wake(group, startable([group], busy)[:free].count())
+                runs = startable([group], busy, has_datax=self._me.has_datax)
+                wake(group, runs[:free].count())
 
 
 def _alert() -> None:

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from jobs.models import Dependency
+from jobs.models import Dependency, Engine
 from jobs.models.jobs import DEFAULT_GROUP
 from runs.locking import queue_lock
-from runs.models import Run, Status
+from runs.models import Run, Status, live_workers
 
 DEFAULT_MAX_RUNS = 4
 # A retry keeps the place of the run that it repeats, and a long backfill holds up no schedule.
@@ -45,11 +45,15 @@ class Busy:
         return cls(jobs, {pk: most[pk] for pk in used if used[pk] >= most[pk]}, workers)
 
 
-def startable(groups: Collection[str], busy: Busy) -> QuerySet[Run]:
+def startable(groups: Collection[str], busy: Busy, *, has_datax: bool) -> QuerySet[Run]:
     queued = Run.objects.filter(status=Status.QUEUED)
     backing_off = queued.filter(not_before__gt=timezone.now()).values("job")
-    names = [*groups, *([""] if DEFAULT_GROUP in groups else [])]
-    runs = queued.filter(job__worker_group__in=names).exclude(job__in=backing_off)
+    runs = queued.filter(_of_groups(groups)).exclude(job__in=backing_off)
+    if not has_datax:
+        # Where no worker has it, the run is taken all the same, to fail with that reason.
+        able = [each for each in live_workers() if each.has_datax]
+        theirs = _of_groups({group for each in able for group in each.groups})
+        runs = runs.exclude(theirs & Q(job__engine=Engine.DATAX))
     if busy.jobs:
         runs = runs.exclude(job__in=busy.jobs)
     if full := busy.datasources:
@@ -57,10 +61,13 @@ def startable(groups: Collection[str], busy: Busy) -> QuerySet[Run]:
     return runs
 
 
-def claim(worker: str, groups: Collection[str] = (DEFAULT_GROUP,)) -> Run | None:
+def claim(
+    worker: str, groups: Collection[str] = (DEFAULT_GROUP,), *, has_datax: bool = True
+) -> Run | None:
     """Take the first run that can start."""
     with queue_lock():
-        first = startable(groups, Busy.now()).order_by(*LINE).values_list("pk", flat=True).first()
+        runs = startable(groups, Busy.now(), has_datax=has_datax)
+        first = runs.order_by(*LINE).values_list("pk", flat=True).first()
         if first is None:
             return None
         run = Run.objects.select_related("job__source", "job__target").get(pk=first)
@@ -74,3 +81,7 @@ def claim(worker: str, groups: Collection[str] = (DEFAULT_GROUP,)) -> Run | None
     for name, value in facts.items():
         setattr(run, name, value)
     return run
+
+
+def _of_groups(groups: Collection[str]) -> Q:
+    return Q(job__worker_group__in=[*groups, *([""] if DEFAULT_GROUP in groups else [])])

@@ -6,7 +6,7 @@ from django.db.models.functions import Left
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from config.moments import MomentFilter
+from common.moments import MomentFilter
 from datasources.models import Datasource
 from jobs.models import Job
 from runs.models import FAILING, PUBLISHED, Run, Status

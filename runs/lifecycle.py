@@ -19,6 +19,7 @@ from runs.locking import queue_lock
 from runs.models import ACTIVE, Run, Status, Trigger
 from runs.waking import wake_for
 from teams import audit
+from teams.access import current
 from teams.models import Verb
 
 MAX_BACKFILL = 1000
@@ -28,14 +29,13 @@ def queue_run(
     job: Job,
     given: Mapping[str, str],
     trigger: Trigger,
-    user: str = "",
     *,
     only_tables: Collection[int] = (),
     cursor_range: Mapping[str, str | None] | None = None,
     scheduled_for: datetime | None = None,
 ) -> Run:
     """`only_tables` are ids of the job's tables, and `cursor_range` needs exactly one."""
-    run = _new_run(job, run_values(job, given), trigger, user)
+    run = _new_run(job, run_values(job, given), trigger)
     if scheduled_for:
         _refuse_future(scheduled_for)
     run.scheduled_for = scheduled_for or run.queued_at
@@ -50,11 +50,11 @@ def queue_run(
     return _queue([run])[0]
 
 
-def run_again(run: Run, trigger: Trigger, user: str = "") -> Run:
+def run_again(run: Run, trigger: Trigger) -> Run:
     """All of it, with the same values. Only a success that was for "now" is for now again."""
     job, values = run.job, readable(run, "parameters")
     known = [item.name for item in parameters_of(job) if item.name in values]
-    again = _new_run(job, run_values(job, {name: values[name] for name in known}), trigger, user)
+    again = _new_run(job, run_values(job, {name: values[name] for name in known}), trigger)
     was_for_now = run.scheduled_for == run.queued_at and not run.can_retry
     again.scheduled_for = again.queued_at if was_for_now else run.scheduled_for
     again.window_start, again.cursor_range = run.window_start, run.cursor_range
@@ -62,7 +62,7 @@ def run_again(run: Run, trigger: Trigger, user: str = "") -> Run:
     return _queue([again])[0]
 
 
-def retry_failed(run: Run, user: str = "") -> Run:
+def retry_failed(run: Run) -> Run:
     """Only the tables that did not succeed, for the same time."""
     with queue_lock():
         later = run.job.runs.filter(queued_at__gte=run.queued_at, retry_of=run).first()
@@ -75,13 +75,11 @@ def retry_failed(run: Run, user: str = "") -> Run:
             raise SyncError(_("This was tried again in run %(number)d.") % {"number": later.pk})
         if not run.can_retry or not (retry := retry_of(run)):
             raise SyncError(_("This run has no failed table to try again."))
-        retry.requested_by = user
+        retry.requested_by = current().username
         return _queue([retry])[0]
 
 
-def backfill(
-    job: Job, since: datetime, until: datetime, given: Mapping[str, str], user: str = ""
-) -> list[Run]:
+def backfill(job: Job, since: datetime, until: datetime, given: Mapping[str, str]) -> list[Run]:
     """A run for each time of the job's schedule in that range, or for each midnight."""
     values = run_values(job, given)
     used = values_of(variables_in(job, saved_text(job), values))
@@ -99,7 +97,7 @@ def backfill(
         raise SyncError(message % {"most": MAX_BACKFILL})
     runs, start = [], rule.latest(times[0] - timedelta(seconds=1))
     for end in times:
-        run = _new_run(job, values, Trigger.BACKFILL, user)
+        run = _new_run(job, values, Trigger.BACKFILL)
         run.window_start, run.scheduled_for, run.whole = start, end, False
         runs.append(run)
         start = end
@@ -133,8 +131,8 @@ def delete_job(job: Job) -> None:
         audit.delete(job)
 
 
-def _new_run(job: Job, values: Mapping[str, str], trigger: Trigger, user: str) -> Run:
-    run = Run(job=job, trigger=trigger, requested_by=user, engine=job.engine)
+def _new_run(job: Job, values: Mapping[str, str], trigger: Trigger) -> Run:
+    run = Run(job=job, trigger=trigger, requested_by=current().username, engine=job.engine)
     run.parameters, run.shown_parameters = values, masked_values(job, values)
     return run
 

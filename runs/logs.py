@@ -9,9 +9,9 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from common.outages import if_reachable
 from jobs.masking import Scrubber
 from runs.models import LogChunk, Run
-from runs.outages import if_reachable
 
 LONGEST_LINE = 100_000
 _LONGEST_SECRET = 20_000

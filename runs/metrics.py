@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Sum
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -15,10 +14,8 @@ from rest_framework.views import APIView
 
 from jobs.models import Job
 from runs import overview
-from runs.models import FAILING, Tally, Worker, silent_since
+from runs.models import FAILING, Tally, Worker, live_workers
 from teams.access import visible
-
-_ENDINGS = ("succeeded", "unchanged", "failed")
 
 
 class _Figures(Collector):
@@ -35,7 +32,7 @@ class _Figures(Collector):
             )
         yield from _totals()
         yield from _jobs()
-        alive = Worker.objects.filter(heartbeat_at__gte=silent_since())
+        alive = live_workers()
         for role in Worker.Role.values:
             count = alive.filter(role=role).count()
             yield GaugeMetricFamily(f"syncdeck_{role}s", f"Live {role}s.", count)
@@ -46,11 +43,9 @@ def _totals() -> Iterator[Metric]:
         "syncdeck_runs", "Runs that have ended.", labels=["project", "result"]
     )
     rows = CounterMetricFamily("syncdeck_rows_written", "Rows written.", labels=["project"])
-    sums: list[Any] = [Sum(name) for name in _ENDINGS]
-    tallies = visible(Tally.objects.all()).values_list("project__name")
-    for project, written, *ended in tallies.annotate(Sum("rows_written"), *sums):
-        rows.add_metric([project], written)
-        for result, count in zip(_ENDINGS, ended, strict=True):
+    for project, sums in overview.tally_sums(visible(Tally.objects.all()), "project__name").items():
+        rows.add_metric([project], sums.pop("rows_written"))
+        for result, count in sums.items():
             runs.add_metric([project, result], count)
     yield from (runs, rows)
 

@@ -257,7 +257,7 @@ class Tally(models.Model):
         return str(self.hour)
 
 
-def silent_since() -> datetime:
+def _silent_since() -> datetime:
     """A process whose last heartbeat is older than this is dead."""
     return timezone.now() - timedelta(seconds=settings.LOST_AFTER_SECONDS)
 
@@ -288,5 +288,14 @@ class Worker(models.Model):
         return self.name
 
     @property
+    def has_datax(self) -> bool:
+        return Engine.DATAX in self.engines
+
+    @property
     def is_alive(self) -> bool:
-        return self.heartbeat_at >= silent_since()
+        return self.heartbeat_at >= _silent_since()
+
+
+def live_workers() -> models.QuerySet[Worker]:
+    """The schedulers are among them."""
+    return Worker.objects.filter(heartbeat_at__gte=_silent_since())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Count, Max, Min, Sum
+from django.db.models import Count, Max, Min, QuerySet, Sum
 from django.utils import timezone
 
 from jobs.models import Job, Schedule
@@ -14,6 +14,7 @@ from teams.access import visible
 
 DAYS = 14
 _LISTED = 6
+_TALLIED = ("succeeded", "unchanged", "failed", "rows_written")
 
 
 @dataclass
@@ -84,12 +85,16 @@ def last_days() -> list[Day]:
     """In the viewer's zone, to the nearest hour."""
     first = timezone.localdate() - timedelta(days=DAYS - 1)
     days = [Day(first + timedelta(days=number)) for number in range(DAYS)]
-    names = ("succeeded", "unchanged", "failed", "rows_written")
     tallies = visible(Tally.objects.filter(hour__range=(midnight(first), timezone.now())))
     zone = timezone.get_current_timezone()
-    sums: list[Any] = [Sum(name) for name in names]
-    for hour, *amounts in tallies.values_list("hour").annotate(*sums):
+    for hour, amounts in tally_sums(tallies, "hour").items():
         day = days[min((hour.astimezone(zone).date() - first).days, DAYS - 1)]
-        for name, amount in zip(names, amounts, strict=True):
+        for name, amount in amounts.items():
             setattr(day, name, getattr(day, name) + amount)
     return days
+
+
+def tally_sums(tallies: QuerySet[Tally], by: str) -> dict[Any, dict[str, int]]:
+    sums: list[Any] = [Sum(name) for name in _TALLIED]
+    rows = tallies.values_list(by).annotate(*sums)
+    return {key: dict(zip(_TALLIED, amounts, strict=True)) for key, *amounts in rows}

@@ -1,6 +1,6 @@
 """Old runs and their logs are removed, a few at a time so that no lock is held for long."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -8,13 +8,16 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from alerts.models import Delivery
+from jobs.variables import EPOCH
+from runs.locking import queue_lock
 from runs.models import ACTIVE, LogChunk, RejectedRow, Run, Status, TableRun, Tally, Worker
+from runs.overview import DAYS, tally_sums
 
 _UNCHANGED_LIFE = timedelta(hours=1)
 # Long enough to find the partition that one should have written.
 _SKIPPED_LIFE = timedelta(days=7)
 _WORKER_LIFE = timedelta(days=1)
-_TALLY_LIFE = timedelta(days=400)
+_TALLY_LIFE = timedelta(days=DAYS + 2)
 _AT_ONCE = 200
 
 
@@ -32,11 +35,24 @@ def purge() -> None:
             status=Status.UNCHANGED, run__quiet=False, run__queued_at__range=just_aged
         )
     )
-    if settings.RETENTION_DAYS:
-        _delete(ended.filter(queued_at__lt=old))
-        Delivery.objects.filter(created_at__lt=old).delete()
+    _delete(ended.filter(queued_at__lt=old))
+    Delivery.objects.filter(created_at__lt=old).delete()
     Worker.objects.filter(heartbeat_at__lt=now - _WORKER_LIFE).delete()
-    Tally.objects.filter(hour__lt=now - _TALLY_LIFE).delete()
+    _fold_tallies(now - _TALLY_LIFE)
+
+
+def _fold_tallies(before: datetime) -> None:
+    """Hours that no chart shows become one row, since the counters of /metrics must never fall."""
+    old = Tally.objects.filter(hour__lt=before)
+    if not old.exclude(hour=EPOCH).exists():
+        return
+    with queue_lock():
+        totals = [
+            Tally(project_id=project, hour=EPOCH, **amounts)
+            for project, amounts in tally_sums(old, "project").items()
+        ]
+        old.delete()
+        Tally.objects.bulk_create(totals)
 
 
 def _delete(rows: QuerySet[Any]) -> None:

@@ -3,7 +3,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
-from config.api import StrictSerializer
+from common.validation import StrictSerializer
 from jobs.parameters import ValuesField
 from jobs.variables import refuse_far_time
 from runs.models import RejectedRow, Run, TableRun, WindowMark, Worker

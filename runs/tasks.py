@@ -7,16 +7,16 @@ from typing import Any
 from celery import shared_task
 from celery.signals import celeryd_after_setup, worker_ready, worker_shutdown, worker_shutting_down
 
+from common.outages import if_reachable
 from engine.errors import SyncError
 from jobs.models import Engine
 from runs.chores import Chores
 from runs.claiming import claim
 from runs.models import Worker
-from runs.outages import if_reachable
 from runs.waking import WORK_TASK
 from runs.worker import shutdown
 from runs.worker.execution import execute
-from runs.worker.launch import datax_command
+from runs.worker.launch import datax_script
 
 # Filled in before the pool forks, so that every slot knows it.
 _me = Worker()
@@ -30,7 +30,9 @@ def work() -> None:
     before = signal.signal(signal.SIGTERM, lambda _number, _frame: shutdown.begin())
     try:
         with if_reachable():
-            while not shutdown.has_begun() and (run := claim(_me.name, _me.groups)):
+            while not shutdown.has_begun() and (
+                run := claim(_me.name, _me.groups, has_datax=_me.has_datax)
+            ):
                 execute(run)
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -42,7 +44,7 @@ def _introduce(sender: str, instance: Any, **_kwargs: Any) -> None:
     _me.groups, _me.slots = sorted(instance.app.amqp.queues.consume_from), instance.concurrency
     _me.engines = [Engine.BUILTIN.value]
     with suppress(SyncError):
-        datax_command(None)
+        datax_script()
         _me.engines.append(Engine.DATAX.value)
 
 

@@ -1,11 +1,10 @@
-from django.urls import include, path
+from django.urls import path
 
 from runs.views import job_list, jobs, marks, overview, runs
 
 urlpatterns = [
     path("", overview.home, name="home"),
     path("workers/", overview.workers, name="worker-list"),
-    path("alerts/", include("alerts.urls")),
     path("jobs/", job_list.job_list, name="job-list"),
     path("jobs/many/", job_list.act_on_many, name="job-bulk"),
     path("jobs/<int:pk>/", jobs.job_detail, name="job"),

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from datasources.models import Datasource
 from runs.claiming import Busy
-from runs.models import Run, Status, Worker, silent_since
+from runs.models import Run, Status, live_workers
 
 
 def waiting_for(runs: Iterable[Run]) -> dict[int, str]:
@@ -16,7 +16,7 @@ def waiting_for(runs: Iterable[Run]) -> dict[int, str]:
     if not queued:
         return {}
     busy, now = Busy.now(), timezone.now()
-    workers = Worker.objects.filter(heartbeat_at__gte=silent_since())
+    workers = live_workers()
     groups = {group for worker in workers for group in worker.groups}
     names = dict(Datasource.objects.filter(pk__in=busy.datasources).values_list("pk", "name"))
     retries = Run.objects.filter(status=Status.QUEUED, not_before__gt=now)

@@ -9,7 +9,7 @@ from celery import current_app
 from django.db import transaction
 from kombu.exceptions import OperationalError
 
-from runs.models import Run, Status, Worker, silent_since
+from runs.models import Run, Status, live_workers
 
 logger = logging.getLogger(__name__)
 
@@ -34,5 +34,5 @@ def wake_for(runs: Iterable[Run]) -> None:
 
 
 def _slots(group: str) -> int:
-    alive = Worker.objects.filter(heartbeat_at__gte=silent_since())
+    alive = live_workers()
     return sum(worker.slots for worker in alive if group in worker.groups)

@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
-from config.api import valid
-from config.paging import ById
+from common.paging import ById, LatestFirst
+from common.validation import valid
 from teams import access, audit
 from teams.models import Event, Project, Token
 from teams.serializers import (
@@ -96,7 +96,7 @@ class EventViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Event]):
 
     queryset = Event.objects.all()
     serializer_class = EventSerializer
-    pagination_class = audit.LatestFirst
+    pagination_class = LatestFirst
     filterset_class = audit.EventFilter
 
     def get_queryset(self) -> QuerySet[Event]:

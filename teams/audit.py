@@ -8,8 +8,7 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from config.moments import MomentFilter
-from config.paging import ById
+from common.moments import MomentFilter
 from teams.access import current, visible
 from teams.models import Event, Project, Role, Verb
 
@@ -70,7 +69,3 @@ class EventFilter(django_filters.FilterSet):  # type: ignore[misc]
     class Meta:
         model = Event
         fields: list[str] = []
-
-
-class LatestFirst(ById):
-    ordering = "-id"

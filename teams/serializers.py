@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
-from config.api import StrictSerializer
+from common.validation import StrictSerializer
 from engine.errors import SyncError
 from teams import audit
 from teams.access import current

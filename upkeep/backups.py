@@ -8,33 +8,21 @@ import gzip
 import json
 import os
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.core.management.color import no_style
-from django.db import connection, transaction
+from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
-from django.utils import timezone
 
-from datasources.models import Datasource
-from datasources.sealing import cipher
-from engine.errors import SyncError
-from increments.models import Mark
-from jobs import schedules
-from jobs.models import Job
-from runs.models import ACTIVE, Run, Status, TableRun, Worker, silent_since
-from upkeep.resealing import is_sealed, resealed
-
-_FORMAT = "syncdeck backup 1"
-_END = "end"
+FORMAT = "syncdeck backup 1"
+END = "end"
 _BATCH_ROWS = 200
 
 
@@ -47,8 +35,8 @@ def back_up(path: Path, *, with_key: bool) -> int:
         _snapshot(),
         gzip.open(draft, "wt", compresslevel=3, encoding="ascii") as file,
     ):
-        _write(file, {"format": _FORMAT, "migrations": _migrations(), "keys": keys})
-        for model in _models():
+        _write(file, {"format": FORMAT, "migrations": _migrations(), "keys": keys})
+        for model in saved_models(apps):
             columns = [field.attname for field in model._meta.fields]
             _write(file, {"table": model._meta.label, "columns": columns})
             rows = model._default_manager.order_by("pk").values_list(*columns)
@@ -56,82 +44,18 @@ def back_up(path: Path, *, with_key: bool) -> int:
             while batch := list(islice(stream, _BATCH_ROWS)):
                 _write(file, batch)
                 count += len(batch)
-        _write(file, _END)
+        _write(file, END)
     return count
 
 
-@transaction.atomic
-def restore(path: Path) -> int:
-    """Fill an unused database, all or nothing. Secrets are put under this site's own key."""
-    if Job.objects.exists() or Datasource.objects.exists():
-        raise SyncError(
-            "This site has jobs or datasources already. "
-            "Restore into an empty database, or into a new SYNCDECK_HOME."
-        )
-    try:
-        with gzip.open(path, "rt", encoding="ascii") as file:
-            return _load(map(json.loads, file))
-    except (EOFError, ValueError, gzip.BadGzipFile, zlib.error):
-        raise SyncError("The file is no backup of Syncdeck, or it is damaged.") from None
-
-
-def hold_back() -> int:
-    """Targets may be ahead of restored marks, so nothing may run until someone has looked."""
-    Mark.objects.update(was_reset=True)
-    stopped = {"status": Status.STOPPED, "finished_at": timezone.now()}
-    TableRun.objects.filter(status__in=ACTIVE).update(**stopped)
-    Run.objects.filter(status__in=ACTIVE).update(**stopped)
-    return schedules.pause(Job.objects.all())
-
-
-def _load(lines: Iterator[Any]) -> int:
-    header = next(lines, None)
-    if not isinstance(header, dict) or header.get("format") != _FORMAT:
-        raise ValueError
-    if header["migrations"] != _migrations():
-        raise SyncError("The backup is of another release: restore it with that one, then upgrade.")
-    if Worker.objects.filter(heartbeat_at__gte=silent_since()).exists():
-        raise SyncError("Stop Syncdeck first.")
-    keys = cipher([settings.ENCRYPTION_KEY, settings.OLD_ENCRYPTION_KEY, *header["keys"]])
-    quote, count = connection.ops.quote_name, 0
-    with connection.cursor() as cursor:
-        # A session of the site that was here would sign its browser in as someone else.
-        for model in (*_models(), apps.get_model("sessions.Session")):
-            cursor.execute(f"DELETE FROM {quote(model._meta.db_table)}")
-        for line in lines:
-            if line == _END:
-                for statement in connection.ops.sequence_reset_sql(no_style(), _models()):
-                    cursor.execute(statement)
-                # Reading on to the end is what has gzip check its sum.
-                next(lines, None)
-                return count
-            if isinstance(line, dict):
-                meta = apps.get_model(line["table"])._meta
-                fields = [meta.get_field(name) for name in line["columns"]]
-                names = ", ".join(quote(field.column) for field in fields)
-                marks = ", ".join(["%s"] * len(fields))
-                insert = f"INSERT INTO {quote(meta.db_table)} ({names}) VALUES ({marks})"
-                continue
-            cursor.executemany(insert, [_stored(fields, row, keys) for row in line])
-            count += len(line)
-    raise EOFError
-
-
-def _stored(fields: list[Any], row: list[Any], keys: Any) -> list[Any]:
-    database = transaction.get_connection()
-    return [
-        resealed(value, keys)
-        if value and is_sealed(field.name)
-        else field.get_db_prep_save(value, database)
-        for field, value in zip(fields, row, strict=True)
-    ]
-
-
-def _models() -> list[type[Model]]:
+def saved_models(registry: Apps) -> list[type[Model]]:
     """Syncdeck's own and the users, without sessions, lock-outs and heartbeats."""
-    models = apps.get_models(include_auto_created=True)
+    models = registry.get_models(include_auto_created=True)
     own = [model for model in models if model._meta.app_label in settings.OWN_APPS]
-    return [User, *(model for model in own if model is not Worker)]
+    return [
+        registry.get_model("auth.User"),
+        *(model for model in own if model._meta.label != "runs.Worker"),
+    ]
 
 
 def _migrations() -> list[str]:

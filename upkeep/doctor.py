@@ -15,17 +15,17 @@ from celery import current_app
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from kombu.exceptions import OperationalError as BrokerError
 
 from alerts.models import Channel
+from common.commands import migration_state
 from datasources.models import Datasource
 from engine.connectors import KINDS, needs_extra
 from engine.errors import SyncError
 from jobs.models import Engine, Job
 from jobs.models.jobs import DEFAULT_GROUP
-from runs.models import Worker, silent_since
-from runs.worker.launch import datax_command
+from runs.models import Worker, live_workers
+from runs.worker.launch import datax_script
 from upkeep.resealing import unreadable
 
 _LOW_DISK_BYTES = 1 << 30
@@ -51,11 +51,13 @@ def examine(*, connect: bool) -> Iterator[Result]:
 
 def _database() -> Result:
     try:
-        executor = MigrationExecutor(connection)
+        _applied, missing = migration_state()
+    except SyncError as error:
+        return Result("error", "Database", str(error))
     except DatabaseError as error:
         cause = str(error).splitlines()[0]
         return Result("error", "Database", f"{cause}. Start it, or correct DATABASE_URL.")
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if missing:
         return Result("error", "Database", "It is not up to date. Run manage.py migrate.")
     name = connection.settings_dict["NAME"]
     return Result("ok", "Database", f"{connection.display_name}, {name}")
@@ -107,7 +109,7 @@ def _keys() -> Iterator[Result]:
 
 
 def _workers() -> Iterator[Result]:
-    alive = list(Worker.objects.filter(heartbeat_at__gte=silent_since()))
+    alive = list(live_workers())
     workers = [each for each in alive if each.role == Worker.Role.WORKER]
     wanted = Job.objects.order_by().values_list("worker_group", flat=True).distinct()
     for group in sorted({name or DEFAULT_GROUP for name in wanted} or {DEFAULT_GROUP}):
@@ -130,7 +132,7 @@ def _datax() -> Iterator[Result]:
         yield Result("ok", "DataX", "not set up, and no job needs it")
         return
     try:
-        yield Result("ok", "DataX", datax_command(None)[-1])
+        yield Result("ok", "DataX", str(datax_script()))
     except SyncError as error:
         yield Result("error", "DataX", f"{error} Jobs that use it: {jobs}.")
     try:

@@ -11,10 +11,10 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from config.keys import private_key
+from common.keys import private_key
 from datasources.sealing import cipher
 from engine.errors import SyncError
-from runs.models import Worker, silent_since
+from runs.models import live_workers
 
 
 def is_sealed(column: str) -> bool:
@@ -51,7 +51,7 @@ def rotate_key() -> int:
                 "The key comes from the environment. Put a new one in SYNCDECK_ENCRYPTION_KEY and "
                 "this one in SYNCDECK_OLD_ENCRYPTION_KEY, restart everything, and run this again."
             )
-        if Worker.objects.filter(heartbeat_at__gte=silent_since()).exists():
+        if live_workers().exists():
             raise SyncError("Stop Syncdeck first: what is running would not know the new key.")
         key_file.replace(old_file)
         keys = [private_key(key_file), settings.ENCRYPTION_KEY]

@@ -10,8 +10,8 @@ from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 
-from config.api import sentences
-from config.controls import Control, controls, sort_out, typed_values
+from common.controls import Control, controls, sort_out, typed_values
+from common.validation import sentences
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.builder import timing

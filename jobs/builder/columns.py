@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 
-from config.api import sentences
-from config.controls import Control
+from common.controls import Control
+from common.validation import sentences
 from engine.schema import Column, Table
 from engine.transformers import TRANSFORMERS
 from jobs.builder.basics import Values

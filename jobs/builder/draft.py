@@ -13,7 +13,7 @@ from django.core import signing
 from django.core.exceptions import BadRequest
 from django.utils.crypto import get_random_string
 
-from config.controls import typed_values
+from common.controls import typed_values
 from engine.transformers import TRANSFORMERS
 from jobs.builder.basics import Basics, Values
 from jobs.builder.picker import Picker

@@ -8,10 +8,10 @@ from typing import Any
 from django.conf import settings as site
 from django.utils.translation import gettext as _
 
-from config.controls import sort_out
+from common.controls import sort_out
+from common.names import free_name
 from engine import checks
 from engine.connectors.base import Connector
-from engine.connectors.sql.connector import SqlConnector
 from engine.errors import SyncError
 from engine.planning import new_table, suggest_split_key
 from engine.schema import Column, Table, TableName
@@ -174,8 +174,8 @@ class Look:
             blamed = "where" if mapping.where else blamed
         with _beside(self.table_errors, blamed):
             self.source_columns = planner.source_columns(mapping)
-        if isinstance(source := planner.source, SqlConnector):
-            self.cursors = [each.name for each in self.source_columns if source.can_be_cursor(each)]
+        cursors = filter(planner.source.can_be_cursor, self.source_columns)
+        self.cursors = [each.name for each in cursors]
         return self.source_columns
 
     def _safest_mode(self, planner: Planner) -> Mode:
@@ -193,17 +193,13 @@ class Look:
 
     def _free_name(self, table: str) -> str:
         what = table if len(self.draft.tables) == 1 else self.job.source
-        stem = (_("%(source)s to %(target)s") % {"source": what, "target": self.job.target})[:190]
-        taken = set(Job.objects.filter(name__startswith=stem).values_list("name", flat=True))
-        names = (f"{stem} {number}" for number in range(2, len(taken) + 2))
-        return next(name for name in (stem, *names) if name not in taken)
+        name = _("%(source)s to %(target)s") % {"source": what, "target": self.job.target}
+        return free_name(Job.objects.all(), name)
 
 
 def _types_to_be(target: Connector, table: Table) -> dict[str, str]:
     names = [column.name for column in table.columns]
-    if isinstance(target, SqlConnector):
-        return dict(zip(names, target.column_types(table), strict=True))
-    return dict.fromkeys(names, "")
+    return dict(zip(names, target.column_types(table), strict=True))
 
 
 def _stem(planner: Planner, source_table: str) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from django.conf import settings as site
 from django.utils.translation import gettext as _
 
-from config.api import sentences
-from config.controls import Control, controls
+from common.controls import Control, controls
+from common.validation import sentences
 from jobs.builder.basics import BasicsPage, Values
 from jobs.builder.columns import Row, draw_rows
 from jobs.builder.draft import Draft, suggest

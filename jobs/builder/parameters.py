@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from config.api import sentences
-from config.controls import Control
+from common.controls import Control
+from common.validation import sentences
 from jobs.parameters import find_parameters
 from jobs.variables import IDS, Value, Variables
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from django.utils.translation import gettext as _
 
-from config.controls import Control
+from common.controls import Control
 from engine.connectors.base import Connector
 from jobs.models import Mode
 from jobs.tables import matching_tables

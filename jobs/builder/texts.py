@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from django.utils.translation import gettext as _
 
-from config.controls import Control
+from common.controls import Control
 from datasources.models import Datasource
 from engine.connectors import KINDS, connector_class
 from engine.errors import SyncError

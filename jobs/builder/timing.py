@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext as _
 
-from config.controls import Control, controls
+from common.controls import Control, controls
 from jobs.models import CatchUp, Job
 from jobs.schedules import PRESETS, ScheduleSerializer
 from jobs.timetable import preset_of

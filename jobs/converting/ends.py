@@ -49,9 +49,10 @@ class End:
         if "$" in urls[0] or any(re.fullmatch(r"\$\{\w+\}|\$\w+", text) for text in account):
             raise SyncError(_("The connection of %(plugin)s has a parameter.") % {"plugin": name})
         datasource = connection_of(urls[0].strip(), *account)
-        database = datasource.connect()
-        if not isinstance(database, SqlConnector):
+        connector = datasource.connect()
+        if not connector.speaks_sql:
             raise SyncError(_("The forms do not stand in for %(plugin)s.") % {"plugin": name})
+        database = connector.as_database()
         table = _table_name(database, tables[0]) if tables else None
         return cls(options, urls[0], datasource, database, table, "".join(queries).strip())
 

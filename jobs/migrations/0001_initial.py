@@ -537,7 +537,6 @@ class Migration(migrations.Migration):
                     "look_back",
                     models.PositiveIntegerField(
                         blank=True,
-                        help_text="How long after its stamp or id a row may still appear. If empty: 300, and only where the source hides its open transactions.",
                         null=True,
                         verbose_name="look-back, seconds",
                     ),

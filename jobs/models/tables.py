@@ -1,10 +1,14 @@
 from django.db import models
+from django.utils.functional import cached_property
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from engine import plans
 from engine.schema import TableName
 from jobs.models.jobs import Job
+
+# How long a transaction is taken to last, where the source hides them and the job does not say.
+DEFAULT_LOOK_BACK = 300
 
 
 class Mode(models.TextChoices):
@@ -48,15 +52,7 @@ class TableMapping(models.Model):
         blank=True,
         help_text=_("A time or a number that grows. Each run then copies only what is new."),
     )
-    look_back = models.PositiveIntegerField(
-        _("look-back, seconds"),
-        null=True,
-        blank=True,
-        help_text=_(
-            "How long after its stamp or id a row may still appear. "
-            "If empty: 300, and only where the source hides its open transactions."
-        ),
-    )
+    look_back = models.PositiveIntegerField(_("look-back, seconds"), null=True, blank=True)
     pre_sql = models.TextField(
         _("SQL before the load"),
         blank=True,
@@ -82,6 +78,15 @@ class TableMapping(models.Model):
         )
         return f"{source} → {TableName(self.target_table, self.target_schema)}"
 
+    @cached_property
+    def column_list(self) -> list["ColumnMapping"]:
+        """`with_columns` fills it for many tables at once."""
+        return list(self.columns.all())
+
+    @property
+    def look_back_if_hidden(self) -> int:
+        return DEFAULT_LOOK_BACK if self.look_back is None else self.look_back
+
 
 class ColumnMapping(models.Model):
     """One value of each row. With no target it is a column that is left out on purpose."""
@@ -100,3 +105,8 @@ class ColumnMapping(models.Model):
 
     def __str__(self) -> str:
         return f"{self.source} → {self.target}"
+
+
+def with_columns(path: str = "tables__columns") -> "models.Prefetch[str]":
+    """A plain prefetch would build a queryset for each table, which costs more than its rows."""
+    return models.Prefetch(path, to_attr="column_list")

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from datasources.models import Datasource
-from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.statements import NAME
 from engine.errors import SyncError
 from engine.jobfile import substitute
@@ -84,10 +83,9 @@ def _window(where: str, start: str, end: str) -> re.Match[str] | None:
 def _usable_column(form: FormJob, table: Mapping[str, Any], window: re.Match[str]) -> str | None:
     """A cursor needs a key to tell rows apart, and its first run must see what the target has."""
     with form.source.connect() as source, form.target.connect() as target:
-        assert isinstance(source, SqlConnector)
         read = source.describe(TableName(table["source_table"], table["source_schema"]))
         written = target.describe(TableName(table["target_table"], table["target_schema"]))
-        column = source.find_column(read.columns, window["column"])
+        column = source.as_database().find_column(read.columns, window["column"])
     plain = (each for each in table["columns"] if each["origin"] == Origin.COLUMN)
     copied = [each["source"] for each in plain if not each["transforms"]]
     repeats_its_boundary = window.group("lower", "upper") == (">=", "<=")

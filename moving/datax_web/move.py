@@ -9,8 +9,9 @@ from django.db import transaction
 from django.db.models import Q
 from rest_framework import serializers
 
-from config.api import sentences, valid
-from datasources.sharing import connection_of, existing_twin, free_name, save_shared
+from common.names import free_name
+from common.validation import sentences, valid
+from datasources.sharing import connection_of, existing_twin, save_shared
 from engine.errors import SyncError
 from engine.schema import TableName
 from increments.marks import reset_mark

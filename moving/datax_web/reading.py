@@ -31,11 +31,12 @@ class Site:
 def read_site(url: str, password: str = "") -> Site:
     refuse_unsafe_options(url)
     kind, settings = parse_url(url)
-    database = connect(kind, {"password": password, **settings})
-    if not isinstance(database, SqlConnector):
+    connector = connect(kind, {"password": password, **settings})
+    if not connector.speaks_sql:
         raise SyncError(
             "Give the URL of datax-web's database, as mysql://user@host:3306/datax_web."
         )
+    database = connector.as_database()
     database.validate()
     with database:
         try:

@@ -10,7 +10,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 
-from config.templatetags.parts import duration, icon, thousands
+from common.templatetags.parts import duration, icon, thousands
 from runs.models import Outcome, Status
 from runs.recent import Glimpse
 

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from config.charts import Bar, Chart, bar_chart, compact
-from config.templatetags.parts import duration
+from common.charts import Bar, Chart, bar_chart, compact
+from common.templatetags.parts import duration
 from runs.models import Run, Status
 from runs.overview import Day
 

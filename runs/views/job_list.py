@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
-from config.controls import filter_controls
-from config.paging import ByName, page_of
+from common.controls import filter_controls
+from common.paging import ByName, page_of
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs import schedules
@@ -95,7 +95,7 @@ def _run_all(request: HttpRequest, jobs: QuerySet[Job]) -> None:
     queued, refusals = 0, []
     for job in jobs:
         try:
-            lifecycle.queue_run(job, {}, Trigger.PAGE, request.user.get_username())
+            lifecycle.queue_run(job, {}, Trigger.PAGE)
             queued += 1
         except SyncError as error:
             refusals.append(f"{job}: {error}")

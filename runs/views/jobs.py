@@ -9,13 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
-from config.api import sentences
-from config.controls import Control, controls, posted, searched, typed_values
-from config.paging import ByPosition, Page, page_of
+from common.controls import Control, controls, posted, searched, typed_values
+from common.outcomes import try_to_delete
+from common.paging import ByPosition, Page, page_of
+from common.validation import sentences, valid_or_told
 from engine.errors import SyncError
 from jobs.checking import saved_findings
 from jobs.masking import MASK
@@ -89,10 +89,8 @@ def start(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
     asked = RunRequestSerializer(data={"parameters": _given(request)})
     try:
-        if not asked.is_valid():
-            raise SyncError(sentences(asked.errors)[0])
-        given = asked.validated_data["parameters"]
-        return redirect(lifecycle.queue_run(job, given, Trigger.PAGE, request.user.get_username()))
+        given = valid_or_told(asked).validated_data["parameters"]
+        return redirect(lifecycle.queue_run(job, given, Trigger.PAGE))
     except SyncError as error:
         messages.error(request, str(error))
         return job_detail(request, pk)
@@ -122,7 +120,7 @@ def backfill(request: HttpRequest, pk: int) -> HttpResponse:
     elif form:
         since, until, given = map(asked.validated_data.get, ("since", "until", "parameters"))
         try:
-            count = len(lifecycle.backfill(job, since, until, given, request.user.get_username()))
+            count = len(lifecycle.backfill(job, since, until, given))
             told = ngettext("Queued %(count)d run.", "Queued %(count)d runs.", count)
             messages.success(request, told % {"count": count})
             return redirect(reverse("run-list", query={"job": job.name}))
@@ -139,11 +137,4 @@ def backfill(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk)
-    try:
-        lifecycle.delete_job(job)
-    except SyncError as error:
-        messages.error(request, str(error))
-        return redirect(job)
-    messages.success(request, _("Deleted %(name)s.") % {"name": job})
-    return redirect("job-list")
+    return try_to_delete(request, get_object_or_404(Job, pk=pk), lifecycle.delete_job, "job-list")

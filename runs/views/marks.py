@@ -8,13 +8,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from config.api import sentences
-from config.controls import Control, controls, posted, typed_values
+from common.controls import Control, controls, posted, typed_values
+from common.validation import valid_or_told
 from engine.errors import SyncError
 from increments.marks import reset_mark
 from increments.models import Window
 from increments.serializers import RangeSerializer, ResetSerializer
-from increments.settling import DEFAULT_LOOK_BACK
 from jobs.models import Job, TableMapping
 from runs import lifecycle
 from runs.models import Run, Trigger
@@ -30,9 +29,7 @@ def table_detail(request: HttpRequest, pk: int, table: int) -> HttpResponse:
     if request.method == "POST":
         asked = ResetSerializer(data={"after": posted(request).get("mark", "")})
         try:
-            if not asked.is_valid():
-                raise SyncError(sentences(asked.errors)[0])
-            reset_mark(mapping, asked.validated_data["after"])
+            reset_mark(mapping, valid_or_told(asked).validated_data["after"])
             messages.success(request, _("The mark is reset."))
             return redirect("table", pk, table)
         except SyncError as error:
@@ -49,7 +46,9 @@ def run_table(request: HttpRequest, pk: int, table: int) -> HttpResponse:
         return _table_page(request, mapping, asked.errors)
     try:
         run = lifecycle.queue_run(
-            *(mapping.job, {}, Trigger.PAGE, request.user.get_username()),
+            mapping.job,
+            {},
+            Trigger.PAGE,
             only_tables=[mapping.pk],
             cursor_range=asked.validated_data if "after" in form else None,
         )
@@ -82,7 +81,6 @@ def _table_page(request: HttpRequest, table: TableMapping, errors: dict[str, Any
         "marks": marks,
         "windows": windows,
         "kept_runs": set(kept),
-        "look_back": DEFAULT_LOOK_BACK if table.look_back is None else table.look_back,
         "copies": table.runs.defer("job_json", "publish_json", "columns").order_by("-pk")[:_SHOWN],
         "fields": {
             name: Control(

@@ -7,7 +7,7 @@ from django.shortcuts import render
 
 from datasources.models import Datasource
 from runs import overview
-from runs.models import Run, Status, Worker, silent_since
+from runs.models import Run, Status, Worker, live_workers
 from runs.views.charts import daily_charts, history_link
 from runs.waiting import waiting_for
 from teams.access import visible
@@ -20,9 +20,7 @@ def home(request: HttpRequest) -> HttpResponse:
         return render(request, "runs/welcome.html", {"datasources": datasources})
     days, active = overview.last_days(), overview.active_runs()
     reasons, span = waiting_for(active), (days[0].day, days[-1].day)
-    alive = set(
-        Worker.objects.filter(heartbeat_at__gte=silent_since()).values_list("role", flat=True)
-    )
+    alive = set(live_workers().values_list("role", flat=True))
     context = {
         "counts": counts,
         "failures": overview.failures() if counts["failing"] else [],

@@ -11,9 +11,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from config.controls import Control, filter_controls, searched
-from config.downloads import download
-from config.paging import NewestFirst, page_of
+from common.controls import Control, filter_controls, searched
+from common.downloads import download
+from common.paging import LatestQueuedFirst, page_of
 from engine.errors import SyncError
 from jobs.models import Job
 from runs import lifecycle
@@ -37,7 +37,7 @@ def history(request: HttpRequest) -> HttpResponse:
     if not (everything.value or request.GET.get("status") or request.GET.get("quiet")):
         runs = runs.filter(quiet=False)
     filters = RunFilter(request.GET, runs)
-    page = page_of(filters.qs if filters.is_valid() else runs.none(), request, NewestFirst)
+    page = page_of(filters.qs if filters.is_valid() else runs.none(), request, LatestQueuedFirst)
     fields = filter_controls(filters) | {"quiet": everything}
     names = visible(Job.objects.all()).values_list("name", flat=True)
     fields["job"].suggestions = list(names[:_SUGGESTED_JOBS])
@@ -93,12 +93,12 @@ def _tables(run: Run, search: str, count: int) -> list[TableRun]:
 
 @require_POST
 def stop(request: HttpRequest, pk: int) -> HttpResponse:
-    return _act(request, pk, lambda run, _user: lifecycle.request_stop(run))
+    return _act(request, pk, lifecycle.request_stop)
 
 
 @require_POST
 def again(request: HttpRequest, pk: int) -> HttpResponse:
-    return _act(request, pk, lambda run, user: lifecycle.run_again(run, Trigger.PAGE, user))
+    return _act(request, pk, lambda run: lifecycle.run_again(run, Trigger.PAGE))
 
 
 @require_POST
@@ -106,11 +106,11 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     return _act(request, pk, lifecycle.retry_failed)
 
 
-def _act(request: HttpRequest, pk: int, action: Callable[[Run, str], Run | None]) -> HttpResponse:
+def _act(request: HttpRequest, pk: int, action: Callable[[Run], Run | None]) -> HttpResponse:
     """Go on to the run that the action makes, or else back to this one."""
     run = get_object_or_404(Run, pk=pk)
     try:
-        return redirect(action(run, request.user.get_username()) or run)
+        return redirect(action(run) or run)
     except SyncError as error:
         messages.error(request, str(error))
         return redirect(run)

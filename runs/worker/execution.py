@@ -12,6 +12,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from common.outages import OUTAGES, patiently
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.masking import MASK
@@ -22,10 +23,9 @@ from jobs.remembering import remembering
 from runs.ending import conclusion, finish
 from runs.logs import LogWriter
 from runs.models import GOOD, PUBLISHED, Run, Status, TableRun, WindowMark
-from runs.outages import OUTAGES, patiently
 from runs.windows import Windows
 from runs.worker.forking import ForkServer
-from runs.worker.launch import datax_command
+from runs.worker.launch import datax_script
 from runs.worker.ledger import Ledger
 from runs.worker.mapped import copy_table
 from runs.worker.pulse import Halt, Pulse
@@ -77,7 +77,7 @@ class _Execution:
             self.log.learn_secrets(datasource.secrets.values())
         if job.engine == Engine.DATAX:
             # Before a table is created or staged for nothing.
-            datax_command(job.jvm_memory)
+            datax_script()
         ledger = self._copy_tables() if job.kind == JobKind.FORM else self._run_whole()
         patiently(ledger.close)
         halt = self.pulse.run_halt

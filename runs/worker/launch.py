@@ -38,7 +38,8 @@ def builtin_command() -> list[str]:
     return [sys.executable, "-m", "engine"]
 
 
-def datax_command(jvm_memory: int | None) -> list[str]:
+def datax_script() -> Path:
+    """Raises if this machine has no DataX."""
     script = Path(settings.DATAX_HOME).expanduser().resolve() / "bin" / "datax.py"
     if not settings.DATAX_HOME or not script.is_file():
         message = _(
@@ -46,12 +47,16 @@ def datax_command(jvm_memory: int | None) -> list[str]:
             "or choose the built-in engine."
         )
         raise SyncError(message)
+    return script
+
+
+def datax_command(jvm_memory: int | None) -> list[str]:
     memory = f" -Xms{jvm_memory}m -Xmx{jvm_memory}m" if jvm_memory else ""
     # A heap dump would hold the passwords. Only --params comes after DataX's own log settings,
     # and it goes through a shell.
     logs = shlex.quote(f"-Dlogback.configurationFile={Path(__file__).with_name('logback.xml')}")
     options = [f"--jvm=-XX:-HeapDumpOnOutOfMemoryError{memory}", f"--params={logs}"]
-    return [sys.executable, str(script), *options]
+    return [sys.executable, str(datax_script()), *options]
 
 
 def launch(
@@ -128,6 +133,7 @@ def _follow(
 
 def _environment() -> dict[str, str]:
     inherited = {name: text for name, text in os.environ.items() if name.startswith(_INHERITED)}
+    inherited["SYNCDECK_LANGUAGE"] = settings.LANGUAGE_CODE
     # Where SFTP's host keys are remembered.
     inherited["SYNCDECK_HOME"] = str(settings.SYNCDECK_HOME)
     python = {"PYTHONPATH": str(settings.BASE_DIR), "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}

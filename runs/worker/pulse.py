@@ -13,9 +13,9 @@ from django.db import connection
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
+from common.outages import if_reachable
 from engine.connectors.base import Connector
 from runs.models import Run, Status
-from runs.outages import if_reachable
 from runs.worker import shutdown
 
 logger = logging.getLogger(__name__)

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from common.outages import if_reachable, patiently
 from engine.errors import SyncError
 from engine.jobjson import for_datax, report_rejects
 from jobs.masking import masked_json, secrets_in
@@ -17,7 +18,6 @@ from jobs.models import Engine
 from runs.locking import queue_lock
 from runs.logs import LogWriter, storable
 from runs.models import RejectedRow, Status, TableRun
-from runs.outages import if_reachable, patiently
 from runs.worker.forking import ForkServer
 from runs.worker.launch import builtin_command, datax_command, launch
 from runs.worker.ledger import Ledger

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from config.controls import controls, posted, typed_values
+from common.controls import controls, posted, typed_values
 from teams import audit
 from teams.access import signed_in_user
 from teams.serializers import PasswordSerializer, TokenSerializer

@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from config.controls import filter_controls
-from config.paging import page_of
+from common.controls import filter_controls
+from common.paging import LatestFirst, page_of
 from teams import access, audit
 from teams.models import Role
 
@@ -16,7 +16,7 @@ def event_list(request: HttpRequest) -> HttpResponse:
     fields = filter_controls(filters)
     fields["project"].offer_names(access.projects(Role.ADMIN), _("Any"))
     context = {
-        "page": page_of(found, request, audit.LatestFirst),
+        "page": page_of(found, request, LatestFirst),
         "fields": fields.values(),
         "filtered": any(field.value for field in fields.values()),
     }

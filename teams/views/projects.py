@@ -1,18 +1,17 @@
 """Projects and their members."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from config.api import sentences
-from config.controls import Control, controls, posted, typed_values
-from config.paging import ByName, page_of
-from engine.errors import SyncError
+from common.controls import Control, controls, posted, typed_values
+from common.outcomes import after_saving, try_to_delete
+from common.paging import ByName, page_of
+from common.validation import sentences
 from teams import access, audit
 from teams.models import DEFAULT_PROJECT, Project, Role
 from teams.serializers import ProjectSerializer
@@ -42,8 +41,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         values = typed_values(ProjectSerializer(), ("name", "description"), form)
         serializer = ProjectSerializer(project, data=values | {"members": roles})
         if serializer.is_valid():
-            messages.success(request, _("Saved %(name)s.") % {"name": serializer.save()})
-            return redirect("project-list")
+            return after_saving(request, serializer.save(), "project-list")
         errors = serializer.errors
         newcomer.errors = sentences(errors.get("members"))
     context = {
@@ -58,21 +56,10 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    return deleted(request, get_object_or_404(Project, pk=pk), audit.delete, "project-list")
+    return try_to_delete(request, get_object_or_404(Project, pk=pk), audit.delete, "project-list")
 
 
 def role_control(name: str, label: str, held: str, form: Mapping[str, str]) -> Control:
     control = Control(name, label, form.get(name, held))
     control.offer([("", _("No role")), *((role.value, str(role.label)) for role in Role)])
     return control
-
-
-def deleted(
-    request: HttpRequest, thing: Any, remove: Callable[[Any], None], then: str
-) -> HttpResponse:
-    try:
-        remove(thing)
-        messages.success(request, _("Deleted %(name)s.") % {"name": thing})
-    except SyncError as error:
-        messages.error(request, str(error))
-    return redirect(then)

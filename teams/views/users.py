@@ -2,27 +2,23 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from config.api import valid
-from config.controls import Control, controls, posted, typed_values
-from config.paging import ById, page_of
+from common.controls import Control, controls, posted, typed_values
+from common.outcomes import after_saving, try_to_delete
+from common.paging import ByUsername, page_of
+from common.validation import valid
 from teams.models import Project, Role
 from teams.serializers import ProjectSerializer, UserSerializer, delete_user
-from teams.views.projects import deleted, role_control
+from teams.views.projects import role_control
 
 _FIELDS = ("username", "password", "is_site_admin", "is_active")
-
-
-class ByUsername(ById):
-    ordering = "username"
 
 
 def user_list(request: HttpRequest) -> HttpResponse:
@@ -50,8 +46,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
                 _grant(saved, roles, held)
             if saved == request.user:
                 update_session_auth_hash(request, saved)
-            messages.success(request, _("Saved %(name)s.") % {"name": saved})
-            return redirect("user-list")
+            return after_saving(request, saved, "user-list")
         errors = serializer.errors
     fields = controls(UserSerializer(), values | {"password": ""}, errors)
     fields["password"].widget = "password"
@@ -63,7 +58,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    return deleted(request, get_object_or_404(User, pk=pk), delete_user, "user-list")
+    return try_to_delete(request, get_object_or_404(User, pk=pk), delete_user, "user-list")
 
 
 def _grant(person: User, roles: dict[Project, Control], held: dict[int, str]) -> None:

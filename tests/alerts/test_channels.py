@@ -9,7 +9,7 @@ from apprise.plugins.wecombot import NotifyWeComBot
 from alerts.models import Channel, Delivery
 from alerts.sending import send_due, send_test
 from alerts.serializers import ChannelSerializer
-from config.api import sentences
+from common.validation import sentences
 from engine.errors import SyncError
 from tests.support.dashboard import saved
 

@@ -1,7 +1,7 @@
 """What every API route shares, and a sync from start to end as a website would ask for it."""
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
 
 from jobs.models import Job
 from tests.support import systems
@@ -127,5 +127,17 @@ def test_a_full_disk_gets_503_and_a_sentence(api, monkeypatch):
         raise OperationalError("database or disk is full")
 
     monkeypatch.setattr(Job, "save", fail)
+    api.raise_request_exception = False
     answer = api.post("/api/jobs/", {"name": "x", "raw_json": stream_job()})
     assert (answer.status_code, "away or full" in answer.json()["detail"]) == (503, True)
+
+
+@pytest.mark.parametrize("address", ["/jobs/", "/api/jobs/", "/sign-in/"])
+def test_a_database_that_is_away_is_named_even_before_the_user_is_known(signed_in, address):
+    def fail(*args):
+        raise OperationalError("connection refused")
+
+    signed_in.raise_request_exception = False
+    with connection.execute_wrapper(fail):
+        answer = signed_in.get(address)
+    assert (answer.status_code, "away or full" in answer.text) == (503, True)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from config.keys import private_key
+from common.keys import private_key
 from tests.support.site import ROOT
 
 SHOW = """

@@ -31,11 +31,15 @@ def test_a_yaml_file_over_32_mib_is_refused(db, tmp_path):
         command("apply", tmp_path / "jobs.yaml")
 
 
-def test_too_large_a_form_and_too_many_files_get_a_page_that_names_the_limits(signed_in):
-    files = [SimpleUploadedFile(f"{number}.json", b"{}") for number in range(2001)]
-    for form, limit in (({"files": files}, "2,000"), ({"x": "x" * 32 * MIB}, "32 MiB")):
+def test_too_large_a_request_and_too_many_files_get_a_page_that_names_the_limit(signed_in):
+    many = [SimpleUploadedFile(f"{number}.json", b"{}") for number in range(2001)]
+    for form, status, limit in (
+        ({"files": many}, 400, "2,000"),
+        ({"x": "x" * 32 * MIB}, 413, "32 MiB"),
+        ({"files": SimpleUploadedFile("huge.json", bytes(32 * MIB))}, 413, "32 MiB"),
+    ):
         answer = signed_in.post("/jobs/import/", form)
-        assert (answer.status_code, limit in answer.text) == (400, True)
+        assert (answer.status_code, limit in answer.text) == (status, True)
 
 
 def test_too_many_tables_runs_or_characters_are_refused(api, make_job):

@@ -6,7 +6,7 @@ from itertools import chain
 import pytest
 from django.utils import timezone
 
-from config.api import sentences, writable_data
+from common.validation import sentences, writable_data
 from engine.errors import SyncError
 from jobs import schedules
 from jobs.cloning import clone
@@ -129,7 +129,7 @@ def test_a_clone_has_the_settings_and_secrets_and_does_not_run_by_itself(make_jo
     text = json.dumps(jobs.job(reader, {"name": "streamwriter"}))
     job = make_job(raw_json=text, parameters={"token": "t0ken"}, schedule="@daily", retries=7)
     first, second = clone(job), clone(job)
-    assert (first.name, second.name, first.retries) == ("job-1 copy", "job-1 copy 2", 7)
+    assert (first.name, second.name, first.retries) == ("job-1 copy", "job-1 copy (2)", 7)
     assert (first.raw_secrets, first.parameters) == ({"1": "hunter2-x"}, {"token": "t0ken"})
     assert (first.schedule.paused, Schedule.objects.get(job=job).paused) == (True, False)
     with pytest.raises(SyncError, match="already exists"):

@@ -6,8 +6,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone, translation
 
-from config.charts import Bar, bar_chart, compact
-from config.templatetags.parts import highlight_json, when
+from common.charts import Bar, bar_chart, compact
+from common.templatetags.parts import highlight_json, when
 from tests.pages.forms import text_of
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from jobs.models import Job, Schedule
 from runs import lifecycle
 from runs.models import Run, Tally, Worker
+from runs.retention import purge
 from teams.models import Membership, Project
 from tests.pages.forms import text_of
 
@@ -129,3 +130,17 @@ def test_an_operator_of_another_project_sees_and_moves_none_of_it(client, fleet,
         assert not re.search("down-1|typo|777", text_of(client.get(address)))
     client.post("/jobs/many/", {"action": "pause", "everything": "on"})
     assert not Schedule.objects.get(job=fleet["scheduled"]).paused
+
+
+def test_the_counters_of_metrics_outlive_the_hours_that_they_were_counted_in(signed_in):
+    def counters():
+        return [line for line in signed_in.get("/metrics").text.splitlines() if "_total{" in line]
+
+    for days in (900, 500, 100, 0):
+        hour = timezone.now() - timedelta(days=days)
+        Tally.objects.create(project_id=1, hour=hour, succeeded=2, failed=1, rows_written=10)
+        before = counters()
+        purge()
+        assert counters() == before
+    assert 'syncdeck_rows_written_total{project="default"} 40.0' in before
+    assert Tally.objects.count() == 2

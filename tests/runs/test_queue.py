@@ -54,6 +54,16 @@ def test_a_pinned_job_waits_for_its_group(make_stream):
     assert claim("b", ["hadoop"]) == run
 
 
+def test_a_worker_without_datax_leaves_its_runs_to_one_of_the_group_that_has_it(make_stream):
+    able = Worker.objects.create(name="a", groups=["default"], engines=["builtin", "datax"])
+    first, second = (queue(make_stream(engine="datax")) for _ in range(2))
+    builtin = queue(make_stream(engine="builtin"))
+    assert [claim("b", has_datax=False) for _ in range(2)] == [builtin, None]
+    assert claim("a") == first
+    able.delete()
+    assert claim("b", has_datax=False) == second
+
+
 def test_a_queued_run_is_stopped_at_once_and_an_ended_one_cannot_be(make_stream):
     job = make_stream()
     run = queue(job)

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 
-from config.yaml_text import Document
+from common.yaml_text import Document
 from moving.applying import apply
 
 ODD = [None, "", " ", "\0", "${", "%s{x}'", "x" * 600, "-1", "9" * 30, [], [None], [[]], {"\0": {}}]

@@ -1,13 +1,14 @@
 """Backup and restore, the move from SQLite to PostgreSQL, and changing the key."""
 
 import gzip
+import shutil
 import stat
 
 import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from config.keys import private_key, saved_key
+from common.keys import private_key, saved_key
 from datasources.models import Datasource
 from jobs.models import Job, JobVersion
 from runs import lifecycle
@@ -15,7 +16,7 @@ from runs.models import Run, Trigger, Worker
 from tests.support import systems
 from tests.support.datax_jobs import stream_job
 from tests.support.people import PASSWORD, command, member
-from tests.support.site import Site
+from tests.support.site import ROOT, Site
 from upkeep import resealing
 
 APPEND = {"source_table": "orders", "mode": "append", "cursor": "id"}
@@ -84,12 +85,33 @@ def test_a_damaged_backup_restores_nothing(backup):
         (whole[:-8] + bytes(8), "damaged"),
         (gzip.compress(text.removesuffix(b'"end"\n')), "damaged"),
         (b"jobs: {}", "no backup"),
-        (gzip.compress(text.replace(b"0001_initial", b"0000_earlier")), "another release"),
+        (gzip.compress(text.replace(b"0001_initial", b"0099_later")), "later release"),
     ]:
         backup.write_bytes(content)
         with pytest.raises(CommandError, match=words):
             command("restore", backup)
         assert not Job.objects.exists()
+
+
+def test_a_backups_rows_go_through_the_migrations_that_came_after_it(
+    backup, settings, tmp_path, monkeypatch
+):
+    later = shutil.copytree(ROOT / "moving/migrations", tmp_path / "later_migrations")
+    leaf = max(path.stem for path in later.glob("0*.py"))
+    (later / "9999_later.py").write_text(f"""
+from django.db import migrations
+class Migration(migrations.Migration):
+    dependencies = [("moving", "{leaf}")]
+    operations = [migrations.RunSQL("UPDATE jobs_job SET description = 'migrated'", "")]
+""")
+    monkeypatch.syspath_prepend(tmp_path)
+    settings.MIGRATION_MODULES = {"moving": later.name}
+    empty_the_site()
+    try:
+        command("restore", backup)
+    finally:
+        command("migrate", "moving", leaf)
+    assert set(Job.objects.values_list("description", flat=True)) == {"migrated"}
 
 
 def test_a_site_moves_from_sqlite_to_postgresql(

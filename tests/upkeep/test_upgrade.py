@@ -1,8 +1,10 @@
 """A database that an earlier release made must still open, and its jobs must go on.
 
-Each file in releases/ is what `sqlite3 .dump` gave, and is never edited.
+Each release has two files in releases/, which are never edited: what `sqlite3 .dump` gave, and
+its backup, unzipped.
 """
 
+import gzip
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +15,7 @@ from tests.support import systems
 from tests.support.site import Site
 
 KEY = "the key of the release fixtures"
-RELEASES = sorted(Path(__file__).with_name("releases").glob("*.sql"))
+RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
 UPGRADE_AND_RUN = """
 from django.core.management import call_command
 from runs import claiming
@@ -33,11 +35,15 @@ def test_there_is_a_release_to_upgrade_from():
     assert RELEASES
 
 
-@pytest.mark.parametrize("dump", RELEASES, ids=lambda dump: dump.stem)
+@pytest.mark.parametrize("dump", RELEASES, ids=lambda dump: dump.name)
 def test_it_migrates_and_its_jobs_go_on_from_their_marks(tmp_path, dump):
     site = Site(tmp_path, SYNCDECK_ENCRYPTION_KEY=KEY)
-    with closing(sqlite3.connect(site.home / "syncdeck.sqlite3")) as database:
-        database.executescript(dump.read_text())
+    if dump.suffix == ".sql":
+        with closing(sqlite3.connect(site.home / "syncdeck.sqlite3")) as database:
+            database.executescript(dump.read_text())
+    else:
+        (tmp_path / "backup.gz").write_bytes(gzip.compress(dump.read_bytes()))
+        site.manage("restore", tmp_path / "backup.gz", "--resume")
     shop, warehouse = (systems.SqliteFile(site.files / name) for name in ("shop.db", "dw.db"))
     # The mark is at order 2.
     shop.execute(

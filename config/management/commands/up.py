@@ -6,17 +6,18 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.management import BaseCommand, CommandError, call_command
-from django.db import OperationalError, connection
+from django.core.management import CommandError
+from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
+from common.commands import SiteCommand, upgrade_database
 from config import celery_app
 from config.demo import add_demo
 from config.supervisor import Service, supervise
 from jobs.models.jobs import DEFAULT_GROUP
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Prepare the database, then run the web server, a worker and the scheduler until Ctrl-C."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -27,18 +28,22 @@ class Command(BaseCommand):
             "--web-only", action="store_true", help="workers and schedulers are started elsewhere"
         )
 
+    def prepare_database(self) -> None:
+        """It is upgraded once the port is ours, and so not under a Syncdeck that is running."""
+
     def handle(
         self, *_args: str, demo: bool, host: str, port: int, web_only: bool, **_options: Any
     ) -> None:
         # Held here, so that a busy port is found first and requests wait while the server starts.
         with _listen(host, port) as listener:
-            _migrate()
+            upgrade_database()
             _reach_broker()
             self._add_admin()
             if demo:
                 add_demo()
             connection.close()
-            address = f"http://{host}:{listener.getsockname()[1]}/"
+            name = f"[{host}]" if ":" in host else host
+            address = f"http://{name}:{listener.getsockname()[1]}/"
             self._say(f"Syncdeck is at {address} (Ctrl-C stops it)")
             supervise([_web_server(listener), *([] if web_only else _background())])
 
@@ -59,17 +64,11 @@ class Command(BaseCommand):
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port))
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         message = f"Cannot listen on {host}:{port}: {error}. Choose another port with --port."
         raise CommandError(message) from None
-
-
-def _migrate() -> None:
-    try:
-        call_command("migrate", verbosity=0)
-    except OperationalError as error:
-        raise CommandError(f"Cannot use Syncdeck's database (DATABASE_URL): {error}") from None
 
 
 def _reach_broker() -> None:

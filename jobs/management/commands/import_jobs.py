@@ -2,15 +2,16 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
+from common.commands import SiteCommand
 from jobs.importing import Imported, Importer
 from teams.models import Project
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Import DataX job files, each as a job named after its file."
-    requires_migrations_checks = True
+    sets_up_database = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="FILE_OR_FOLDER")

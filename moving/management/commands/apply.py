@@ -3,10 +3,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
-from config import yaml_text
-from config.files import read_text
+from common import yaml_text
+from common.commands import SiteCommand
+from common.text_files import read_text
 from engine.errors import SyncError
 from jobs.checking import check_job, saved_findings
 from jobs.models import Job
@@ -16,9 +17,9 @@ from moving.applying import Change, apply
 _MOST_BYTES = 32 << 20
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Create or update projects, datasources and jobs from a YAML file, all or nothing."
-    requires_migrations_checks = True
+    sets_up_database = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", help="or - for standard input")

@@ -1,17 +1,17 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
-from config import yaml_text
+from common import yaml_text
+from common.commands import SiteCommand
 from jobs.models import Job
 from moving.exporting import export
 from teams.models import Project
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Print projects, datasources and jobs as the YAML that `apply` reads, without secrets."
-    requires_migrations_checks = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

@@ -2,9 +2,7 @@ import os
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
-
-from engine.errors import SyncError
+from common.commands import SiteCommand
 from jobs.timetable import time_zone
 from moving.datax_web.cipher import PUBLISHED_KEY
 from moving.datax_web.move import Move
@@ -13,9 +11,9 @@ from moving.datax_web.reading import read_site
 _HEADINGS = {"new": "Came over", "known": "Here already", "left": "Did not come over"}
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Bring over the projects, datasources and jobs of datax-web, from its database."
-    requires_migrations_checks = True
+    sets_up_database = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -36,11 +34,8 @@ class Command(BaseCommand):
         parser.add_argument("--dry-run", action="store_true", help="report, and save nothing")
 
     def handle(self, *_args: str, url: str, dry_run: bool, **options: Any) -> None:
-        try:
-            time_zone(options["time_zone"])
-            site = read_site(url, os.environ.get("DATAX_WEB_PASSWORD", ""))
-        except SyncError as error:
-            raise CommandError(str(error)) from None
+        time_zone(options["time_zone"])
+        site = read_site(url, os.environ.get("DATAX_WEB_PASSWORD", ""))
         lines = Move(site, options["aes_key"], options["time_zone"]).run(dry_run=dry_run)
         for result, heading in _HEADINGS.items():
             if group := [line for line in lines if line.result == result]:

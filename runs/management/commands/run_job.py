@@ -2,10 +2,10 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
-from config.api import sentences
-from engine.errors import SyncError
+from common.commands import SiteCommand
+from common.validation import valid_or_told
 from jobs.models import Job
 from runs import lifecycle
 from runs.logs import whole_log
@@ -17,10 +17,8 @@ _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 5
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Queue a run of a job. A worker must be running, as under `manage.py up`."
-    requires_migrations_checks = True
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", help="the job's name")
@@ -33,10 +31,7 @@ class Command(BaseCommand):
         job = Job.objects.filter(name=name).first()
         if job is None:
             raise CommandError(f"There is no job named {name!r}.")
-        try:
-            run = lifecycle.queue_run(job, _values(param), Trigger.COMMAND)
-        except SyncError as error:
-            raise CommandError(str(error)) from None
+        run = lifecycle.queue_run(job, _values(param), Trigger.COMMAND)
         self.stdout.write(f"Queued run {run.pk} of {job}.")
         if not wait:
             return
@@ -71,7 +66,5 @@ def _values(pairs: list[str]) -> dict[str, str]:
     if any("=" not in pair for pair in pairs):
         raise CommandError("Write each parameter as --param NAME=VALUE.")
     values = dict(pair.split("=", 1) for pair in pairs)
-    asked = RunRequestSerializer(data={"parameters": values})
-    if not asked.is_valid():
-        raise CommandError(sentences(asked.errors)[0])
+    valid_or_told(RunRequestSerializer(data={"parameters": values}))
     return values

@@ -4,22 +4,20 @@ import socket
 import time
 from typing import Any
 
-from django.core.management import BaseCommand
 from django.utils import timezone
 
+from common.commands import SiteCommand
+from common.outages import if_reachable
 from runs.chores import Chores
 from runs.models import Worker
-from runs.outages import if_reachable
 from runs.scheduler import fire_due, next_due
 
 # A schedule that is saved meanwhile is noticed after this long at the most.
 _LONGEST_SLEEP = 0.5
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Queue the runs of schedules. Several may run; each time still fires once."
-    requires_migrations_checks = True
-    requires_system_checks = []
 
     def handle(self, *_args: str, **_options: Any) -> None:
         received: list[int] = []

@@ -5,17 +5,15 @@ from typing import Any
 
 from celery import current_app
 from django.conf import settings
-from django.core.management import BaseCommand
 from django.core.validators import slug_re
 from django.db import connection
 
+from common.commands import SiteCommand
 from jobs.models.jobs import DEFAULT_GROUP
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Do queued runs. On SIGTERM or Ctrl-C, the runs in hand end or are queued again."
-    requires_migrations_checks = True
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

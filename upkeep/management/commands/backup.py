@@ -2,14 +2,14 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
+from common.commands import SiteCommand
 from upkeep.backups import back_up
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Write the whole database and its encryption key to a new file. Syncdeck may be running."
-    requires_migrations_checks = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")

@@ -2,17 +2,18 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, call_command
-from django.db import DatabaseError, transaction
+from django.core.management import CommandError
+from django.db import DatabaseError
 
+from common.commands import SiteCommand, upgrade_database
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.models import Job
-from upkeep.backups import hold_back, restore
 from upkeep.resealing import unreadable
+from upkeep.restoring import restore
 
 
-class Command(BaseCommand):
+class Command(SiteCommand):
     help = "Fill an empty site, on SQLite or PostgreSQL, from a backup."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -23,18 +24,18 @@ class Command(BaseCommand):
             help="leave schedules and queued runs on; only if nothing has run since the backup",
         )
 
+    def prepare_database(self) -> None:
+        upgrade_database()
+
     def handle(self, *_args: str, file: Path, resume: bool, **_options: Any) -> None:
         try:
-            call_command("migrate", verbosity=0)
-            with transaction.atomic():
-                rows = restore(file)
-                paused = None if resume else hold_back()
+            rows, paused = restore(file, resume=resume)
         except OSError as error:
             raise CommandError(f"{file}: {error.strerror}.") from None
         except (DatabaseError, SyncError) as error:
             raise CommandError(f"Nothing was restored. {error}") from None
         self.stdout.write(f"Restored {rows:,} rows.")
-        if paused is not None:
+        if not resume:
             self.stdout.write(
                 f"Schedules paused: {paused}. Targets may be ahead of the restored marks, "
                 "so look at jobs that append before you resume them."

@@ -32,8 +32,20 @@ class ByPosition(ById):
     ordering = "position"
 
 
-class NewestFirst(ById):
+class ByUsername(ById):
+    ordering = "username"
+
+
+class LatestFirst(ById):
+    ordering = "-id"
+
+
+class LatestQueuedFirst(ById):
     ordering = "-queued_at"
+
+
+class LatestVersionFirst(ById):
+    ordering = "-number"
 
 
 @dataclass(frozen=True)

@@ -1,67 +1,30 @@
-"""What all API routes share."""
+"""Serializers are the one validation of pages, API and commands; these carry their verdicts."""
 
 import json
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC
 from typing import Any, TypeVar
 
-from django.conf import settings
-from django.contrib.auth.decorators import login_not_required
-from django.core.exceptions import RequestDataTooBig
-from django.db import IntegrityError, OperationalError
-from django.db.models import QuerySet
-from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.csrf import csrf_exempt
 from rest_framework import serializers
 from rest_framework.renderers import JSONRenderer
-from rest_framework.response import Response
-from rest_framework.views import exception_handler
 
 from engine.errors import SyncError
-
-logger = logging.getLogger(__name__)
 
 Checked = TypeVar("Checked", bound=serializers.BaseSerializer[Any])
 
 
-def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
-    if isinstance(error, SyncError):
-        field = {"setting": error.setting} if error.setting else {}
-        return Response({"detail": str(error), **field}, status=400)
-    if isinstance(error, RequestDataTooBig):
-        size = settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20
-        return Response(
-            {"detail": _("The request is larger than %(size)d MiB.") % {"size": size}}, 413
-        )
-    if isinstance(error, IntegrityError):
-        detail = _("Someone else changed this at the same moment: look at it, and try again.")
-        return Response({"detail": detail}, status=409)
-    if isinstance(error, OperationalError):
-        logger.error("Syncdeck's database failed: %s", error)
-        detail = _("Syncdeck's own database is away or full, so nothing was changed.")
-        return Response({"detail": detail}, status=503)
-    response = exception_handler(error, context)
-    if response and isinstance(error, serializers.ValidationError) and _is_conflict(error):
-        response.status_code = 409
-    return response
-
-
-@csrf_exempt
-@login_not_required
-def not_found(_request: HttpRequest) -> JsonResponse:
-    return JsonResponse({"detail": _("There is no such route; see /api/docs/.")}, status=404)
-
-
-def _is_conflict(error: serializers.ValidationError) -> bool:
-    return error.get_codes() == {"version": ["conflict"]}
-
-
 def valid(serializer: Checked) -> Checked:
     serializer.is_valid(raise_exception=True)
+    return serializer
+
+
+def valid_or_told(serializer: Checked) -> Checked:
+    """For a caller that has no field to put a fault beside."""
+    if not serializer.is_valid():
+        raise SyncError(in_words(serializer.errors))
     return serializer
 
 
@@ -81,6 +44,10 @@ def sentences(errors: object) -> list[str]:
     if isinstance(errors, list):
         return [sentence for item in errors for sentence in sentences(item)]
     return [str(errors)] if errors else []
+
+
+def in_words(errors: object) -> str:
+    return " ".join(dict.fromkeys(sentences(errors)))
 
 
 class StrictSerializer(serializers.Serializer[Any]):
@@ -139,17 +106,3 @@ def _writable(field: object, value: Any) -> Any:
             if not each.read_only
         }
     return value
-
-
-def paged(
-    view: Any, rows: QuerySet[Any], serializer: type[serializers.Serializer[Any]]
-) -> Response:
-    """One page of rows that are not of the view's own model."""
-    page = serializer(view.paginate_queryset(rows), many=True)
-    answer: Response = view.get_paginated_response(page.data)
-    return answer
-
-
-def shape(name: str, /, **fields: Any) -> type[serializers.Serializer[Any]]:
-    """A serializer that only describes an answer, for the OpenAPI schema."""
-    return type(f"{name}Serializer", (serializers.Serializer,), fields)

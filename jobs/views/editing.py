@@ -7,8 +7,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from config.controls import Control, posted
-from config.downloads import download
+from common.controls import Control, posted
+from common.downloads import download
+from common.outcomes import after_saving
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs import cloning
@@ -38,7 +39,7 @@ def build(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
     draft.act(action)
     page = BuilderPage(draft, job)
     if action == "save" and not draft.picker and (saved := page.save(draft.spec())):
-        return _saved(request, saved)
+        return after_saving(request, saved)
     if action == "check" and not draft.picker:
         page.check()
     if action == "download" and page.look.portable:
@@ -59,7 +60,7 @@ def _write(request: HttpRequest, editor: type[TextPage], job: Job | None) -> Htt
     form = posted(request)
     page = editor(job, form, request.GET.get("project", ""))
     if saved := page.act(form.get("action", "")):
-        return _saved(request, saved)
+        return after_saving(request, saved)
     return render(request, page.template, {"page": page, "job": job, "kind": page.body})
 
 
@@ -118,8 +119,3 @@ def download_table(request: HttpRequest, pk: int, table: int) -> HttpResponseBas
         messages.error(request, str(error))
         return redirect(job)
     return download([text], f"{job.name} {mapping.target_table}", "json", "application/json")
-
-
-def _saved(request: HttpRequest, job: Job) -> HttpResponse:
-    messages.success(request, _("Saved %(name)s.") % {"name": job})
-    return redirect(job)

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django_filters import ChoiceFilter, DateTimeFilter, FilterSet
 from rest_framework import serializers
 
-from config.api import sentences
+from common.validation import sentences
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Responses that belong to no app."""
+"""The answer to a load balancer's check."""
 
 from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError, connection

@@ -1,4 +1,4 @@
-"""A run outlasts a restart of Syncdeck's own database, and a disk that is full for a while."""
+"""Work outlasts a restart of Syncdeck's own database, and a disk that is full for a while."""
 
 import logging
 import time

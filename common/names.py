@@ -1,0 +1,17 @@
+"""Names for things that Syncdeck names itself."""
+
+from itertools import count
+from typing import Any
+
+from django.db.models import QuerySet
+
+# A name holds 200 letters, and this leaves room for a number.
+_LONGEST_STEM = 190
+
+
+def free_name(things: QuerySet[Any], wanted: str) -> str:
+    """The name or, if one of those things has it, the same with a number."""
+    stem = wanted.strip()[:_LONGEST_STEM]
+    taken = set(things.filter(name__startswith=stem).values_list("name", flat=True))
+    names = (f"{stem} ({number})" if number > 1 else stem for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,33 @@
+"""The page on which a project's defaults for new jobs are set."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
+
+from common.controls import controls, posted, typed_values
+from common.outcomes import after_saving
+from jobs.defaults import COPY_DEFAULTS, RUN_DEFAULTS, JobDefaultsSerializer
+from jobs.models import Engine
+from teams.models import Project
+
+
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    project, errors = get_object_or_404(Project, pk=pk), dict[str, Any]()
+    serializer = JobDefaultsSerializer(project)
+    values = dict(serializer.data)
+    if form := posted(request):
+        values = typed_values(serializer, list(values), form)
+        serializer = JobDefaultsSerializer(project, data=values)
+        if serializer.is_valid():
+            return after_saving(request, serializer.save(), "project-list")
+        errors = serializer.errors
+    fields = controls(serializer, values, errors)
+    fields["engine"].offer([("", _("Automatic")), *((key, str(n)) for key, n in Engine.choices)])
+    groups = {_("Recovery and alerts"): RUN_DEFAULTS, _("Copying tables"): COPY_DEFAULTS}
+    context = {
+        "project": project,
+        "groups": [(title, [fields[name] for name in names]) for title, names in groups.items()],
+    }
+    return render(request, "jobs/defaults.html", context)
