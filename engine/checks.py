@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from engine.connectors.base import Connector
-from engine.connectors.sql.database import Database
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
-from engine.planning import output_columns, target_table, upsert_key
+from engine.planning import output_columns, require_pairs, target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
 from engine.schema import Column, Kind, Table
 
+_ROUNDS = _("lets values be rounded")
 _NARROWER = _(
     "%(column)s is %(target)s, which cannot hold every %(source)s. "
     "A row that does not fit is rejected."
@@ -50,25 +50,36 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
     return sorted(_gathered(findings), key=lambda finding: finding.level)
 
 
+def cursor_error(source: Connector, columns: Sequence[Column], cursor: str) -> Finding | None:
+    """Why that one of the source's columns cannot be a cursor, if it cannot."""
+    column = next((column for column in columns if column.name == cursor), None)
+    values = {"column": cursor, "system": source.label}
+    if not source.speaks_sql:
+        return Finding("error", _("%(system)s has no cursors."), values)
+    if column is None:
+        return Finding("error", _("The source has no column %(column)s for the cursor."), values)
+    if not source.can_be_cursor(column):
+        message = _("The cursor %(column)s is %(type)s; choose a time or an increasing number.")
+        return Finding("error", message, values | {"type": str(column.type)})
+    return None
+
+
 def cursor_findings(
     source: Connector, plan: ReadPlan, cursor: str, look_back: int | None
 ) -> list[Finding]:
     """What stands in the way of copying only the new rows by that column."""
-    values = {"column": cursor, "table": str(plan.table)}
     columns = source.read_columns(replace(plan, columns=()))
-    column = next((column for column in columns if column.name == cursor), None)
-    if column is None or not isinstance(source, Database):
-        return [Finding("error", _("The source has no column %(column)s for the cursor."), values)]
-    if not source.can_be_cursor(column):
-        message = _("The cursor %(column)s is %(type)s; choose a time or an increasing number.")
-        return [Finding("error", message, values | {"type": str(column.type)})]
+    if error := cursor_error(source, columns, cursor):
+        return [error]
+    column = next(column for column in columns if column.name == cursor)
+    values = {"column": cursor, "table": str(plan.table)}
     warnings = []
     table = source.describe(plan.table) if plan.table else None
     if table and not table.is_view and cursor not in table.indexed:
         warnings.append(
             _("The cursor %(column)s has no index, so each run scans all of %(table)s.")
         )
-    if look_back is None and source.open_transactions(column) is None:
+    if look_back is None and source.as_database().open_transactions(column) is None:
         warnings.append(
             _(
                 "The source does not show this user its open transactions, so a row that is "
@@ -81,13 +92,16 @@ def cursor_findings(
 
 def datax_hazards(source: Connector, target: Connector, plan: CopyPlan) -> list[Finding]:
     """The columns that stock DataX would alter or refuse."""
+    from engine.fitting import may_round
+
     table = target_table(source, target, plan)
     findings = []
     for column, name in zip(source.read_columns(plan.read), plan.write.columns, strict=False):
         written = table.column(name)
         hazard = source.datax_hazard(column)
-        if written and not hazard and not _is_harmless(column, written):
-            hazard = target.datax_hazard(written)
+        if written and not hazard:
+            rounds = not plan.write.allow_rounding and may_round(column.type, written.type)
+            hazard = target.datax_write_hazard(column, written) or (_ROUNDS if rounds else "")
         if hazard:
             findings.append(
                 Finding(
@@ -114,17 +128,9 @@ def _gathered(findings: list[Finding]) -> list[Finding]:
     return [*others, Finding("warning", message, {"columns": columns})]
 
 
-def _is_harmless(read: Column, written: Column) -> bool:
-    """A target's hazard that these values cannot meet: they have no NULL or no microseconds."""
-    if written.type.kind is Kind.BOOLEAN:
-        return not read.nullable
-    return written.type.kind is read.type.kind is Kind.DATETIME
-
-
 def _mapping(plan: CopyPlan, columns: Sequence[Column], table: Table) -> Iterator[Finding]:
     names = plan.write.columns
-    if len(columns) != len(names):
-        raise SyncError(f"{len(columns)} columns are read, but {len(names)} are written.")
+    require_pairs(columns, plan)
     selections = plan.read.columns or [Selected(column.name) for column in columns]
     # preSql may be what adds a column.
     certainty: Literal["error", "warning"] = "warning" if plan.write.pre_sql else "error"

@@ -10,10 +10,10 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 from engine.errors import SyncError
-from engine.jobfile import MAX_JOB_BYTES, parse_job
+from engine.jobfile import MAX_JOB_BYTES, parse_job, refuse_large_job
 from engine.report import FAILED, FAILED_FOR_NOW, emit, log
 from engine.signals import Signalled, heed_signals
 
@@ -136,18 +136,30 @@ def _parser() -> argparse.ArgumentParser:
 
 def _read(location: str) -> str:
     try:
-        if re.match(r"https?://", location):
-            from urllib.request import urlopen
-
-            stream = urlopen(location, timeout=30)
-        else:
-            stream = Path(location).open("rb")  # noqa: SIM115 - closed below, like the URL
-        with stream:
-            data: bytes = stream.read(MAX_JOB_BYTES + 1)
-        if len(data) > MAX_JOB_BYTES:
-            raise SyncError(f"The job is larger than the limit of {MAX_JOB_BYTES >> 20} MiB.")
+        is_url = re.match(r"https?://", location)
+        data = _download(location) if is_url else _start_of(Path(location).open("rb"))  # noqa: SIM115
+        refuse_large_job(len(data))
         return data.decode()
     except OSError as error:
         raise SyncError(f"The job cannot be read: {error}.") from None
     except UnicodeDecodeError:
         raise SyncError("The job file is not UTF-8 text; save it as UTF-8.") from None
+
+
+def _download(url: str) -> bytes:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    # urllib would take them for a part of the host's name, and tell them to the name server.
+    if re.match(r"https?://[^/]*@", url):
+        raise SyncError("The job's URL cannot have a user name or a password.")
+    try:
+        return _start_of(urlopen(url, timeout=30))
+    except (HTTPException, ValueError):
+        # Their messages quote the URL, which may hold a token.
+        raise SyncError("The job's URL is malformed, or no web server answers there.") from None
+
+
+def _start_of(stream: BinaryIO) -> bytes:
+    with stream:
+        return stream.read(MAX_JOB_BYTES + 1)

@@ -1,5 +1,8 @@
 """The one error type that crosses the engine's boundary."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SyncError(Exception):
     """An expected failure, told in one plain sentence that holds no secret.
@@ -16,3 +19,13 @@ class SyncError(Exception):
 
 class MissingTableError(SyncError):
     """The table, view or file does not exist."""
+
+
+@contextmanager
+def unless_refused() -> Iterator[None]:
+    """Leave the block quietly on a failure that will not pass, such as for lack of a right."""
+    try:
+        yield
+    except SyncError as error:
+        if error.transient:
+            raise

@@ -38,14 +38,18 @@ def substitute(text: str, values: Mapping[str, str]) -> str:
     return _VARIABLES.sub(fill, text)
 
 
+def refuse_large_job(size: int) -> None:
+    if size > MAX_JOB_BYTES:
+        raise SyncError(f"The job is larger than the limit of {MAX_JOB_BYTES >> 20} MiB.")
+
+
 def parse_job(text: str, values: Mapping[str, str] | None = None) -> dict[str, Any]:
     """Parse a job, with its variables filled in from `values`.
 
     A value inside a string stays inside it, whatever it holds. Without `values` the variables
     stay as they are, and one that stands outside quotes becomes a string.
     """
-    if len(text) > MAX_JOB_BYTES:
-        raise SyncError(f"The job is larger than the limit of {MAX_JOB_BYTES >> 20} MiB.")
+    refuse_large_job(len(text))
     escaped = {
         name: json.dumps(value)[1:-1].replace("'", "\\u0027")
         for name, value in (values or {}).items()

@@ -70,8 +70,9 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
             # The source's locks must be gone, in case the target is in the same database.
             reader.close()
             _refuse_shortfall(job, statistics)
-            rejects.finish()
+            rejects.enforce_share()
             writer.finish()
+            rejects.finish()
             pass_gate(document)
             writer.commit()
             statistics.fraction = 1

@@ -19,12 +19,17 @@ def output_columns(source: Connector, plan: ReadPlan) -> tuple[Column, ...]:
     return tuple(result_column(column, selected.transforms) for column, selected in pairs)
 
 
+def require_pairs(columns: Collection[Column], plan: CopyPlan) -> None:
+    read, written = len(columns), len(plan.write.columns)
+    if read != written:
+        raise SyncError(f"{read} columns are read, but {written} are written.")
+
+
 def new_table(source: Connector, plan: CopyPlan) -> Table:
     """The target that a plan needs, with the source's keys where they are copied whole."""
     read, write = plan.read, plan.write
     columns = output_columns(source, read)
-    if len(columns) != len(write.columns):
-        raise SyncError(f"{len(columns)} columns are read, but {len(write.columns)} are written.")
+    require_pairs(columns, plan)
     selected = read.columns or None
     copied = {
         (selected[index].value if selected else column.name): name

@@ -76,8 +76,8 @@ class Rejects:
                 raise SyncError(self._refusal(number, source, fault))
             self._save(line)
 
-    def finish(self) -> None:
-        """Apply the fractional limit, and make sure of the saved rows before the load commits."""
+    def enforce_share(self) -> None:
+        """Apply the fractional limit, once all rows have been read."""
         rejected, rows = self._statistics.rejected, self._statistics.rows
         fraction = self._limit.fraction
         if self._limit.rows is None and fraction is not None and rejected > fraction * rows:
@@ -85,18 +85,28 @@ class Rejects:
                 f"{rejected:,} of {rows:,} rows were rejected, "
                 f"which is more than the error limit of {fraction * 100:g}%."
             )
+
+    def finish(self) -> None:
+        """Call it last before the commit: a writer may reject rows as it finishes."""
+        self.enforce_share()
         if self._file:
             self._file.close()
-            log("WARN", f"{rejected:,} rejected rows are saved in {self._path}.")
+            # The dashboard knows this line by its English words.
+            log("WARN", f"{self._statistics.rejected:,} rejected rows are saved in {self._path}.")
 
     def _save(self, line: str) -> None:
         if self._path is None:
             return
-        if self._file is None:
-            # The rows are the user's data, so nobody else may read them.
-            descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-            self._file = os.fdopen(descriptor, "w", encoding="utf-8", buffering=1)
-        self._file.write(line + "\n")
+        try:
+            if self._file is None:
+                # The rows are the user's data, so nobody else may read them.
+                descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+                self._file = os.fdopen(descriptor, "w", encoding="utf-8", buffering=1)
+            self._file.write(line + "\n")
+        except OSError as error:
+            raise SyncError(
+                f"The rejected rows cannot be saved in {self._path}: {error.strerror}."
+            ) from None
 
     def _refusal(self, number: int, source: str, fault: Fault) -> str:
         row = f"Row {number:,} of {source}" if source else f"Row {number:,}"

@@ -1,5 +1,6 @@
 """Tables, columns and types, described the same way for every system."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, Self
@@ -46,7 +47,7 @@ class ColumnType:
     maximum: int | None = None
     # The members of an enumeration.
     choices: tuple[str, ...] = ()
-    # Where the system needs it to make a twin.
+    # Where it is needed to make a twin, or to know which texts count as one key.
     collation: str = ""
     # Further facts about which values fit; see `Trait`.
     traits: frozenset["Trait"] = frozenset()
@@ -58,6 +59,10 @@ class ColumnType:
         """The same type of the same system, so that whatever one holds, the other does."""
         return bool(self.system) and (self.system, self.name) == (other.system, other.name)
 
+    def narrowest(self, bits_by_name: Mapping[str, int]) -> str:
+        """The first of those signed integer types that holds the whole range; empty if none."""
+        return next((name for name, bits in bits_by_name.items() if self.fits_bits(bits)), "")
+
     def fits_bits(self, bits: int) -> bool:
         """Whether a signed integer of that size holds the whole range."""
         if self.minimum is None or self.maximum is None:
@@ -65,8 +70,20 @@ class ColumnType:
         return -(1 << bits - 1) <= self.minimum and self.maximum < 1 << bits - 1
 
     @property
+    def decimal_size(self) -> tuple[int, int] | None:
+        """A decimal's precision and scale, for systems whose point must lie among its digits."""
+        if not self.precision or self.scale is None:
+            return None
+        scale = max(self.scale, 0)
+        return max(self.precision - self.scale, 0) + scale, scale
+
+    @property
     def is_dated(self) -> bool:
         return self.kind in (Kind.DATE, Kind.DATETIME, Kind.INSTANT)
+
+    @property
+    def has_seconds(self) -> bool:
+        return self.kind in (Kind.TIME, Kind.DATETIME, Kind.INSTANT)
 
 
 class Trait(StrEnum):
@@ -78,6 +95,7 @@ class Trait(StrEnum):
     NO_NEGATIVE_ZERO = "no_negative_zero"
     ZERO_DATES = "zero_dates"  # holds 0000-00-00 and its kin
     DURATION = "duration"  # a time from -838:59:59 to 838:59:59
+    TRUTHS = "truths"  # an integer that its system uses for true and false
     YEAR = "year"  # 0, or 1901 to 2155
     DOUBLE_NUMBERS = "double_numbers"  # numbers are stored as 64-bit integers or floats
     REPEATED_HOUR = "repeated_hour"  # an instant that can only be read as a local time
@@ -147,6 +165,9 @@ class Table:
         """Those that every row has: a NULL in a key matches no row, not even itself."""
         nullable = {column.name for column in self.columns if column.nullable}
         return tuple(key for key in self.keys if key == self.primary_key or not nullable & {*key})
+
+    def is_keyed(self, column: Column) -> bool:
+        return any(column.name in key for key in self.keys)
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)

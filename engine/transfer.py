@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from engine.batch import Batch
+from engine.javatime import job_zone
 from engine.options import Options
 from engine.rejects import Rejects
 from engine.schema import Column
@@ -21,6 +22,11 @@ class Context:
     rejects: Rejects
     # The job's `common.column` block: timeZone, datetimeFormat and the like.
     formats: Options
+
+    @property
+    def named_zone(self) -> str:
+        """The job's time zone; empty if it names none, and each session keeps its own."""
+        return job_zone(self.formats) if "timeZone" in self.formats else ""
 
 
 class Reader(ABC):

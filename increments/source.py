@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from engine.arrays import contents
 from engine.batch import show
+from engine.checks import cursor_error
 from engine.connectors.base import Connector
-from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import OpenTransactions
 from engine.errors import SyncError
 from engine.fitting import fit
@@ -58,21 +58,18 @@ class Source:
     """One table or query, seen by its cursor."""
 
     def __init__(self, connector: Connector, plan: ReadPlan, cursor: str) -> None:
-        if not isinstance(connector, SqlConnector):
-            raise SyncError(_("%(system)s has no cursors.") % {"system": connector.label})
-        self._database = connector
         self._plan = replace(plan, columns=())
         for script in plan.session_sql:
             for statement in connector.statements(script):
-                connector.execute(statement)
+                connector.as_database().execute(statement)
         table = connector.describe(plan.table) if plan.table else None
         self._columns = table.columns if table else connector.read_columns(self._plan)
+        if error := cursor_error(connector, self._columns, cursor):
+            raise SyncError(_(error.template) % error.values)
+        self._database = connector.as_database()
         self.cursor = self._find(cursor)
-        if not connector.can_be_cursor(self.cursor):
-            message = _("The cursor %(name)s is %(type)s; choose a time or an increasing number.")
-            raise SyncError(message % {"name": cursor, "type": self.cursor.type})
         self.keys = (*table.sure_keys, *table.keys) if table else ()
-        self.is_null = f"{connector.quote(cursor)} IS NULL"
+        self.is_null = f"{self._database.quote(cursor)} IS NULL"
 
     def between(self, low: str | None, high: str | None) -> str:
         """Both ends count. With no `high` there are no rows."""

@@ -12,6 +12,7 @@ from engine.plans import Mode, ReadPlan, Sample, Staging, WritePlan
 from engine.schema import Column, Table, TableName
 
 if TYPE_CHECKING:
+    from engine.connectors.sql.connector import SqlConnector
     from engine.options import Options
     from engine.transfer import Context, Reader, Writer
 
@@ -76,6 +77,10 @@ class Connector(ABC):
     def interrupt(self) -> None:  # noqa: B027 - nor anything to wait on
         """From any thread, make whatever waits on the connection fail."""
 
+    def as_database(self) -> "SqlConnector":
+        """Itself, with all that it can do if it `speaks_sql`."""
+        raise SyncError(f"{self.label} takes no SQL.")
+
     # Datasources
 
     @classmethod
@@ -128,6 +133,10 @@ class Connector(ABC):
         """The columns whose values are part of the table's name, as in orders/dt=2024-01-31."""
         return ()
 
+    def can_be_cursor(self, column: Column) -> bool:  # noqa: ARG002
+        """Whether new rows can be told from old ones by that column."""
+        return False
+
     # Targets
 
     def describe_target(self, table: TableName) -> Table:
@@ -137,6 +146,10 @@ class Connector(ABC):
     def usual_name(self, name: str) -> str:
         """The spelling to propose for a new table or column of that name."""
         return name
+
+    def column_types(self, table: Table) -> list[str]:
+        """The type that each column would get in a new table; empty where it gets none."""
+        return [""] * len(table.columns)
 
     @abstractmethod
     def table_definition(self, table: Table) -> str:
@@ -193,6 +206,10 @@ class Connector(ABC):
     def datax_hazard(self, column: Column) -> str:  # noqa: ARG002
         """What DataX does wrong with such a column, as "cuts microseconds"; empty if nothing."""
         return ""
+
+    def datax_write_hazard(self, read: Column, written: Column) -> str:  # noqa: ARG002
+        """The same for a target's column, as far as the values of `read` can meet it."""
+        return self.datax_hazard(written)
 
     def datax_zone(self) -> str:
         """The zone that DataX must run in to see this source as the engine does; empty for any."""

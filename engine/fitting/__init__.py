@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.batch import Batch
-from engine.fitting.numbers import BitsRule, BooleanRule, DecimalRule, FloatRule, IntegerRule
-from engine.fitting.rule import MisfitError, Policy, Rule, all_true
+from engine.fitting.bits import BitsRule, BooleanRule
+from engine.fitting.numbers import DecimalRule, FloatRule, IntegerRule
+from engine.fitting.rule import MisfitError, Policy, Rule, all_true, within
 from engine.fitting.texts import BinaryRule, JsonRule, OtherRule, TextRule, UuidRule
 from engine.fitting.times import MomentRule, TimeRule
 from engine.rejects import Fault, Rejects
@@ -36,6 +37,17 @@ def is_wide_enough(source: ColumnType, target: ColumnType) -> bool:
     """Whether every ordinary value of `source` has a place in `target`."""
     rule = _rule(source, target, Policy())
     return rule is None or rule.is_wide_enough()
+
+
+def may_round(source: ColumnType, target: ColumnType) -> bool:
+    """Whether `target` keeps fewer digits of a number, or of a time, than `source` can have."""
+    if source.kind in (Kind.DECIMAL, Kind.FLOAT, Kind.INTEGER) and target.kind is Kind.FLOAT:
+        return not is_wide_enough(source, target)
+    if source.kind in (Kind.DECIMAL, Kind.FLOAT) and target.kind in (Kind.INTEGER, Kind.DECIMAL):
+        return not within(source.scale, 0 if target.kind is Kind.INTEGER else target.scale)
+    if source.has_seconds and target.has_seconds:
+        return not within(source.scale, target.scale)
+    return source.has_seconds and target.kind is Kind.DATE
 
 
 def fit_batch(batch: Batch, targets: Sequence[Column], policy: Policy, rejects: Rejects) -> Batch:

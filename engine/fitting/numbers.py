@@ -1,4 +1,4 @@
-"""Rules for columns of integers, decimals, floats, booleans and bits."""
+"""Rules for columns of integers, decimals and floats."""
 
 import math
 import re
@@ -16,10 +16,6 @@ from engine.schema import ColumnType, Kind, Trait
 _MOST_DIGITS = 150_000
 _EXACT = Context(prec=2 * _MOST_DIGITS, rounding=ROUND_HALF_UP)
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,9})?|inf|infinity|nan)", re.I | re.A)
-_TRUTHS = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "on"), "1"),
-    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "off"), "0"),
-}
 _INT64 = range(-(1 << 63), 1 << 63)
 # The most digits that the shortest text of a double has.
 _FLOAT_DIGITS = 17
@@ -60,7 +56,7 @@ class NumberRule(Rule):
                 raise self.misfit(word, "is not a time that has a number")
             return milliseconds
         if word.lower() in ("true", "false"):
-            return Decimal(_TRUTHS[word.lower()])
+            return Decimal(word.lower() == "true")
         if not _NUMBER.fullmatch(word):
             hint = "; write it like 1234.5" if re.search(r"\d[, ]\d", word) else ""
             raise self.misfit(word, f"is not a number{hint}")
@@ -77,7 +73,7 @@ class NumberRule(Rule):
 
 class IntegerRule(NumberRule):
     def is_wide_enough(self) -> bool:
-        low, high = _bounds(self.source)
+        low, high = bounds(self.source)
         if low is None or high is None or self.source.scale or self.target_has(Trait.YEAR):
             return False
         return self._covers(low, high)
@@ -126,7 +122,7 @@ class DecimalRule(NumberRule):
             digits = 1 if self.source_is(Kind.BOOLEAN) else source.precision
             if not within(digits, _SAFE_DIGITS[64]):
                 return False
-        low, high = _bounds(source)
+        low, high = bounds(source)
         if target.minimum is not None and (low is None or low < target.minimum):
             return False
         if target.precision is None:
@@ -192,7 +188,7 @@ class FloatRule(NumberRule):
             return (self.source.precision or 64) <= self._bits
         if self.source_is(Kind.DECIMAL):
             return within(self.source.precision, _SAFE_DIGITS[self._bits])
-        low, high = _bounds(self.source)
+        low, high = bounds(self.source)
         exact = 1 << (24 if self._bits == 32 else 53)
         return low is not None and high is not None and max(high, -low) <= exact
 
@@ -255,63 +251,7 @@ class FloatRule(NumberRule):
         return doubtful
 
 
-class BooleanRule(Rule):
-    def is_wide_enough(self) -> bool:
-        # MySQL's BOOLEAN is this type, though it also holds other numbers.
-        return self.holds_all() or self.source.name == "tinyint(1)"
-
-    def holds_all(self) -> bool:
-        return self.source_is(Kind.BOOLEAN)
-
-    def screen(self, values: pa.Array) -> tuple[pa.Array, pa.Array | None]:
-        return values, pc.is_in(values, pa.array(["0", "1"]))
-
-    def convert(self, text: str) -> str | None:
-        word = text.strip().lower()
-        if not word and self.policy.empty_as_null:
-            return None
-        if word not in _TRUTHS:
-            raise self.misfit(text, "is neither true nor false")
-        return _TRUTHS[word]
-
-    def convert_bytes(self, data: bytes) -> str | bytes | None:
-        return str(data[0]) if data in (b"\0", b"\1") else super().convert_bytes(data)
-
-
-class BitsRule(Rule):
-    def is_wide_enough(self) -> bool:
-        _, high = _bounds(self.source)
-        if self.source_is(Kind.BITS) and self.target.fixed and not self.source.fixed:
-            return False
-        return self.target.length is None or within(high, (1 << self.target.length) - 1)
-
-    def screen(self, values: pa.Array) -> tuple[pa.Array, pa.Array | None]:
-        if not self.source_is(Kind.BITS):
-            return super().screen(values)
-        compare = pc.equal if self.target.fixed else pc.less_equal
-        length = self.target.length
-        return values, None if length is None else compare(pc.binary_length(values), length)
-
-    def convert(self, text: str) -> str:
-        bits, length = text, self.target.length
-        # Leading zeros mean nothing in a number, and MySQL's BIT is one.
-        is_number = self.source_is(Kind.INTEGER, Kind.BOOLEAN) or self.source.fixed
-        if self.source_is(Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT):
-            if not re.fullmatch(r"\d{1,4000}", text, re.A):
-                raise self.out_of_range(text)
-            bits, is_number = format(int(text), "b"), True
-        if not re.fullmatch("[01]*", bits):
-            raise self.misfit(text, "is not a string of bits")
-        if length is None:
-            return bits
-        if is_number and (self.target.fixed or len(bits) > length):
-            bits = bits.lstrip("0").rjust(length, "0")
-        if len(bits) > length or (self.target.fixed and len(bits) < length):
-            raise self.misfit(text, f"has {len(bits)} bits, which {self.target} cannot hold")
-        return bits
-
-
-def _bounds(type_: ColumnType) -> tuple[int | None, int | None]:
+def bounds(type_: ColumnType) -> tuple[int | None, int | None]:
     """The least and the greatest whole part that a type holds, where that is known."""
     if type_.kind is Kind.BOOLEAN:
         return 0, 1

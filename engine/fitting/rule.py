@@ -9,8 +9,6 @@ import pyarrow as pa
 from engine.rejects import brief
 from engine.schema import ColumnType, Kind, Trait
 
-ROUNDING_HINT = 'to accept that, allow rounding in the job ("allowRounding": true in the writer)'
-
 
 class MisfitError(Exception):
     """The reason why one value cannot arrive unchanged."""
@@ -69,17 +67,28 @@ class Rule:
         return MisfitError(f"{brief(text)} {problem}")
 
     def out_of_range(self, text: str) -> MisfitError:
-        return self.misfit(text, f"is out of the range of {self.target}")
+        return self.misfit(text, out_of_range(self.target))
 
     def allow_rounding(self, text: str) -> None:
         if not self.policy.rounding:
-            raise self.misfit(text, f"would be rounded in {self.target}; {ROUNDING_HINT}")
+            raise self.misfit(text, would_round(self.target))
 
     def source_is(self, *kinds: Kind) -> bool:
         return self.source.kind in kinds
 
     def target_has(self, trait: Trait) -> bool:
         return trait in self.target.traits
+
+
+def out_of_range(target: ColumnType) -> str:
+    return f"is out of the range of {target}"
+
+
+def would_round(target: ColumnType) -> str:
+    return (
+        f"would be rounded in {target}; "
+        'to accept that, allow rounding in the job ("allowRounding": true in the writer)'
+    )
 
 
 def within(limit: int | None, of: int | None) -> bool:

@@ -39,7 +39,7 @@ class TextRule(Rule):
             width = max(len(str(source.minimum)), len(str(source.maximum)))
         elif self.source_is(Kind.DECIMAL) and source.precision:
             width = None if source.scale is None else source.precision + 3
-        elif width and self.source_is(Kind.TIME, Kind.DATETIME, Kind.INSTANT):
+        elif width and source.has_seconds:
             width += max((source.scale or 0) - 6, 0)
         return not self.source_is(Kind.BINARY) and within(width, self.target.length)
 

@@ -68,6 +68,8 @@ def all_tables(database):
         ),
         (NEW.format(9), {"postSql": ["select * from nowhere"]}, "postSql"),
         (NEW.format(9), {"preSql": ["delete from dst; commit", "oops"]}, "preSql"),
+        (NEW.format(9), {"preSql": ["begin", "delete from dst", "end -- done", "oops"]}, "oops"),
+        (NEW.format(9), {"postSql": ["rollback"]}, "ends the load's transaction"),
         (NEW.format(9), {"column": ["id"]}, "2 columns"),
         (NEW.format(0), {}, "allowEmpty"),
     ],
@@ -210,6 +212,20 @@ def test_mysql_ddl_in_pre_sql_does_not_commit_the_truncate(postgresql, mariadb):
         in jobs.run(replacing(postgresql, NEW.format(1), mariadb, preSql=pre_sql)).cause
     )
     assert rows_of(mariadb, "dst") == [(1, "ok")]
+
+
+@pytest.mark.parametrize("name", ["mariadb", "mysql"])
+def test_a_procedure_that_rolls_the_load_back_fails_the_job(postgresql, system, name):
+    target = system(name)
+    target.execute(
+        "create table dst (id int, v text)",
+        "insert into dst values (1, 'old')",
+        "create procedure tidy() begin "
+        "declare exit handler for sqlexception rollback; delete from nowhere; end",
+    )
+    outcome = jobs.run(replacing(postgresql, NEW.format(2), target, postSql="call tidy()"))
+    assert "ends the load's transaction" in outcome.cause
+    assert rows_of(target, "dst") == [(1, "old")]
 
 
 def test_myisam_is_refused_until_direct_writes_are_chosen(postgresql, mariadb):

@@ -84,3 +84,18 @@ def test_columns_that_datax_would_alter_or_refuse(postgresql, mariadb):
         hazards = datax_hazards(source, target, plan_for(postgresql, "a", "b"))
     assert [hazard.column for hazard in hazards] == ["flag", "us", "doc", "tags"]
     assert "cuts microseconds" in hazards[1].message
+
+
+def test_datax_alone_would_round_what_the_engine_rejects(postgresql, mariadb):
+    postgresql.execute(
+        "create table a (n numeric(9,3), at timestamp(3), day timestamp(0), f float8, "
+        "wide numeric(9,3), ms timestamp(3))"
+    )
+    mariadb.execute(
+        "create table b (n decimal(9,2), at datetime, day date, f int, "
+        "wide decimal(12,4), ms datetime(6))"
+    )
+    with connector(postgresql) as source, connector(mariadb) as target:
+        for allowed, columns in ((False, ["n", "at", "day", "f"]), (True, [])):
+            plan = plan_for(postgresql, "a", "b", write={"allow_rounding": allowed})
+            assert [hazard.column for hazard in datax_hazards(source, target, plan)] == columns

@@ -7,7 +7,7 @@ import pytest
 from engine.jobjson import job_json
 from engine.plans import Mode, Origin, Selected, Transform
 from tests.support import jobs
-from tests.support.systems import connector, insert, plan_for, rows_of
+from tests.support.systems import connector, copy, insert, plan_for, rows_of
 
 PAIRS = list(product(("mariadb", "postgresql"), repeat=2))
 
@@ -109,3 +109,21 @@ def test_the_builders_json_runs_as_it_is(system, on_engine, origin, destination,
         (1, "138****5678", "it's \\ ${x}, 名", 2),
         (2, "139****0000", "it's \\ ${x}, 名", 3),
     ]
+
+
+def test_the_builders_json_keeps_milliseconds_in_mariadb(postgresql, mariadb, datax_home):
+    # So wide that DataX's own batch would have too many parameters for one statement.
+    numbers = "".join(f", i + {n} n{n}" for n in range(40))
+    postgresql.execute(
+        "create table t as select i, (timestamp '2024-01-01' + i * interval '1.001 s')::timestamp(3) at, "
+        f"date '2024-02-29' + i born, i / 7::float8 f, i / 8.0::numeric(9,3) d, '名😀' || i v{numbers} "
+        "from generate_series(1, 2500) i"
+    )
+    copy(postgresql, "t", mariadb, "ours").succeeded()
+    mariadb.execute("create table theirs like ours")
+    with connector(postgresql) as reader, connector(mariadb) as writer:
+        document = job_json(reader, writer, plan_for(postgresql, "t", "theirs"), portable=True)
+    log = jobs.run(document, datax_home=datax_home).succeeded().log
+    assert "placeholders" not in log
+    assert rows_of(mariadb, "theirs") == rows_of(mariadb, "ours")
+    assert rows_of(mariadb, "theirs", "at")[0][0].microsecond == 1000

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from engine.cli import parse_parameters
+from engine.cli import execute, parse_parameters
 from engine.errors import SyncError
 from engine.jobfile import dump_job, parse_job
 from tests.support import jobs, servers
@@ -124,18 +124,31 @@ def test_what_would_change_the_result_is_never_ignored(shop, spoil, cause):
     assert rows_of(shop, "dst") == []
 
 
-def test_exit_codes_and_templates():
-    def engine(*arguments):
-        return subprocess.run(
-            [*jobs.ENGINE, *arguments], capture_output=True, cwd=jobs.ROOT, check=False
-        )
-
-    assert engine().returncode == engine("a.json", "b.json").returncode == 255
-    assert engine("--nonsense", "a.json").returncode == 2
-    assert engine("no-such-job.json").returncode == 1
-    template = json.loads(engine("-r", "mysqlreader", "-w", "txtfilewriter").stdout)
+def test_exit_codes_and_templates(capsys):
+    assert execute([]) == execute(["a.json", "b.json"]) == 255
+    assert execute(["no-such-job.json"]) == 1
+    with pytest.raises(SystemExit, match="2"):
+        execute(["--nonsense", "a.json"])
+    capsys.readouterr()
+    assert execute(["-r", "mysqlreader", "-w", "txtfilewriter"]) == 0
+    template = json.loads(capsys.readouterr().out)
     assert _content(template)["reader"]["parameter"]["connection"][0]["jdbcUrl"]
     assert "fileName" in _content(template)["writer"]["parameter"]
+
+
+@pytest.mark.parametrize("url", ["http://me:hunter2@127.0.0.1/job", "http://127.0.0.1:x/?hunter2"])
+def test_a_bad_job_url_is_refused_without_showing_its_secret(capsys, url):
+    assert execute([url]) == 1
+    log = capsys.readouterr().out
+    assert "The job's URL" in log
+    assert "hunter2" not in log
+
+
+def test_rejected_rows_that_cannot_be_saved_fail_the_job_plainly(shop, tmp_path):
+    shop.execute("create unique index k on dst (id)", "insert into dst values (1, 'old')")
+    document = jobs.job(jobs.reader(shop, "src"), jobs.writer(shop, "dst"), errors=1)
+    outcome = jobs.run(document, "--rejects", str(tmp_path / "nowhere" / "rejects"))
+    assert outcome.cause.startswith("The rejected rows cannot be saved")
 
 
 def test_a_dry_run_checks_and_writes_nothing(shop):

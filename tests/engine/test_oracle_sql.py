@@ -330,6 +330,26 @@ def test_datax_is_not_left_to_turn_empty_text_into_null():
         pass
 
 
+def test_datax_is_not_left_to_replace_characters(monkeypatch):
+    system = connect("oracle", SETTINGS | {"empty_text": "null"})
+    note, plan = Column("note", TEXT), WritePlan(TableName("T"), ("V",))
+    monkeypatch.setattr(system, "echo", str)
+    assert system.datax_write_hazard(note, note) == ""
+    assert "empty" in SYSTEM.datax_write_hazard(note, note)
+    monkeypatch.setattr(system, "echo", lambda text: text.encode("gbk", "replace").decode("gbk"))
+    assert "character set" in system.datax_write_hazard(note, note)
+    with pytest.raises(SyncError, match="character of note"), system.staging(plan, [note]):
+        pass
+
+
+def test_the_days_that_oracles_calendar_lacks_are_rejected():
+    date = column("DATE")
+    load = loading.ArrayLoad(SYSTEM, LoadSpec(Table(TableName("T"), (date,)), (date,)))
+    with pytest.raises(RowError) as caught:
+        load.screen(pa.array([f"1582-10-{day:02} 00:00:00" for day in (4, 5, 14, 15)]), date)
+    assert caught.value.suspects == [1, 2]
+
+
 def test_a_definition_is_never_given_to_the_server_to_describe():
     with pytest.raises(SyncError, match="must be a SELECT"):
         SYSTEM.describe_query("/* select */ drop table t")

@@ -51,3 +51,8 @@ def test_a_script_that_ends_in_commit_is_still_all_or_nothing(postgresql):
     postgresql.execute("create table t as select 1 v")
     assert "2 of 3" in jobs.run(script(postgresql, "delete from t; oops; commit")).cause
     assert rows_of(postgresql, "t") == [(1,)]
+
+
+def test_a_procedure_that_fails_after_giving_rows_fails_the_script(mariadb):
+    mariadb.execute("create procedure report() begin select 1; delete from nowhere; end")
+    assert "nowhere" in jobs.run(script(mariadb, "call report()", direct=True)).cause

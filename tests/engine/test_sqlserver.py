@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import pyarrow as pa
 import pytest
 
+from engine.checks import datax_hazards
+from engine.connectors.sqlserver.literals import table_of
 from engine.errors import SyncError
 from engine.jobjson import job_json, script_json
 from engine.plans import Mode, Origin, ReadPlan, Selected
@@ -120,6 +123,49 @@ def test_a_wall_time_gets_the_jobs_zone(sqlserver, postgresql):
     zone = {"column": {"timeZone": "Europe/Berlin"}}
     jobs.run(jobs.job(reader, jobs.writer(sqlserver, "dst"), common=zone)).succeeded()
     assert str(rows_of(sqlserver, "dst")[0][0]) == "2024-07-01 10:00:00.500000+02:00"
+
+
+def test_a_wall_time_that_has_no_offset_in_the_jobs_zone_is_rejected(sqlserver, postgresql):
+    sqlserver.execute("create table dst (at datetimeoffset)")
+    walls = "values (timestamp '2024-03-31 02:30'), ('1800-01-01'), ('2024-10-27 02:30')"
+    reader, writer = jobs.reader(postgresql, query=walls), jobs.writer(sqlserver, "dst")
+    zone = {"column": {"timeZone": "Europe/Berlin"}}
+    skipped, early = jobs.run(jobs.job(reader, writer, errors=2, common=zone)).succeeded().rejects
+    assert "clocks skip it" in skipped["exception"]
+    assert "out of the range" in early["exception"]
+
+
+@pytest.mark.parametrize("step", [1, 3, 99])
+def test_literals_give_back_each_text_whatever_its_neighbours_are(sqlserver, step):
+    texts = ["", None, " ", "nil", "it's ", "名e\u0301", "a\\\nb", "😀", "x" * 200, "y" * 5000, "z"]
+    found = []
+    for first in range(0, len(texts), step):
+        values = pa.array(texts[first : first + step], pa.string())
+        numbers = pa.arange(0, len(values)).cast(pa.string())
+        table, sql = table_of({"v": values, "n": numbers})
+        with connector(sqlserver) as system:
+            query = f"select {sql['v']} from {table} order by cast({sql['n']} as int)"
+            found += [text for (text,) in system.execute(query)]
+    assert found == texts
+
+
+def test_a_batch_that_rolls_back_cannot_cost_the_old_rows(sqlserver, postgresql):
+    sqlserver.execute(
+        "create table dst (id int, v varchar(9))", "insert into dst values (1, 'old')"
+    )
+    pre_sql = ["if @@trancount > 0 rollback", "delete from dst"]
+    document = replacing(postgresql, "select 2, 'new'", sqlserver, preSql=pre_sql)
+    assert "ends the load's transaction" in jobs.run(document).cause
+    assert rows_of(sqlserver, "dst") == [(1, "old")]
+
+
+def test_datax_alone_would_replace_what_a_code_page_lacks(sqlserver, postgresql):
+    postgresql.execute("create table src (a varchar(9), b varchar(9))")
+    sqlserver.execute("create table dst (a varchar(9), b nvarchar(9))")
+    with connector(postgresql) as source, connector(sqlserver) as target:
+        for table, columns in (("dst", ["a"]), ("new", [])):
+            hazards = datax_hazards(source, target, plan_for(postgresql, "src", table))
+            assert [hazard.column for hazard in hazards] == columns
 
 
 def test_identity_columns_keep_their_values_in_a_schema(sqlserver, postgresql):

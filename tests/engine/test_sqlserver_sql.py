@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import pyarrow as pa
 import pytest
 import sqlglot
 from sqlglot import exp
@@ -12,7 +13,7 @@ from engine.connectors.sqlserver import catalog, tsql, types
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
 from engine.plans import Mode, ReadPlan, WritePlan
-from engine.schema import Column, ColumnType, Kind, Table, TableName
+from engine.schema import TEXT, Column, ColumnType, Kind, Table, TableName
 from tests.support import servers
 
 SETTINGS = {"host": "db", "database": "shop", "username": "etl", "password": "pw"}
@@ -164,10 +165,13 @@ def test_only_times_with_seven_digits_come_as_text():
 def test_each_write_mode_parses(conflict, as_json):
     key = (COLUMNS[0].name, COLUMNS[1].name)
     table = Table(TableName("a b", "dbo"), (*COLUMNS, FINE, ROWVERSION), primary_key=key)
-    statements = Statements(SYSTEM, LoadSpec(table, COLUMNS, conflict, key), ["v"])
-    row = ", ".join(["null"] * (len(COLUMNS) + statements.numbers_rows))
+    statements = Statements(
+        SYSTEM, LoadSpec(table, COLUMNS, conflict, key, source=(TEXT, TEXT)), "v"
+    )
+    fields = [pa.array(["😀", None]), pa.array([b"a", b""])]
+    fields += [pa.array(["it's", None])] * (len(COLUMNS) + statements.numbers_rows - 2)
     *updates, insert, _count = parsed(
-        statements.from_json() if as_json else statements.from_literals(f"({row})")
+        statements.from_json() if as_json else statements.from_literals(fields)
     )
     assert len(insert.this.expressions) == len(insert.expression.expressions) == len(COLUMNS)
     assigned = {Conflict.UPDATE: [len(COLUMNS) - 2], Conflict.REPLACE: [len(COLUMNS) - 1]}

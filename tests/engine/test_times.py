@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import jobs
-from tests.support.systems import copy, rows_of
+from tests.support.systems import copy, insert, rows_of
 
 
 def test_a_zero_date_is_rejected_elsewhere_unless_the_job_converts_it(
@@ -59,3 +59,38 @@ def test_an_instant_becomes_the_wall_time_of_the_jobs_zone(postgresql, mariadb):
         "2023-12-31 19:00:00",
         "2024-01-01 08:00:00",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "type_", "day"),
+    [("postgresql", "timestamptz", "2024-03-10"), ("mysql", "timestamp(6) null", "2024-03-31")],
+)
+def test_a_wall_time_that_summer_time_skips_is_rejected(system, sqlite, name, type_, day):
+    target = system(name)
+    clocks = ["01:59:59.5", "02:00:00", "02:59:59.999999", "03:00:00", "02:30:00+00"]
+    sqlite.execute("create table t (at text)")
+    insert(sqlite, "t", [*((f"{day} {clock}",) for clock in clocks), (None,)])
+    target.execute(f"create table t (at {type_})")
+    outcome = copy(sqlite, "t", target, "t", error_limit=2).succeeded()
+    assert [(each["row"], each["column"]) for each in outcome.rejects] == [(2, "at"), (3, "at")]
+    assert "clocks skip it" in outcome.rejects[0]["exception"]
+    walls = {str(at)[:21] for (at,) in rows_of(target, "t")}
+    assert f"{day} 01:59:59.5" in walls
+    assert any(wall.startswith(f"{day} 03:00:00") for wall in walls)
+
+
+def test_a_day_whose_midnight_is_skipped_is_rejected_in_the_jobs_zone(postgresql):
+    postgresql.execute("create table t (at timestamptz)")
+    days = "values (date 'infinity'), ('0001-01-01'), ('2017-10-14'), ('2017-10-15')"
+    reader, zone = jobs.reader(postgresql, query=days), {"timeZone": "America/Sao_Paulo"}
+    document = jobs.job(reader, jobs.writer(postgresql, "t"), common={"column": zone})
+    assert jobs.run(document).cause.startswith("Row 4 ")
+
+
+def test_a_wall_time_before_mysqls_first_instant_is_not_taken_for_utc(sqlite, mariadb):
+    sqlite.execute("create table t (at text)")
+    insert(sqlite, "t", [("1970-01-01 05:00:00",), ("1970-01-01 09:00:00",)])
+    mariadb.execute("create table t (at timestamp null)")
+    outcome = copy(sqlite, "t", mariadb, "t", error_limit=1).succeeded()
+    assert "out of the range" in outcome.rejects[0]["exception"]
+    assert rows_of(mariadb, "t", "unix_timestamp(at)") == [(3600,)]

@@ -4,6 +4,7 @@ import pytest
 
 from engine.plans import Mode
 from tests.support import jobs
+from tests.support.named_servers import NAMED
 from tests.support.systems import copy, insert, rows_of
 
 
@@ -227,15 +228,41 @@ def test_a_named_key_that_is_null_is_rejected_and_not_added_again(database):
     assert "column code" in outcome.cause
 
 
-def test_keys_that_differ_in_case_are_not_merged_by_an_upsert(postgresql, mariadb):
-    postgresql.execute("create table src as values ('abc', 1), ('ABC', 2)")
-    mariadb.execute("create table dst (column1 varchar(9) primary key, column2 int)")
+@pytest.mark.parametrize(
+    ("origin", "collation", "destination"),
+    [
+        ("postgresql", '"C"', "mariadb"),
+        ("mariadb", "utf8mb4_bin", "mariadb"),
+        *([("postgresql", '"C"', "sqlserver")] if "sqlserver" in NAMED else []),
+    ],
+)
+def test_keys_that_differ_in_case_are_not_merged_by_an_upsert(
+    system, origin, collation, destination
+):
+    source, target = system(origin), system(destination)
+    source.execute(
+        f"create table src (code varchar(9) collate {collation}, v int)",
+        "insert into src values ('abc', 1), ('ABC', 2)",
+    )
+    target.execute("create table dst (code varchar(9) primary key, v int)")
     for _run in range(2):
-        outcome = copy(
-            postgresql, "src", mariadb, "dst", write={"mode": Mode.UPSERT}, error_limit=1
-        )
+        outcome = copy(source, "src", target, "dst", write={"mode": Mode.UPSERT}, error_limit=1)
         assert [reject["row"] for reject in outcome.succeeded().rejects] == [2]
-    assert rows_of(mariadb, "dst") == [("abc", 1)]
+    assert rows_of(target, "dst") == [("abc", 1)]
+
+
+@pytest.mark.parametrize(("share", "code"), [(0.3, 1), (0.5, 0)])
+def test_rows_that_wait_in_vain_count_towards_the_share_of_errors(sqlite, share, code):
+    sqlite.execute(
+        "create table src (id int, boss int)",
+        "insert into src values (1, null), (1, null), (2, 1), (3, 99)",
+        "create table dst (id int primary key, boss int references dst (id))",
+    )
+    document = jobs.job(jobs.reader(sqlite, "src"), jobs.writer(sqlite, "dst"))
+    document["job"]["setting"]["errorLimit"] = {"percentage": share}
+    outcome = jobs.run(document)
+    assert outcome.code == code
+    assert ("2 of 4 rows were rejected" if code else "2 rejected rows are saved") in outcome.log
 
 
 def test_staged_rows_that_have_gone_are_not_published_as_none(sqlite):

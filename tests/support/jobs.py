@@ -1,18 +1,27 @@
 """Writing job JSON and running it on either engine, as a user would."""
 
+import atexit
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
+from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from engine.jobfile import dump_job
 from engine.report import FAILED, FAILED_FOR_NOW
+from runs.worker.forking import ForkServer
+from runs.worker.group import ProcessGroup
 
 ROOT = Path(__file__).parents[2]
 ENGINE = [sys.executable, "-m", "engine"]
+_LONGEST_SECONDS = 300
 
 
 @dataclass
@@ -76,6 +85,8 @@ def run(document, *arguments, datax_home=None):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "job.json")
         path.write_text(document if isinstance(document, str) else dump_job(document))
+        if not datax_home and not arguments:
+            return _run_forked(path)
         if not datax_home and "--rejects" not in arguments:
             arguments = (*arguments, "--rejects", str(Path(folder, "rejects.jsonl")))
         done = subprocess.run(
@@ -83,7 +94,32 @@ def run(document, *arguments, datax_home=None):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=ROOT,
-            timeout=300,
+            timeout=_LONGEST_SECONDS,
             check=False,
         )
     return Outcome(done.returncode, done.stdout.decode(errors="replace"))
+
+
+def _run_forked(path):
+    """As a worker runs a job's many tables, which spares each test the engine's imports.
+
+    The engine has the environment that the first job had.
+    """
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    with (
+        closing(ProcessGroup()) as group,
+        closing(_fork_server().fork(path, group, environment)) as engine,
+    ):
+        deadline = threading.Timer(_LONGEST_SECONDS, group.send, [signal.SIGKILL])
+        deadline.daemon = True
+        deadline.start()
+        log = engine.stdout.read().decode(errors="replace")
+        deadline.cancel()
+        return Outcome(engine.wait(), log)
+
+
+@cache
+def _fork_server():
+    server = ForkServer(("sqlite", "postgresql", "mysql"))
+    atexit.register(server.close)
+    return server

@@ -3,7 +3,7 @@
 import re
 
 from engine.connectors.sql.database import Database, OpenTransactions
-from engine.errors import SyncError
+from engine.errors import unless_refused
 
 _REPLICATED = """
 SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'wsrep_on') AND Value <> 'OFF'
@@ -14,15 +14,17 @@ _TRANSACTION = re.compile(r"^---TRANSACTION ([^,\n]+), ACTIVE (?:\(PREPARED\) )?
 
 
 def open_transactions(database: Database) -> OpenTransactions | None:
-    try:
-        # Statements first: NOW() is fixed when one starts, before InnoDB has heard of it.
-        sessions = database.execute("SHOW PROCESSLIST")
-        # Not innodb_trx, which is a copy that stays stale for as long as anyone keeps reading it.
-        status = database.execute("SHOW ENGINE INNODB STATUS")[0][2]
-    except SyncError as error:
-        if error.transient:
-            raise
-        return None  # the user lacks the PROCESS privilege
+    # It takes the PROCESS privilege.
+    with unless_refused():
+        return _listed(database)
+    return None
+
+
+def _listed(database: Database) -> OpenTransactions | None:
+    # Statements first: NOW() is fixed when one starts, before InnoDB has heard of it.
+    sessions = database.execute("SHOW PROCESSLIST")
+    # Not innodb_trx, which is a copy that stays stale for as long as anyone keeps reading it.
+    status = database.execute("SHOW ENGINE INNODB STATUS")[0][2]
     is_replica = any(row[1] == "system user" and row[4] != "Daemon" for row in sessions)
     if is_replica or "... truncated..." in status or database.execute(_REPLICATED):
         return None

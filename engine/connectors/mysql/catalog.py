@@ -1,6 +1,7 @@
 """What MySQL and MariaDB say of their tables, and the column types of a new one."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from engine.connectors.mysql.types import column_type, derived, type_name
@@ -29,7 +30,8 @@ SELECT table_name, table_type = 'VIEW', table_rows FROM information_schema.table
 WHERE table_schema = %s AND table_name = %s
 """
 _COLUMNS = """
-SELECT column_name, column_type, is_nullable = 'YES', column_default IS NOT NULL, extra
+SELECT column_name, column_type, is_nullable = 'YES', column_default IS NOT NULL, extra,
+       collation_name
 FROM information_schema.columns WHERE table_schema = %s AND table_name = %s
 ORDER BY ordinal_position
 """
@@ -51,11 +53,11 @@ _ROW_CHARACTERS = 15_000
 _KEY_CHARACTERS = 768
 
 
-def describe(database: "MySQL", table: TableName) -> Table | None:
+def describe(database: "MySQL", table: TableName) -> Table:
     schema = table.schema or database.settings["database"]
     found = database.execute(_TABLE, schema, table.name)
     if not found:
-        return None
+        raise database.missing(table)
     name, is_view, rows = found[0]
     place = (schema, name)
     attributes = database.execute(_COLUMNS, *place)
@@ -65,21 +67,22 @@ def describe(database: "MySQL", table: TableName) -> Table | None:
         checks = re.findall(r"json_valid\(`((?:[^`]|``)+)`\)", definition(database, table))
         json_columns = {name.replace("``", "`") for name in checks}
 
-    def typed(column: str, declared: str) -> ColumnType:
+    def typed(column: str, declared: str, collation: str | None) -> ColumnType:
         mariadb = database.is_mariadb
         type_ = column_type("json" if column in json_columns else declared, mariadb=mariadb)
+        type_ = replace(type_, collation=collation or "")
         return derived(type_, mariadb=mariadb) if is_view else type_
 
     columns = tuple(
         Column(
             column,
-            typed(column, type_),
+            typed(column, type_, collation),
             nullable=bool(nullable),
             has_default=bool(has_default or is_view) or "GENERATED" in extra,
             generated=bool(re.search("(VIRTUAL|STORED) GENERATED", extra)),
             counts_itself="auto_increment" in extra,
         )
-        for column, type_, nullable, has_default, extra in attributes
+        for column, type_, nullable, has_default, extra, collation in attributes
         if "INVISIBLE" not in extra or "auto_increment" not in extra
     )
     indexes: dict[str, list[str]] = {}

@@ -1,14 +1,13 @@
 """The MySQL and MariaDB connector."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 import pymysql
 
-from engine.connectors.base import Setting
+from engine.connectors.base import Plugin, Setting
 from engine.connectors.mysql import activity, catalog, errors, types
 from engine.connectors.mysql.link import Link
 from engine.connectors.mysql.signing_in import sign_in
@@ -16,10 +15,14 @@ from engine.connectors.sql.database import (
     BROWSE_SECONDS,
     OpenTransactions,
     StandIn,
+    ended_transaction,
+    no_columns,
 )
-from engine.connectors.sql.server import ServerConnector, server_fields
+from engine.connectors.sql.datax import DataxServer
+from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
+from engine.plans import WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
 
 if TYPE_CHECKING:
@@ -39,9 +42,13 @@ _SESSION = (
     "SET net_write_timeout = 86400, net_read_timeout = 3600, wait_timeout = 2147483, "
     "sql_select_limit = 18446744073709551615, sql_safe_updates = 0"
 )
+_ROLLBACKS = "SHOW SESSION STATUS LIKE 'Com_rollback'"
+_SERVER_PREPARES = "&useServerPrepStmts=true&emulateUnsupportedPstmts=false"
+_MOST_PARAMETERS = 65_535
+_DATAX_BATCH_SIZE = 2048
 
 
-class MySQL(ServerConnector):
+class MySQL(DataxServer):
     kind = plugin = types.SYSTEM
     label = "MySQL"
     schemes = "mysql|mariadb"
@@ -58,7 +65,8 @@ class MySQL(ServerConnector):
     )
     unchecked_keys_sql = "SET foreign_key_checks = 0"
     upserts_on_any_key = True
-    datax_runs_session_sql = True
+    datax_runs_session_sql = datax_upserts = True
+    schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
     staging_table = "CREATE TABLE {} (n bigint AUTO_INCREMENT PRIMARY KEY{}) CHARSET utf8mb4"
     staging_types = ("longtext", "longblob")
 
@@ -164,36 +172,29 @@ class MySQL(ServerConnector):
 
     # Browsing
 
-    def schemas(self) -> list[str]:
-        return [name for (name,) in self.execute(catalog.SCHEMAS)]
-
     def all_tables(self, schema: str) -> list[str]:
-        return [n for (n,) in self.execute(catalog.TABLES, schema or self.settings["database"])]
+        return super().all_tables(schema or self.settings["database"])
 
     def describe(self, table: TableName) -> Table:
-        if found := catalog.describe(self, table):
-            return found
-        raise self.missing(table)
+        return catalog.describe(self, table)
 
     def describe_query(self, query: str) -> tuple[Column, ...]:
         with self.explained():
             fields = self.connection.describe(query)
         if not fields:
-            raise SyncError("The query gives no columns; it must be a SELECT.")
+            raise no_columns()
         return tuple(Column(f.name, types.field_type(f, mariadb=self.is_mariadb)) for f in fields)
 
-    @contextmanager
-    def browsing(self) -> Iterator[None]:
-        limit, unit = ("max_statement_time", 1) if self.is_mariadb else ("max_execution_time", 1000)
-        self.execute(f"SET {limit} = {BROWSE_SECONDS * unit}")
+    def begin_browsing(self) -> None:
+        self._limit_time(f"{BROWSE_SECONDS if self.is_mariadb else BROWSE_SECONDS * 1000}")
         self.execute("START TRANSACTION READ ONLY")
-        try:
-            yield
-        except BaseException:
-            self.close()  # it may be in the middle of a result
-            raise
+
+    def end_browsing(self) -> None:
         self.execute("ROLLBACK")
-        self.execute(f"SET {limit} = DEFAULT")
+        self._limit_time("DEFAULT")
+
+    def _limit_time(self, value: str) -> None:
+        self.execute(f"SET max_{'statement' if self.is_mariadb else 'execution'}_time = {value}")
 
     # Reading
 
@@ -241,6 +242,13 @@ class MySQL(ServerConnector):
         super().commit()
         self.execute("SET autocommit = 1")
 
+    def execute_within(self, statement: str) -> None:
+        # A procedure's error handler often rolls back, and then its call still succeeds.
+        before = self.execute(_ROLLBACKS)
+        super().execute_within(statement)
+        if self.execute(_ROLLBACKS) != before:
+            raise ended_transaction()
+
     def release(self) -> None:
         """The next savepoint replaces this one."""
 
@@ -280,6 +288,18 @@ class MySQL(ServerConnector):
         return BulkLoad(self, spec)
 
     # Running on DataX
+
+    def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
+        writer = super().writer_json(plan, portable=portable)
+        if portable and self.is_mariadb:
+            # DataX's driver takes MariaDB 10 for MySQL 5.5, and drops the fraction of a second
+            # unless the server prepares the statement. A whole batch is then one statement.
+            parameter = writer["parameter"]
+            parameter["connection"][0]["jdbcUrl"] += _SERVER_PREPARES
+            most_rows = _MOST_PARAMETERS // max(len(plan.columns), 1)
+            if (plan.batch_size or _DATAX_BATCH_SIZE) > most_rows:
+                parameter["batchSize"] = most_rows
+        return writer
 
     def datax_hazard(self, column: Column) -> str:
         type_ = column.type

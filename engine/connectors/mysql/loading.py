@@ -11,7 +11,10 @@ from engine.batch import Batch
 from engine.connectors.mysql.errors import row_error
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
+from engine.connectors.sql.merging import exactly_spelt
+from engine.connectors.sql.screening import refuse_range, refuse_skipped, wall_times
 from engine.errors import SyncError
+from engine.javatime import plain_seconds
 from engine.schema import Column, Kind
 
 if TYPE_CHECKING:
@@ -23,6 +26,8 @@ _QUOTED = (("\\", "\\\\"), ("'", "\\'"))
 # mode also drops those that would read a backslash or an empty string differently.
 _SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
 _DUPLICATE = 1062
+_UTC = "+00:00"
+_TIMES_AT_ONCE = 500
 _FIRST_WITH_ROW_NUMBERS = (10, 7)
 # A deprecation, or a remark on statement-based replication: they are about no row.
 _HARMLESS = (1287, 1592, 1681)
@@ -77,12 +82,12 @@ class BulkLoad(Load):
                 if name not in spec.names:
                     now = database.execute(f"SELECT CAST(NOW({scale:d}) AS CHAR)")[0][0]
                     self._clocks[database.quote(name)] = f"'{now}'"
-            database.execute("SET time_zone = '+00:00'")
+            database.execute("SET time_zone = %s", _UTC)
         self._file_statement = self._load_data_sql()
         self._insert_start, self._insert_end = self._insert_sql()
 
     def encode(self, batch: Batch) -> pa.Array | range:
-        if self._in_utc and any(_wall_times(batch.values[i]).true_count for i in self._instants):
+        if self._in_utc and any(wall_times(batch.values[i]).true_count for i in self._instants):
             # Only the server knows its zone's history, and this thread may not ask it.
             return range(len(batch))
         return self._encode(batch)
@@ -90,8 +95,7 @@ class BulkLoad(Load):
     def send(self, batch: Batch, encoded: pa.Array | range) -> None:
         if isinstance(encoded, range):
             for index in self._instants:
-                values = batch.values[index]
-                values = rewrite(values, _wall_times(values), self._local_to_utc)
+                values = self._to_utc(batch.values[index], self.spec.columns[index])
                 batch = batch.with_column(index, batch.columns[index], values)
             encoded = self._encode(batch)
         if self._from_file:
@@ -179,21 +183,27 @@ class BulkLoad(Load):
             int(row) - 1 for row in self._database.execute(f"SELECT {', '.join(names)}")[0] if row
         ]
 
-    def _local_to_utc(self, walls: pa.Array) -> pa.Array:
-        distinct = walls.dictionary_encode()
-        times = distinct.dictionary.to_pylist()
-        converted: list[str | None] = []
-        for start in range(0, len(times), 500):
-            some = times[start : start + 500]
-            shift = "CAST(CONVERT_TZ(%s, %s, '+00:00') AS CHAR)"
-            arguments = [item for time in some for item in (time, self._zone)]
-            converted += self._database.execute(
-                f"SELECT {','.join([shift] * len(some))}", *arguments
-            )[0]
-        # The server leaves alone what is out of its range, and refuses it when it is written.
-        return pa.array([utc or time for utc, time in zip(converted, times, strict=True)]).take(
-            distinct.indices
-        )
+    def _to_utc(self, values: pa.Array, column: Column) -> pa.Array:
+        """Wall times are read in the session's own zone, and must come back from UTC unchanged."""
+        walls = values.filter(wall_times(values)).unique()
+        utc = self._shifted(walls.to_pylist(), self._zone, _UTC)
+        back = pa.array(self._shifted(utc, _UTC, self._zone), pa.string())
+        shifted = pa.array(utc, pa.string())
+        is_lost = pc.not_equal(plain_seconds(back), plain_seconds(walls)).fill_null(True)
+        # The server leaves alone what is out of its range, which as UTC may lie within it.
+        is_beyond = pc.equal(plain_seconds(shifted), plain_seconds(walls)).fill_null(True)
+        refuse_range(values, pc.is_in(values, walls.filter(pc.and_(is_lost, is_beyond))), column)
+        refuse_skipped(values, walls.filter(is_lost).to_pylist(), column, self._zone)
+        return pc.coalesce(shifted.take(pc.index_in(values, walls)), values)
+
+    def _shifted(self, times: list[str], old_zone: str, new_zone: str) -> list[str]:
+        literal, shifted = self._database.literal, list[str]()
+        zones = f"{literal(old_zone)}, {literal(new_zone)}"
+        for start in range(0, len(times), _TIMES_AT_ONCE):
+            some = times[start : start + _TIMES_AT_ONCE]
+            shifts = (f"CAST(CONVERT_TZ({literal(time or '')}, {zones}) AS CHAR)" for time in some)
+            shifted += self._database.execute(f"SELECT {','.join(shifts)}")[0]
+        return shifted
 
     def _load_data_sql(self) -> str:
         quote = self._database.quote
@@ -220,7 +230,7 @@ class BulkLoad(Load):
         if spec.conflict is not Conflict.UPDATE:
             return start.encode(), b""
         new = {name: f"VALUES({name})" for name in map(quote, spec.names)}
-        spelt = set(map(quote, _exactly_spelt(spec)))
+        spelt = set(map(quote, exactly_spelt(spec)))
         if spelt or (spec.key and len(spec.table.keys) > 1):
             # A clash on another unique key, or with a key that differs in case or accent, would
             # overwrite some other row. This subquery fails.
@@ -237,23 +247,13 @@ class BulkLoad(Load):
         return start.encode(), f" ON DUPLICATE KEY UPDATE {updates}".encode()
 
 
-def _exactly_spelt(spec: LoadSpec) -> list[str]:
-    """The key's text columns whose source tells a from A, as MySQL's usual collations do not."""
-    return [
-        column.name
-        for column, source in zip(spec.columns, spec.source, strict=False)
-        if column.name in spec.key and column.type.kind is Kind.TEXT
-        if source.system != column.type.system and not source.collation
-    ]
-
-
 def _replacing_is_updating(database: "MySQL", spec: LoadSpec) -> bool:
     """Whether LOAD DATA REPLACE, which takes half the time, leaves just what an upsert would."""
     table = spec.table
     is_whole = all(column.generated or column.name in spec.names for column in table.columns)
     if not is_whole or len(table.keys) != 1 or table.references or not spec.is_alone:
         return False
-    if _exactly_spelt(spec):
+    if exactly_spelt(spec):
         return False
     # An index on an expression is not among the keys, and triggers are hidden without the right.
     place = (table.name.schema, table.name.name)
@@ -266,10 +266,6 @@ def _literal_prefix(column: Column) -> str:
     if column.type.kind is Kind.BINARY:
         return "x"
     return "b" if re.match(r"bit\b", column.type.name) else ""
-
-
-def _wall_times(instants: pa.Array) -> pa.Array:
-    return pc.invert(pc.match_substring_regex(instants, r"^0000|[+-]\d\d(:\d\d)?$"))
 
 
 def _field(values: pa.Array, column: Column) -> pa.Array:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from engine.connectors.mysql.catalog import definition
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.schema import Table, TableName
 
 if TYPE_CHECKING:
@@ -68,14 +68,11 @@ def stand_in(database: "MySQL", table: Table) -> Swap | None:
         return None
     many = f"SELECT 1 FROM {database.qualified(table.name)} LIMIT 1 OFFSET {_WORTH_SWAPPING}"
     swap, usable = None, False
-    try:
+    with unless_refused():
         # With the checks off, a foreign key to the table is not reported, and would be lost.
         if database.execute(many) and database.execute("SELECT @@foreign_key_checks")[0][0]:
             swap = Swap(database, table, database.new_staging_name(table.name.schema))
             usable = swap.prepare()
-    except SyncError as error:
-        if error.transient:
-            raise
     if swap and not usable:
         swap.discard()
     database.begin_write()

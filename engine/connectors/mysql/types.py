@@ -64,7 +64,9 @@ def _parsed(base: str, numbers: list[int], *, unsigned: bool, mariadb: bool) -> 
     least = 0 if unsigned else None
     if bits := _INTEGER_BITS.get(base):
         low = 0 if unsigned else -(1 << bits - 1)
-        return ColumnType(Kind.INTEGER, minimum=low, maximum=low + (1 << bits) - 1)
+        # BOOLEAN is another name for tinyint(1), which also holds other numbers.
+        uses = frozenset({Trait.TRUTHS} if (base, first) == ("tinyint", 1) else ())
+        return ColumnType(Kind.INTEGER, minimum=low, maximum=low + (1 << bits) - 1, traits=uses)
     if base == "year":
         return ColumnType(Kind.INTEGER, minimum=1901, maximum=2155, traits=frozenset({Trait.YEAR}))
     if base == "decimal":
@@ -140,11 +142,10 @@ def type_name(type_: ColumnType) -> str:
     is_short = length is not None and 0 < length <= _LONGEST_VARCHAR
     match type_.kind:
         case Kind.INTEGER:
-            names = (n for n, bits in _INTEGER_BITS.items() if type_.fits_bits(bits))
-            return next(names, "bigint unsigned" if type_.minimum == 0 else "bigint")
-        case Kind.DECIMAL if type_.precision and type_.scale is not None:
-            scale = max(type_.scale, 0)
-            digits = max(type_.precision - type_.scale, 0) + scale
+            widest = "bigint unsigned" if type_.minimum == 0 else "bigint"
+            return type_.narrowest(_INTEGER_BITS) or widest
+        case Kind.DECIMAL if size := type_.decimal_size:
+            digits, scale = size
             return f"decimal({digits},{scale})" if digits <= 65 and scale <= 30 else "longtext"
         case Kind.FLOAT:
             return "float" if type_.precision == 32 else "double"

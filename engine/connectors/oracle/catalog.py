@@ -3,7 +3,6 @@
 from dataclasses import replace
 from itertools import groupby
 
-from engine.connectors.sql.activity import visible_transactions
 from engine.connectors.sql.database import Database, OpenTransactions
 from engine.schema import Table, TableName
 
@@ -121,4 +120,4 @@ def describe(database: Database, table: TableName) -> Table | None:
 def open_transactions(database: Database) -> OpenTransactions | None:
     if database.execute(ROLE) != [("PRIMARY",)]:
         return None
-    return visible_transactions(database, TRANSACTIONS)
+    return database.visible_transactions(TRANSACTIONS)

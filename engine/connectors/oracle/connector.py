@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Self
 from engine.connectors.base import Plugin
 from engine.connectors.oracle import catalog, types
 from engine.connectors.oracle.session import Session
-from engine.connectors.sql.database import OpenTransactions
-from engine.connectors.sql.portable import no_portable_upsert
+from engine.connectors.sql.database import OpenTransactions, no_columns
+from engine.connectors.sql.datax import LOSES_CHARACTERS
 from engine.connectors.sql.statements import starts_with
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
-from engine.plans import Mode, Staging, WritePlan
+from engine.plans import Staging, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
 if TYPE_CHECKING:
@@ -21,17 +21,16 @@ if TYPE_CHECKING:
     from engine.connectors.sql.loading import Load, LoadSpec
     from engine.options import Options
 
+# Only a Unicode character set has all of these.
+_UNICODE = "é名ก😀"
+
 
 class Oracle(Session):
     kind = plugin = types.SYSTEM
     datax_runs_session_sql = True
     add_column = "ADD"
+    schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
     staging_table = 'CREATE TABLE {} ("n" NUMBER GENERATED ALWAYS AS IDENTITY{})'
-
-    EMPTY_HINT = (
-        'to accept that, set the datasource\'s "Empty text" to NULL '
-        '("emptyAsNull": true in the writer)'
-    )
 
     _twins: tuple[TableName, ...] = ()
 
@@ -62,16 +61,9 @@ class Oracle(Session):
         return types.type_name(type_)
 
     def column_types(self, table: Table) -> list[str]:
-        keyed = {name for key in table.keys for name in key}
-        return [types.type_name(each.type, key=each.name in keyed) for each in table.columns]
+        return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
 
     # Browsing
-
-    def schemas(self) -> list[str]:
-        return [name for (name,) in self.execute(catalog.SCHEMAS)]
-
-    def all_tables(self, schema: str) -> list[str]:
-        return [name for (name,) in self.execute(catalog.TABLES, schema)]
 
     def describe(self, table: TableName) -> Table:
         if found := catalog.describe(self, table):
@@ -85,7 +77,7 @@ class Oracle(Session):
     def describe_query(self, query: str) -> tuple[Column, ...]:
         # The server runs a definition as soon as it has parsed it.
         if not starts_with(r"select\b|with\b|\(", query):
-            raise SyncError("The query gives no columns; it must be a SELECT.")
+            raise no_columns()
         with self.explained():
             return tuple(self.driver.describe(self.connection, query))
 
@@ -186,8 +178,6 @@ class Oracle(Session):
     # Job JSON
 
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
-        if portable and plan.mode is Mode.UPSERT:
-            raise no_portable_upsert(self.label)
         writer = super().writer_json(plan, portable=portable)
         if self.stores_empty_as_null:
             writer["parameter"]["emptyAsNull"] = True
@@ -205,6 +195,13 @@ class Oracle(Session):
             return _("refuses the type")
         return super().datax_hazard(column)
 
+    def datax_write_hazard(self, read: Column, written: Column) -> str:
+        if self._loses_empties(read):
+            return _("turns empty values into NULL")
+        if self._loses_characters(read):
+            return LOSES_CHARACTERS
+        return super().datax_write_hazard(read, written)
+
     def datax_zone(self) -> str:
         return types.java_zone(self.execute("SELECT SESSIONTIMEZONE FROM dual")[0][0])
 
@@ -214,14 +211,25 @@ class Oracle(Session):
     @contextmanager
     def staging(self, plan: WritePlan, columns: Sequence[Column]) -> Iterator[Staging]:
         for column in columns:
-            may_be_empty = column.type.kind in (Kind.TEXT, Kind.BINARY)
-            if may_be_empty and column.type.system != self.kind and not self.stores_empty_as_null:
+            if self._loses_empties(column):
                 raise SyncError(
                     f"On DataX, an empty {column.name} would become NULL in Oracle unnoticed. "
-                    f"Use the built-in engine, or {self.EMPTY_HINT}."
+                    'Use the built-in engine, or to accept that, set the datasource\'s "Empty text" to NULL.'
+                )
+            if self._loses_characters(column):
+                raise SyncError(
+                    f"On DataX, a character of {column.name} that Oracle's character set lacks would be replaced unnoticed. Use the built-in engine."
                 )
         with super().staging(plan, columns) as staging:
             yield staging
+
+    def _loses_empties(self, column: Column) -> bool:
+        may_be_empty = column.type.kind in (Kind.TEXT, Kind.BINARY)
+        return may_be_empty and column.type.system != self.kind and not self.stores_empty_as_null
+
+    def _loses_characters(self, column: Column) -> bool:
+        """DataX's driver passes all text through the database's character set, even NVARCHAR2."""
+        return column.type.kind in (Kind.TEXT, Kind.JSON) and self.echo(_UNICODE) != _UNICODE
 
     def staging_type(self, column: Column) -> str:
         type_ = column.type

@@ -15,14 +15,16 @@ from engine.connectors.oracle import driver, types
 from engine.connectors.sql.database import Database, RowError
 from engine.connectors.sql.loading import Load, LoadSpec
 from engine.connectors.sql.merging import assigned_columns, matched_keys
-from engine.connectors.sql.screening import Repertoire, refuse_rows
-from engine.fitting.rule import ROUNDING_HINT
+from engine.connectors.sql.screening import Repertoire, refuse_range, refuse_rounding, refuse_rows
 from engine.schema import Column, ColumnType, Kind
 
 if TYPE_CHECKING:
     from engine.connectors.oracle.connector import Oracle
 
 Row = tuple[Any, ...]
+
+# Oracle's calendar goes from 4 to 15 October 1582, and moves a day in between to the 15th.
+_LOST_DAYS = r"^1582-10-(0[5-9]|1[0-4])"
 
 
 class ArrayLoad(Load):
@@ -60,13 +62,15 @@ class ArrayLoad(Load):
         """Refuse what the server would alter without a word."""
         type_ = column.type
         if type_.kind in (Kind.TEXT, Kind.BINARY) and not self._database.stores_empty_as_null:
-            problem = f"is empty, and Oracle would store NULL; {self._database.EMPTY_HINT}"
+            problem = 'is empty, and Oracle would store NULL; to accept that, set the datasource\'s "Empty text" to NULL ("emptyAsNull": true in the writer)'
             refuse_rows(values, pc.equal(pc.binary_length(values), 0), column, problem)
         if type_.kind is Kind.TEXT and not type_.name.startswith("N"):
             self._repertoire.check(values, column)
         if type_.kind is Kind.OTHER and type_.scale is not None and not self.spec.rounding:
             finer = pc.match_substring_regex(values, rf"\.\d{{{type_.scale}}}0*[1-9]")
-            refuse_rows(values, finer, column, f"would be rounded in {type_}; {ROUNDING_HINT}")
+            refuse_rounding(values, finer, column)
+        if type_.is_dated:
+            refuse_range(values, pc.match_substring_regex(values, _LOST_DAYS), column)
 
 
 def statement(database: Database, spec: LoadSpec) -> str:

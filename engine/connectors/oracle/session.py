@@ -1,8 +1,8 @@
 """A connection to Oracle: how it is opened, and its statements and transactions."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -11,7 +11,8 @@ from engine.connectors import needs_extra
 from engine.connectors.base import Setting
 from engine.connectors.oracle import plsql, urls
 from engine.connectors.sql.database import BROWSE_SECONDS, OrphanError, RowError
-from engine.connectors.sql.server import ServerConnector, server_fields
+from engine.connectors.sql.datax import DataxServer
+from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
 
@@ -54,7 +55,7 @@ def _fields() -> tuple[Setting, ...]:
     )
 
 
-class Session(ServerConnector):
+class Session(DataxServer):
     label = "Oracle"
     schemes = "oracle"
     url_example = urls.EXAMPLE
@@ -71,9 +72,6 @@ class Session(ServerConnector):
     def url_settings(cls, options: Mapping[str, str]) -> dict[str, str]:
         name = options.get("service_name") or options.get("sid")
         return urls.settings_of(options) | ({"database": name} if name else {})
-
-    def url_options(self) -> dict[str, str]:
-        return {}
 
     @property
     def jdbc_url(self) -> str:
@@ -156,16 +154,12 @@ class Session(ServerConnector):
 
     # Transactions
 
-    @contextmanager
-    def browsing(self) -> Iterator[None]:
+    def begin_browsing(self) -> None:
         """Only queries get this far, and a query changes nothing."""
         with self.explained():
             self.connection.call_timeout = BROWSE_SECONDS * 1000
-        try:
-            yield
-        except BaseException:
-            self.close()  # a call that timed out may have ended the connection
-            raise
+
+    def end_browsing(self) -> None:
         self.connection.call_timeout = 0
 
     def begin_read(self, snapshot: str = "") -> None:

@@ -56,10 +56,10 @@ FROM chain JOIN pg_type t ON t.oid = type AND t.typtype <> 'd' ORDER BY place
 """
 
 
-def describe(database: Database, table: TableName) -> Table | None:
+def describe(database: Database, table: TableName) -> Table:
     found = database.execute(_RELATION, database.qualified(table))
     if not found:
-        return None
+        raise database.missing(table)
     oid, schema, name, is_view, rows, has_triggers = found[0]
     attributes = database.execute(_COLUMNS, oid)
     types = column_types(database, [(row[1], row[2]) for row in attributes])

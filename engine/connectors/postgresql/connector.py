@@ -5,22 +5,22 @@ import os
 import re
 import socket
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import psycopg
 
 from engine.connectors.base import Plugin, Setting
-from engine.connectors.postgresql import activity, catalog, types
+from engine.connectors.postgresql import activity, catalog, errors, types
 from engine.connectors.sql.database import (
     BROWSE_SECONDS,
     CONNECT_SECONDS,
     OpenTransactions,
-    OrphanError,
-    RowError,
+    no_columns,
 )
-from engine.connectors.sql.server import ServerConnector, server_fields
+from engine.connectors.sql.datax import DataxServer
+from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
 from engine.plans import Mode, WritePlan
@@ -38,14 +38,9 @@ _SESSION = """
 SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3;
 SET bytea_output = hex; SET standard_conforming_strings = on
 """
-# Bad data, broken constraints, a view's check, an oversized index entry, a trigger's exception.
-_ROW_STATES = ("22", "23", "44", "54000", "P0001")
-_FOREIGN_KEY = "23503"
-# Connection, rollback, resources, a lock that was not granted, shutdown.
-_PASSING_STATES = ("08", "40", "53", "55P03", "57P")
 
 
-class PostgreSQL(ServerConnector):
+class PostgreSQL(DataxServer):
     kind = plugin = types.SYSTEM
     label = "PostgreSQL"
     schemes = "postgresql|postgres"
@@ -60,6 +55,7 @@ class PostgreSQL(ServerConnector):
         r"vacuum|(?:create(?:\s+unique)?\s+index|drop\s+index|reindex\s+\w+)\s+concurrently"
     )
     unchecked_keys_sql = "SET session_replication_role = replica"
+    schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
     staging_table = "CREATE UNLOGGED TABLE {} (n bigserial{})"
     staging_types = ("text", "bytea")
 
@@ -110,39 +106,14 @@ class PostgreSQL(ServerConnector):
                 prepare_threshold=None,
             )
         except psycopg.OperationalError as error:
-            raise self._refusal(str(error)) from None
+            raise errors.refusal(self, str(error)) from None
         connection.execute(_SESSION)
         if settings["schema"]:
             connection.execute("SELECT set_config('search_path', %s, false)", [settings["schema"]])
         return connection
 
-    def _refusal(self, text: str) -> SyncError:
-        detail = re.sub(r"^.*(?:failed|FATAL): +", "", text.strip().splitlines()[0])
-        if re.search("password|密码", detail, re.I):
-            return self.refused_password()
-        if re.search('database ".*" does not exist|数据库 ".*" 不存在', detail):
-            return self.unknown_database()
-        if re.search("pg_hba|role |permission denied", detail):
-            return SyncError(f"PostgreSQL refused the user: {detail}.", setting="username")
-        return self.unreachable(detail)
-
     def explain(self, error: Exception) -> SyncError:
-        assert isinstance(error, psycopg.Error)
-        state, facts = error.sqlstate or "", error.diag
-        if not state and isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
-            return self.lost_connection()
-        message = (facts.message_primary or str(error)).rstrip(".")
-        if not state.startswith(_ROW_STATES):
-            message = f"PostgreSQL at {self.address} says: {message}."
-            return SyncError(message, transient=state.startswith(_PASSING_STATES))
-        # The context reads "COPY name, line 3, column age: …" in the server's language.
-        place = re.search(
-            r"^COPY [^,，]*[,，]\D*(\d+)(?:[,，] ?\S+ ([^:]+):)?", facts.context or "", re.M
-        )
-        key = re.search(r"\((.*?)\)=\(", facts.message_detail or "")
-        column = facts.column_name or (place and place[2]) or (key and key[1]) or ""
-        refusal = OrphanError if state == _FOREIGN_KEY else RowError
-        return refusal(f"{message}.", column, [int(place[1]) - 1] if place else [])
+        return errors.explain(self, error)
 
     def interrupt(self) -> None:
         if self._connection is not None:
@@ -183,16 +154,8 @@ class PostgreSQL(ServerConnector):
 
     # Browsing
 
-    def schemas(self) -> list[str]:
-        return [name for (name,) in self.execute(catalog.SCHEMAS)]
-
-    def all_tables(self, schema: str) -> list[str]:
-        return [name for (name,) in self.execute(catalog.TABLES, schema)]
-
     def describe(self, table: TableName) -> Table:
-        if found := catalog.describe(self, table):
-            return found
-        raise self.missing(table)
+        return catalog.describe(self, table)
 
     def describe_query(self, query: str) -> tuple[Column, ...]:
         with self.explained():
@@ -203,19 +166,15 @@ class PostgreSQL(ServerConnector):
             if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
                 raise psycopg.errors.error_from_result(result)
         if not result.nfields:
-            raise SyncError("The query gives no columns; it must be a SELECT.")
+            raise no_columns()
         places = range(result.nfields)
         found = catalog.column_types(self, [(result.ftype(i), result.fmod(i)) for i in places])
         return tuple(Column(result.fname(i).decode(), found[i]) for i in places)
 
-    @contextmanager
-    def browsing(self) -> Iterator[None]:
+    def begin_browsing(self) -> None:
         self.execute(f"BEGIN READ ONLY; SET LOCAL statement_timeout = '{BROWSE_SECONDS}s'")
-        try:
-            yield
-        except BaseException:
-            self.close()  # it may be in the middle of a COPY
-            raise
+
+    def end_browsing(self) -> None:
         self.execute("ROLLBACK")
 
     # Reading
@@ -308,7 +267,7 @@ class PostgreSQL(ServerConnector):
             allow_empty=True,
         )
         path = f"{schema},{self.quote(real.schema)}"
-        return self.with_settings(schema=path).writer_json(appending, portable=True)
+        return type(self)(self.settings | {"schema": path}).writer_json(appending, portable=True)
 
     def datax_hazard(self, column: Column) -> str:
         type_ = column.type

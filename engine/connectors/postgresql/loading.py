@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 from engine.arrays import contents, tab_separated, to_hex
 from engine.batch import Batch, PackedBatch
 from engine.connectors.postgresql.reading import BINARY_END, BINARY_START
+from engine.connectors.postgresql.summer_time import Gaps
 from engine.connectors.postgresql.types import loss_test
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
 from engine.connectors.sql.merging import assigned_columns
-from engine.fitting.rule import ROUNDING_HINT
+from engine.connectors.sql.screening import refuse_rounding
 from engine.schema import Kind
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class CopyLoad(Load):
         self._database = database
         self._inbox = f"syncdeck_inbox_{secrets.token_hex(4)}"
         self._insert = ""
+        self._gaps = Gaps(database)
         needs_insert = database.execute(_NEEDS_INSERT, self.table_sql)[0][0]
         # An upsert copies until it meets its first conflict, which a first load never does.
         self._is_direct = not needs_insert and (spec.may_undo or spec.conflict is Conflict.REJECT)
@@ -98,23 +100,24 @@ class CopyLoad(Load):
                 copy.write(part)
 
     def _refuse_losses(self, batch: Batch) -> None:
-        """The server alone can read arrays, intervals and money, so it is asked what they lose."""
+        """The server alone knows its zone, and what arrays, intervals and money would lose."""
         for values, source, target in zip(
             batch.values, batch.columns, self.spec.columns, strict=True
         ):
+            if target.type.kind is Kind.INSTANT:
+                self._gaps.check(values, target)
             test = loss_test(target.type, "v")
             # Money travels as a plain number, which the target's locale might read otherwise.
             is_twin = source.type.is_twin_of(target.type) and target.type.name != "money"
             if not test or is_twin or self.spec.rounding:
                 continue
-            query = f"SELECT n - 1 FROM unnest(%s::text[]) WITH ORDINALITY t(v, n) WHERE {test}"
+            query = f"SELECT v FROM unnest(%s::text[]) v WHERE {test}"
             try:
                 lossy = [row[0] for row in self._database.execute(query, values.to_pylist())]
             except RowError as error:
                 raise RowError(str(error), target.name) from None
             if lossy:
-                reason = f"the value would be cut or rounded in {target.type}; {ROUNDING_HINT}"
-                raise RowError(reason, target.name, lossy)
+                refuse_rounding(values, pc.is_in(values, pa.array(lossy)), target)
 
     def _insert_sql(self) -> str:
         database, spec = self._database, self.spec

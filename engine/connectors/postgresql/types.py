@@ -69,10 +69,10 @@ def type_name(type_: ColumnType) -> str:
     length, seconds = type_.length, f"({min(6 if type_.scale is None else type_.scale, 6)})"
     match type_.kind:
         case Kind.INTEGER:
-            names = (n for n, bits in _INTEGER_BITS.items() if type_.fits_bits(bits))
-            return next(names, "numeric(20,0)" if type_.maximum else "bigint")
-        case Kind.DECIMAL if type_.precision and type_.scale is not None:
-            return f"numeric({type_.precision},{type_.scale})"
+            widest = "numeric(20,0)" if type_.maximum else "bigint"
+            return type_.narrowest(_INTEGER_BITS) or widest
+        case Kind.DECIMAL if size := type_.decimal_size:
+            return "numeric({},{})".format(*size)
         case Kind.FLOAT:
             return "real" if type_.precision == 32 else "double precision"
         case Kind.TEXT if length and length <= _LONGEST_VARCHAR and not type_.choices:

@@ -27,6 +27,9 @@ class SqlConnector(Database):
     @abstractmethod
     def jdbc_url(self) -> str: ...
 
+    def as_database(self) -> "SqlConnector":
+        return self
+
     # Browsing
 
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:

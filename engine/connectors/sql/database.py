@@ -3,12 +3,12 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from engine.connectors.base import Connector
-from engine.connectors.sql.statements import name_parts, starts_with
-from engine.errors import MissingTableError, SyncError
+from engine.connectors.sql.statements import name_parts, rolls_back, starts_with
+from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
 if TYPE_CHECKING:
@@ -42,6 +42,14 @@ class RowError(SyncError):
 
 class OrphanError(RowError):
     """A row's foreign key points at a row that is not there."""
+
+
+def no_columns() -> SyncError:
+    return SyncError("The query gives no columns; it must be a SELECT.")
+
+
+def ended_transaction() -> SyncError:
+    return SyncError("It ends the load's transaction, as ROLLBACK does; remove that from it.")
 
 
 class StandIn(Protocol):
@@ -102,17 +110,21 @@ class Database(Connector):
             raise self.explain(error) from None
 
     def execute(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with self.explained():
-            cursor = self.connection.cursor()
+        with self._cursor() as cursor:
             cursor.execute(sql, *([parameters] if parameters else []))
             return list(cursor.fetchall()) if cursor.description else []
 
     def count_changes(self, sql: str) -> int:
         """Run a statement, and give the number of rows that it changed."""
-        with self.explained():
-            cursor = self.connection.cursor()
+        with self._cursor() as cursor:
             cursor.execute(sql)
             return 0 if cursor.description else max(int(cursor.rowcount), 0)
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        # A procedure can fail after it has given rows, and only closing waits for that.
+        with self.explained(), closing(self.connection.cursor()) as cursor:
+            yield cursor
 
     def use_zone(self, zone: str) -> None:
         """Adopt the job's time zone, where DataX's driver would."""
@@ -210,6 +222,12 @@ class Database(Connector):
         """Others' transactions that may yet commit rows; None if they cannot all be seen."""
         return None
 
+    def visible_transactions(self, query: str) -> OpenTransactions | None:
+        """`query` gives each one's id and its age in seconds, if the user has the right."""
+        with unless_refused():
+            return {str(id_): float(age) for id_, age in self.execute(query)}
+        return None
+
     # Writing
 
     def begin_write(self) -> None:
@@ -227,6 +245,12 @@ class Database(Connector):
 
     def release(self) -> None:
         self.execute("RELEASE SAVEPOINT syncdeck")
+
+    def execute_within(self, statement: str) -> None:
+        """Run a user's statement in the load's transaction, and raise if it would undo that."""
+        if rolls_back(statement):
+            raise ended_transaction()
+        self.execute(statement)
 
     def commits_by_itself(self, statement: str) -> bool:
         return bool(starts_with(self.self_committing, statement))

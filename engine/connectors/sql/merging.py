@@ -1,8 +1,9 @@
-"""For dialects that spell an upsert as a search for the row, and not as a clause of INSERT."""
+"""What an upsert matches and what it changes, in any dialect."""
 
 from collections.abc import Collection
 
 from engine.connectors.sql.loading import Conflict, LoadSpec
+from engine.schema import ColumnType, Kind
 
 
 def matched_keys(spec: LoadSpec) -> list[tuple[str, ...]]:
@@ -20,3 +21,20 @@ def assigned_columns(spec: LoadSpec, fixed: Collection[str] = ()) -> list[str]:
         for column in columns.get(spec.conflict, ())
         if not column.generated and column.name not in {*spec.key, *fixed}
     ]
+
+
+def exactly_spelt(spec: LoadSpec) -> list[str]:
+    """The key's text columns whose source may tell a from A, or e from é, as the target may not."""
+    return [
+        column.name
+        for column, source in zip(spec.columns, spec.source, strict=False)
+        if column.name in spec.key and column.type.kind is Kind.TEXT
+        if _may_be_stricter(source, column.type)
+    ]
+
+
+def _may_be_stricter(source: ColumnType, target: ColumnType) -> bool:
+    if source.system != target.system:
+        return True
+    # The collation of a query's column is not always known.
+    return source.collation not in ("", target.collation) and "_ci" not in source.collation.lower()

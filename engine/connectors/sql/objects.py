@@ -15,7 +15,6 @@ from engine.schema import Column, ColumnType, Kind
 Row = tuple[Any, ...]
 
 _MOST_VALUES = 60_000
-_CLOCK_KINDS = (Kind.TIME, Kind.DATETIME, Kind.INSTANT)
 _MICROSECONDS = 6
 
 
@@ -40,7 +39,7 @@ def as_array(objects: Sequence[Any], type_: ColumnType) -> pa.Array:
     if type_.kind is Kind.BINARY:
         return pa.array(objects, pa.binary())
     match next((each for each in objects if each is not None), None):
-        case str() if type_.kind in _CLOCK_KINDS:
+        case str() if type_.has_seconds:
             # Servers pad a fraction, and zeros past the sixth digit would look like lost ones.
             text = pa.array(objects, pa.string())
             return pc.replace_substring_regex(text, r"(\.\d{6}\d*?)0*([+-].*)?$", r"\1\2")

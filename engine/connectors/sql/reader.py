@@ -6,15 +6,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from engine.arrays import as_float32_text, float_text, rewrite
+from engine.arrays import shortest_floats
 from engine.batch import Batch, PackedBatch
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.statements import expand_tables, single_query
 from engine.errors import MissingTableError, SyncError
-from engine.javatime import job_zone
 from engine.job import expect_keys
 from engine.options import Options
 from engine.report import log
@@ -45,7 +41,7 @@ class SqlReader(Reader):
         options.require("connection")
         self._options = options
         self._channels = context.channels
-        self._zone = job_zone(context.formats) if "timeZone" in context.formats else ""
+        self._zone = context.named_zone
         self._staged = [Column.from_json(item) for item in options.items("stagedColumns")]
         self._sources = [_source(dialect, options, each) for each in options.blocks("connection")]
         self._opened: list[SqlConnector] = []
@@ -192,18 +188,11 @@ class SqlReader(Reader):
 
     def _unstaged(self, batch: Batch) -> Batch:
         """A staging table holds text; give the values back their own types."""
-        values = list(map(_shortest, self._staged, batch.values))
+        values = [
+            shortest_floats(each, column.type.precision) if column.type.kind is Kind.FLOAT else each
+            for column, each in zip(self._staged, batch.values, strict=True)
+        ]
         return Batch(tuple(self._staged), tuple(values), batch.numbers, "the rows that DataX read")
-
-
-def _shortest(column: Column, values: pa.Array) -> pa.Array:
-    """A float is staged with all the digits that its server needs to keep it whole."""
-    if column.type.kind is not Kind.FLOAT:
-        return values
-    if column.type.precision == 32:
-        return as_float32_text(values)
-    is_padded = pc.match_substring(values, "E")
-    return rewrite(values, is_padded, lambda padded: float_text(padded.cast(pa.float64())))
 
 
 def _source(dialect: type[SqlConnector], options: Options, entry: Options) -> _Source:

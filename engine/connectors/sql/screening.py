@@ -1,12 +1,13 @@
 """For loads to refuse the values that their server would alter without a word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import contents, indexes, quoted
 from engine.connectors.sql.database import RowError
+from engine.fitting.rule import out_of_range, would_round
 from engine.schema import Column
 
 _CHARACTERS_AT_ONCE = 500
@@ -16,6 +17,29 @@ def refuse_rows(values: pa.Array, mask: pa.Array, column: Column, problem: str) 
     """Raise if `mask` is true for any of the values."""
     if rows := indexes(mask):
         raise RowError(f"{quoted(values[rows[0]])} {problem}", column.name, rows)
+
+
+def refuse_range(values: pa.Array, mask: pa.Array, column: Column) -> None:
+    refuse_rows(values, mask, column, out_of_range(column.type))
+
+
+def refuse_rounding(values: pa.Array, mask: pa.Array, column: Column) -> None:
+    refuse_rows(values, mask, column, would_round(column.type))
+
+
+def wall_times(instants: pa.Array) -> pa.Array:
+    """Which of the values for a column of instants have no offset, and so need a zone."""
+    return pc.invert(pc.match_substring_regex(instants, r"^0000|:.*[+-]"))
+
+
+def refuse_skipped(values: pa.Array, skipped: Collection[str], column: Column, zone: str) -> None:
+    """Raise if there are wall times that the zone leaves out. A server would move them on."""
+    if skipped:
+        problem = (
+            f"does not exist in the time zone {zone}, whose clocks skip it; "
+            "to store it, give the target's session a zone without summer time"
+        )
+        refuse_rows(values, pc.is_in(values, pa.array(skipped)), column, problem)
 
 
 class Repertoire:

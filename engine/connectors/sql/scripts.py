@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from engine.connectors.sql.database import Database
-from engine.connectors.sql.statements import controls_transaction, starts_with, truncated_table
+from engine.connectors.sql.statements import commits, controls_transaction, truncated_table
 from engine.report import log
 
 
 def run(database: Database, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
-    commits = {each for each in statements if starts_with("commit", each)}
-    if direct or any(controls_transaction(each) for each in statements if each not in commits):
+    if direct or any(controls_transaction(each) for each in statements if not commits(each)):
         yield from map(database.count_changes, statements)
         return
     is_open = False
     for number, statement in enumerate(statements, 1):
-        if statement in commits and controls_transaction(statement):
+        if commits(statement):
             if is_open:
                 database.commit()
             is_open = False

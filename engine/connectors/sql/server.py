@@ -1,25 +1,21 @@
-"""Databases that are reached over a network and that DataX has plugins for."""
+"""Databases that are reached over a network: their addresses, and why one does not answer."""
 
 import re
-import secrets
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import ClassVar
 from urllib.parse import quote, unquote, urlencode
 
-from engine.connectors.base import Plugin, Setting
+from engine.connectors.base import Setting
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import RECEIPTS, STAGING_PREFIX
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
-from engine.plans import ReadPlan, Selected, Staging, WritePlan
-from engine.schema import Column, Kind, TableName
 
 _HOST = r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)"
 _HOSTS = rf"{_HOST}(?::\d+)?(?:,{_HOST}(?::\d+)?)*"
 _AFTER_USER = rf"(?P<hosts>{_HOSTS})(?:/(?P<database>[^?@]*))?(?:\?(?P<query>.*))?"
-_MILLISECONDS = 3
 
 
 def server_fields(port: int, *more: Setting) -> tuple[Setting, ...]:
@@ -50,28 +46,24 @@ def server_fields(port: int, *more: Setting) -> tuple[Setting, ...]:
 class ServerConnector(SqlConnector):
     # The URL schemes that mean this system, as a regular expression.
     schemes: ClassVar[str]
-    staging_table: ClassVar[str]
-    staging_types: ClassVar[tuple[str, str]]
+    schemas_query: ClassVar[str]
+    # It takes a schema's name, or an empty one for the default.
+    tables_query: ClassVar[str]
 
     @classmethod
     @abstractmethod
     def url_settings(cls, options: Mapping[str, str]) -> dict[str, str]:
         """The settings among a URL's options, whose names are in lower case."""
 
-    @abstractmethod
-    def url_options(self) -> dict[str, str]: ...
+    def url_options(self) -> dict[str, str]:
+        """The options that give a JDBC URL these settings."""
+        return {}
 
     @abstractmethod
-    def as_text(self, expression: str, column: Column) -> str:
-        """SQL that gives the column's values as the text of their kind, or as plain bytes."""
+    def begin_browsing(self) -> None: ...
 
     @abstractmethod
-    def claim(self, name: str) -> bool:
-        """Take a lock of that name until the connection ends; False if another holds it."""
-
-    @abstractmethod
-    def all_tables(self, schema: str) -> list[str]:
-        """Staging tables included."""
+    def end_browsing(self) -> None: ...
 
     @classmethod
     def parse_url(cls, url: str) -> dict[str, str] | None:
@@ -132,6 +124,23 @@ class ServerConnector(SqlConnector):
         query = "?" + urlencode(options, quote_via=quote, safe=",/") if options else ""
         return f"jdbc:{self.plugin}://{self.authority}/{quote(self.settings['database'])}{query}"
 
+    @contextmanager
+    def browsing(self) -> Iterator[None]:
+        self.begin_browsing()
+        try:
+            yield
+        except BaseException:
+            self.close()  # it may be in the middle of a result
+            raise
+        self.end_browsing()
+
+    def schemas(self) -> list[str]:
+        return [name for (name,) in self.execute(self.schemas_query)]
+
+    def all_tables(self, schema: str) -> list[str]:
+        """Staging tables included."""
+        return [name for (name,) in self.execute(self.tables_query, schema)]
+
     def tables(self, schema: str = "") -> list[str]:
         return sorted(
             n for n in self.all_tables(schema) if not n.startswith((STAGING_PREFIX, RECEIPTS))
@@ -165,88 +174,3 @@ class ServerConnector(SqlConnector):
 
     def lost_connection(self) -> SyncError:
         return SyncError(f"The connection to {self.address} was lost.", transient=True)
-
-    # Running on DataX
-
-    def datax_hazard(self, column: Column) -> str:
-        type_ = column.type
-        has_seconds = type_.kind in (Kind.TIME, Kind.DATETIME, Kind.INSTANT)
-        if has_seconds and (type_.scale or 0) > _MILLISECONDS:
-            return _("cuts microseconds")
-        if type_.kind is Kind.BOOLEAN and column.nullable:
-            return _("turns NULL into false")
-        return _("turns bits into 0 or 1") if type_.kind is Kind.BITS else ""
-
-    def staged_reader_json(self, plan: ReadPlan) -> Plugin:
-        columns = self.read_columns(plan)
-        selected = plan.columns or tuple(Selected(column.name) for column in columns)
-        pairs = zip(selected, columns, strict=True)
-        expressions = [self.as_text(self.expression(each), column) for each, column in pairs]
-        return self.reader_json_of(plan, expressions)
-
-    def atomicity_obstacle(self, plan: WritePlan, *, staged: bool) -> str:
-        if obstacle := super().atomicity_obstacle(plan, staged=staged):
-            return obstacle
-        try:
-            if staged:
-                with self.staging(plan, ()):
-                    pass
-        except SyncError as error:
-            if error.transient:
-                raise
-            return str(error)
-        return ""
-
-    @contextmanager
-    def staging(self, plan: WritePlan, columns: Sequence[Column]) -> Iterator[Staging]:
-        names = tuple(f"c{index}" for index in range(len(columns)))
-        definitions = "".join(
-            f", {self.quote(name)} {self.staging_type(column)}"
-            for name, column in zip(names, columns, strict=True)
-        )
-        table = self.new_staging_name(plan.table.schema)
-        try:
-            self.create_staging(table, definitions)
-        except SyncError as error:
-            raise SyncError(
-                f"DataX needs a staging table beside {plan.table}, which cannot be made. {error}",
-                transient=error.transient,
-            ) from None
-        try:
-            write = WritePlan(table, names, batch_size=plan.batch_size)
-            query = f"SELECT {self.quote_all(names)} FROM {self.qualified(table)}"
-            query += f" ORDER BY {self.quote('n')}"
-            reader = self.reader_json(ReadPlan(query=query))
-            reader["parameter"]["stagedColumns"] = [column.to_json() for column in columns]
-            yield Staging(self.writer_json(write, portable=True), reader)
-        finally:
-            self.drop_staging(table)
-
-    def staging_type(self, column: Column) -> str:
-        text, binary = self.staging_types
-        return binary if column.type.kind is Kind.BINARY else text
-
-    def create_staging(self, table: TableName, definitions: str) -> None:
-        """`definitions` follow the column n, which numbers the rows as they arrive."""
-        self.execute(self.staging_table.format(self.qualified(table), definitions))
-
-    def new_staging_name(self, schema: str) -> TableName:
-        """A name that is safe from sweeping while this connection lives. Dead runs' tables go."""
-        for name in self.all_tables(schema):
-            owner = re.fullmatch(rf"({STAGING_PREFIX}[0-9a-f]{{14}})(_old)?", name)
-            # A twin asks, because a connection is always granted the locks that it holds.
-            if owner:
-                with self.twin() as sweeper:
-                    if sweeper.claim(owner[1]):
-                        sweeper.drop_staging(TableName(name, schema))
-        table = TableName(STAGING_PREFIX + secrets.token_hex(7), schema)
-        self.claim(table.name)
-        return table
-
-    def drop_staging(self, table: TableName) -> None:
-        # What cannot be dropped now is swept by a later run.
-        with suppress(SyncError):
-            self.execute(f"DROP TABLE {self.qualified(table)}")
-
-    def with_settings(self, **changes: str) -> "ServerConnector":
-        return type(self)(self.settings | changes)

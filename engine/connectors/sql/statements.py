@@ -9,6 +9,11 @@ from engine.errors import SyncError
 _PART = r"""(?:`(?:[^`]|``)+`|"(?:[^"]|"")+"|\[[^\]]+\]|[\w$][\w$#]*)"""
 NAME = rf"{_PART}(?:\s*\.\s*{_PART})*"
 _COMMENTS = r"(?:\s+|--[^\n]*|\#[^\n]*|/\*(?!!).*?\*/)*+"
+# What may follow the first word of a statement that begins or ends a whole transaction.
+_TRANSACTION = (
+    r"(?:\s+(?:work|tran|transaction|deferred|immediate|exclusive|and|no|chain)\b)*"
+    rf"{_COMMENTS}\Z"
+)
 _TABLE_RANGE = re.compile(r"((?:\w+\.)?\w*)\[(\d+)-(\d+)\](.*)")
 _MOST_TABLES = 10_000
 _SHOWN_CHARACTERS = 60
@@ -64,8 +69,17 @@ def changed_table(statement: str) -> str | None:
 
 
 def controls_transaction(statement: str) -> bool:
-    words = r"(?:commit|begin|start\s+transaction)(?:\s+(?:work|tran|transaction))?\s*\Z"
-    return bool(starts_with(rf"{words}|set\s+(?:session\s+|@@)?autocommit\b", statement))
+    """Whether it begins or commits one."""
+    others = r"start\s+transaction\b|set\s+(?:session\s+|@@)?autocommit\b"
+    return commits(statement) or bool(starts_with(f"begin{_TRANSACTION}|{others}", statement))
+
+
+def commits(statement: str) -> bool:
+    return bool(starts_with(f"(?:commit|end){_TRANSACTION}", statement))
+
+
+def rolls_back(statement: str) -> bool:
+    return bool(starts_with(f"(?:rollback|abort){_TRANSACTION}", statement))
 
 
 def name_parts(name: str) -> list[tuple[str, bool]] | None:

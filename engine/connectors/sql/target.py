@@ -9,7 +9,7 @@ from typing import Any
 from engine.batch import Batch, PackedBatch
 from engine.connectors.sql.database import Database, StandIn
 from engine.connectors.sql.loading import Conflict, Load, Loader, LoadSpec
-from engine.errors import MissingTableError, SyncError
+from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.fitting import fit_batch
 from engine.fitting.rule import Policy
 from engine.fitting.spelling import Spelling
@@ -85,12 +85,9 @@ class Target:
     def note_rows(self) -> None:
         """Remember, before any preSql, whether there is something to lose."""
         name = self._resolved(self._name)
-        try:
+        # A user may be allowed to write the table but not to read it.
+        with unless_refused():
             self._had_rows = name is not None and self._database.has_rows(name)
-        except SyncError as error:
-            # A user who may write the table but not read it.
-            if error.transient:
-                raise
 
     def clear(self, *, alone: bool) -> None:
         """Do what TRUNCATE is meant to. `alone` says that no other SQL shares the load."""

@@ -20,7 +20,7 @@ from engine.connectors.sql.target import DIRECT_HINT, Target, WriteRules
 from engine.errors import SyncError
 from engine.fitting.rule import Policy
 from engine.fitting.spelling import Spelling
-from engine.javatime import job_zone, zone_info
+from engine.javatime import zone_info
 from engine.job import expect_keys
 from engine.options import Options
 from engine.report import log
@@ -43,7 +43,7 @@ class SqlWriter(Writer):
         expect_keys(options, *_KEYS, *_MORE_KEYS, *_OWN_KEYS)
         options.require("connection", "column")
         conflict, key = _write_mode(options)
-        zone = job_zone(context.formats) if "timeZone" in context.formats else ""
+        zone = context.named_zone
         rules = WriteRules(
             columns=[name for entry in options.texts("column") for name in split_list(entry)],
             conflict=conflict,
@@ -145,7 +145,7 @@ class _Transaction:
             if cleared := self._target_named(truncated_table(statement.sql)):
                 cleared.clear(alone=alone and not self._rules.direct)
             else:
-                self._execute(statement)
+                self._execute(statement, shared=True)
         # After preSql, which may have made or changed the tables.
         specs = [target.check(len(source)) for target in self.targets]
         for target, spec in zip(self.targets, specs, strict=True):
@@ -159,7 +159,7 @@ class _Transaction:
             if self._after_commit or self._commits_by_itself(statement):
                 self._after_commit.append(statement)
             else:
-                self._execute(statement)
+                self._execute(statement, shared=True)
 
     def commit(self) -> None:
         try:
@@ -215,10 +215,12 @@ class _Transaction:
     def _target_named(self, table_sql: str | None) -> Target | None:
         return next((target for target in self.targets if target.is_named(table_sql)), None)
 
-    def _execute(self, statement: _Statement) -> None:
+    def _execute(self, statement: _Statement, *, shared: bool = False) -> None:
         try:
             if table := truncated_table(statement.sql):
                 self.database.truncate(table)
+            elif shared:
+                self.database.execute_within(statement.sql)
             else:
                 self.database.execute(statement.sql)
         except SyncError as error:

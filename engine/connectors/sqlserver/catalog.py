@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from engine.connectors.sql.database import Database
+from engine.connectors.sql.database import Database, no_columns
 from engine.connectors.sqlserver.types import ROWVERSION, column_type
 from engine.errors import SyncError
 from engine.schema import Column, Kind, Table, TableName
@@ -73,10 +73,10 @@ ORDER BY i.index_id, k.key_ordinal
 """
 
 
-def describe(database: Database, table: TableName) -> Table | None:
+def describe(database: Database, table: TableName) -> Table:
     found = database.execute(_OBJECT, database.qualified(table))
     if not found:
-        return None
+        raise database.missing(table)
     number, own_name, schema, kind, triggers, rows = found[0]
     columns = []
     for name, *facts, nullable, identity, default, computed, period in database.execute(
@@ -120,7 +120,7 @@ def only_skips_nulls(condition: str, key: tuple[str, ...]) -> bool:
 def describe_query(database: Database, query: str) -> tuple[Column, ...]:
     rows = database.execute("EXEC sp_describe_first_result_set %s", query)
     if not rows:
-        raise SyncError("The query gives no columns; it must be a SELECT.")
+        raise no_columns()
     # A type written in .NET has no system name, and its own stands in the fourteenth column.
     return tuple(Column(row[2] or "", column_type(row[5] or row[13], *row[6:10])) for row in rows)
 

@@ -6,9 +6,8 @@ from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 from engine.connectors.base import Plugin
-from engine.connectors.sql.activity import visible_transactions
 from engine.connectors.sql.database import OpenTransactions
-from engine.connectors.sql.portable import no_portable_upsert
+from engine.connectors.sql.datax import LOSES_CHARACTERS
 from engine.connectors.sql.statements import name_parts, single_query, starts_with
 from engine.connectors.sqlserver import catalog, tsql, types
 from engine.connectors.sqlserver.session import Session
@@ -26,6 +25,7 @@ class SqlServer(Session):
     kind = plugin = types.SYSTEM
     datax_runs_session_sql = True
     add_column = "ADD"
+    schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
     staging_table = 'CREATE TABLE {} ("n" bigint IDENTITY PRIMARY KEY{})'
     staging_types = ("nvarchar(max)", "varbinary(max)")
 
@@ -57,8 +57,7 @@ class SqlServer(Session):
         return types.type_name(type_)
 
     def column_types(self, table: Table) -> list[str]:
-        keyed = {name for key in table.keys for name in key}
-        return [types.type_name(each.type, key=each.name in keyed) for each in table.columns]
+        return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
 
     def table_definition(self, table: Table) -> str:
         # A unique constraint takes only one NULL here, and an index can leave them all out.
@@ -81,16 +80,8 @@ class SqlServer(Session):
 
     # Browsing
 
-    def schemas(self) -> list[str]:
-        return [name for (name,) in self.execute(catalog.SCHEMAS)]
-
-    def all_tables(self, schema: str) -> list[str]:
-        return [name for (name,) in self.execute(catalog.TABLES, schema)]
-
     def describe(self, table: TableName) -> Table:
-        if found := catalog.describe(self, table):
-            return found
-        raise self.missing(table)
+        return catalog.describe(self, table)
 
     def describe_query(self, query: str) -> tuple[Column, ...]:
         return catalog.describe_query(self, query)
@@ -167,7 +158,7 @@ class SqlServer(Session):
             return None
         if cursor.type.name == types.ROWVERSION:
             return {}
-        return visible_transactions(self, catalog.TRANSACTIONS)
+        return self.visible_transactions(catalog.TRANSACTIONS)
 
     # Writing
 
@@ -196,6 +187,10 @@ class SqlServer(Session):
         self.execute(f"CREATE UNIQUE INDEX {name}_key ON {twin} ({columns})")
         return TableName(f"#{name}")
 
+    def identity(self, table: TableName) -> str:
+        """The name of its identity column; empty if it has none."""
+        return "".join(name for (name,) in self.execute(catalog.IDENTITY, self.qualified(table)))
+
     def allow_identities(self, table_sql: str) -> None:
         """Let that table's identity column be written, or none's. A session can allow only one."""
         if table_sql == self._takes_identities:
@@ -217,27 +212,31 @@ class SqlServer(Session):
         )
 
     def load(self, spec: "LoadSpec") -> "Load":
-        from engine.connectors.sqlserver.loading import SetLoad
+        from engine.connectors.sqlserver.loading import JsonLoad, LiteralLoad
 
-        return SetLoad(self, spec, as_json=self.abilities.json)
+        return (JsonLoad if self.abilities.json else LiteralLoad)(self, spec)
 
     # Running on DataX
 
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
-        if not portable:
-            return super().writer_json(plan, portable=portable)
-        if plan.mode is Mode.UPSERT:
-            raise no_portable_upsert(self.label)
-        table = self.qualified(plan.table)
-        if any(name in plan.columns for (name,) in self.execute(catalog.IDENTITY, table)):
-            allow = f"SET IDENTITY_INSERT {table} ON"
+        if portable and plan.mode is not Mode.UPSERT and self.identity(plan.table) in plan.columns:
+            allow = f"SET IDENTITY_INSERT {self.qualified(plan.table)} ON"
             plan = replace(plan, session_sql=(*plan.session_sql, allow))
-        return super().writer_json(plan, portable=True)
+        return super().writer_json(plan, portable=portable)
 
     def datax_hazard(self, column: Column) -> str:
         if column.type.kind in (Kind.INSTANT, Kind.OTHER):
             return _("refuses the type")
         return super().datax_hazard(column)
+
+    def datax_write_hazard(self, read: Column, written: Column) -> str:
+        source, target = read.type, written.type
+        # A table that is yet to be made has its source's types, and will get Unicode ones.
+        has_code_page = target.system == self.kind and types.has_code_page(target)
+        has_same = types.has_code_page(source) and source.collation == target.collation
+        if has_code_page and source.kind is Kind.TEXT and not has_same:
+            return LOSES_CHARACTERS
+        return super().datax_write_hazard(read, written)
 
     def as_text(self, expression: str, column: Column) -> str:
         catalog.require_plain_type(column)

@@ -4,30 +4,37 @@ The driver's bulk copy is not used: it cannot ask the server to keep NULLs, so a
 the column's default, and it has no upsert.
 """
 
+from abc import abstractmethod
 from binascii import b2a_base64
-from datetime import datetime
+from datetime import datetime, timedelta, tzinfo
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import contents, escaped, join, joined_lines, mend, misfits, to_hex
+from engine.arrays import contents, escaped, join, joined_lines, mend, misfits
 from engine.batch import Batch
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
-from engine.connectors.sql.screening import Repertoire, refuse_rows
-from engine.connectors.sqlserver import catalog, tsql, types
+from engine.connectors.sql.screening import (
+    Repertoire,
+    refuse_range,
+    refuse_rounding,
+    refuse_skipped,
+    wall_times,
+)
+from engine.connectors.sqlserver import catalog, types
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
-from engine.fitting.rule import ROUNDING_HINT
 from engine.schema import Column, Kind
 
 if TYPE_CHECKING:
     from engine.connectors.sqlserver.connector import SqlServer
 
 # Compiling a list of literals costs more than twice as much for twice the rows.
-_LITERAL_ROWS = 250
+_LITERAL_ROWS = 1000
 _FREE_TEXT = (Kind.TEXT, Kind.JSON)
 _JSON_ESCAPES = (("\\", "\\\\"), ('"', '\\"'), *((chr(n), f"\\u{n:04x}") for n in range(32)))
 # The values that each of the old time types keeps as they are, and the first and last of them.
@@ -35,64 +42,53 @@ _COARSE_TIMES = {
     "datetime": (r".{19}(\.\d{1,2}|\.\d\d[037]0*)?", "1753-01-01", "9999-12-31 23:59:59.998"),
     "smalldatetime": (r".{17}00(\.0*)?", "1900-01-01", "2079-06-06 23:59:29"),
 }
+# One past 14 hours, or with seconds, as local mean times have.
+_ODD_OFFSET = r":.*[+-](1[5-9]|2\d|14:(0[1-9]|[1-5])|\d\d:\d\d:)"
 _SMALLEST_FLOATS = {32: 2.0**-126, 64: 2.0**-1022}
 
 
-class SetLoad(Load):
-    """Sends rows as one JSON parameter, or as literals where the database has no OPENJSON."""
-
-    def __init__(self, database: "SqlServer", spec: LoadSpec, *, as_json: bool) -> None:
+class _SetLoad(Load):
+    def __init__(self, database: "SqlServer", spec: LoadSpec) -> None:
         super().__init__(database, spec)
         for column in spec.columns:
             catalog.require_plain_type(column)
         self._database = database
-        self._as_json = as_json
-        identities = [name for (name,) in database.execute(catalog.IDENTITY, self.table_sql)]
-        self._writes_identity = any(name in spec.names for name in identities)
-        self._statements = Statements(database, spec, identities)
+        identity = database.identity(spec.table.name)
+        self._writes_identity = identity in spec.names
+        self._statements = Statements(database, spec, identity)
         self._repertoires = {
             column.type.collation: Repertoire(partial(database.echo, column.type.collation))
             for column in spec.columns
             if types.has_code_page(column.type)
         }
 
-    def encode(self, batch: Batch) -> pa.Array:
-        spell = _json_value if self._as_json else _literal
-        fields = [
-            spell(self._normalized(values, column), column.type.kind)
-            for values, column in zip(batch.values, self.spec.columns, strict=True)
-        ]
-        if self._statements.numbers_rows:
-            fields.append(pa.arange(0, len(batch)).cast(pa.string()))
-        return joined_lines(fields, ",", "null", "],[" if self._as_json else "),(")
+    @abstractmethod
+    def _write(self, batch: Batch, encoded: Any) -> int:
+        """Give the number of rows that were inserted."""
 
-    def send(self, batch: Batch, encoded: pa.Array) -> None:
+    def send(self, batch: Batch, encoded: Any) -> None:
         for values, column in zip(batch.values, self.spec.columns, strict=True):
             self._screen(values, column)
         database = self._database
-        step = len(encoded) if self._as_json else self.spec.batch_size or _LITERAL_ROWS
         database.allow_identities(self.table_sql if self._writes_identity else "")
         try:
-            for start in range(0, len(encoded), step):
-                self._write(encoded[start : start + step])
+            inserted = self._write(batch, encoded)
         except RowError as error:
             # Some errors, such as a trigger's, cost the whole transaction and not just the row.
             if database.execute("SELECT XACT_STATE()") != [(1,)]:
                 raise SyncError(f"SQL Server ended the whole load for one row: {error}") from None
             raise
+        if self.spec.conflict is Conflict.REJECT and inserted < len(batch):
+            raise RowError("its key is taken, and the table would drop it (IGNORE_DUP_KEY).")
 
     def finish(self) -> None:
         self._database.allow_identities("")
 
-    def _write(self, lines: pa.Array) -> None:
-        rows = str(contents(lines)[:-2], "utf-8")
-        if self._as_json:
-            call = "EXEC sp_executesql %s, N'@rows nvarchar(max)', %s"
-            count = self._database.execute(call, self._statements.from_json(), f"[[{rows}]")
-        else:
-            count = self._database.execute(self._statements.from_literals(f"({rows}"))
-        if self.spec.conflict is Conflict.REJECT and count[0][0] < len(lines):
-            raise RowError("its key is taken, and the table would drop it (IGNORE_DUP_KEY).")
+    def _fields(self, batch: Batch) -> list[pa.Array]:
+        fields = list(map(self._normalized, batch.values, self.spec.columns))
+        if self._statements.numbers_rows:
+            fields.append(pa.arange(0, len(batch)).cast(pa.string()))
+        return fields
 
     def _normalized(self, values: pa.Array, column: Column) -> pa.Array:
         type_ = column.type
@@ -104,12 +100,7 @@ class SetLoad(Load):
         if type_.kind is Kind.INSTANT:
             values = pc.replace_substring_regex(values, r"(:\d\d(\.\d+)?[+-]\d\d)$", r"\1:00")
             if zone := self._database.zone:
-                walls = misfits(values, r".*[+-]\d\d:\d\d")
-
-                def with_offset(wall: str) -> str:
-                    return wall + datetime.fromisoformat(wall).replace(tzinfo=zone).isoformat()[-6:]
-
-                return mend(values, walls, with_offset)[0]
+                return mend(values, wall_times(values), partial(_with_offset, zone))[0]
         return values
 
     def _screen(self, values: pa.Array, column: Column) -> None:
@@ -125,7 +116,11 @@ class SetLoad(Load):
         elif type_.kind is Kind.TIME:
             beyond = pc.starts_with(values, "24")
         elif type_.kind is Kind.INSTANT:
-            beyond = pc.match_substring_regex(values, r":.*[+-](1[5-9]|2\d|14:(0[1-9]|[1-5]))")
+            if zone := self._database.zone:
+                walls = values.filter(wall_times(values)).unique().to_pylist()
+                skipped = [wall for wall in walls if _is_skipped(zone, wall)]
+                refuse_skipped(values, skipped, column, str(zone))
+            beyond = pc.match_substring_regex(self._normalized(values, column), _ODD_OFFSET)
         elif type_.kind is Kind.FLOAT:
             sizes = pc.abs(self._normalized(values, column).cast(pa.float64()))
             smallest = _SMALLEST_FLOATS[type_.precision or 64]
@@ -135,9 +130,36 @@ class SetLoad(Load):
             amounts = values.cast(pa.decimal256(76, 40))
             beyond = pc.greater(pc.abs(amounts), pa.scalar(most).cast(amounts.type))
         if beyond is not None:
-            refuse_rows(values, beyond, column, f"is out of the range of {type_}")
+            refuse_range(values, beyond, column)
         if rounded is not None and not self.spec.rounding:
-            refuse_rows(values, rounded, column, f"would be rounded in {type_}; {ROUNDING_HINT}")
+            refuse_rounding(values, rounded, column)
+
+
+class JsonLoad(_SetLoad):
+    """A batch goes as one JSON parameter."""
+
+    def encode(self, batch: Batch) -> pa.Array:
+        kinds = chain((column.type.kind for column in self.spec.columns), [Kind.INTEGER])
+        return joined_lines(list(map(_json_value, self._fields(batch), kinds)), ",", "null", "],[")
+
+    def _write(self, batch: Batch, encoded: pa.Array) -> int:  # noqa: ARG002
+        call = "EXEC sp_executesql %s, N'@rows nvarchar(max)', %s"
+        rows = f"[[{str(contents(encoded)[:-2], 'utf-8')}]"
+        return int(self._database.execute(call, self._statements.from_json(), rows)[0][0])
+
+
+class LiteralLoad(_SetLoad):
+    """For a database that has no OPENJSON."""
+
+    def encode(self, batch: Batch) -> range:
+        # How a row is spelt depends on the others in its statement, which only `send` knows.
+        return range(len(batch))
+
+    def _write(self, batch: Batch, encoded: range) -> int:  # noqa: ARG002
+        step = self.spec.batch_size or _LITERAL_ROWS
+        pieces = (self._fields(batch.slice(start, step)) for start in range(0, len(batch), step))
+        statements = map(self._statements.from_literals, pieces)
+        return sum(self._database.execute(statement)[0][0] for statement in statements)
 
 
 def _json_value(values: pa.Array, kind: Kind) -> pa.Array:
@@ -149,9 +171,13 @@ def _json_value(values: pa.Array, kind: Kind) -> pa.Array:
     return join('"', values, '"')
 
 
-def _literal(values: pa.Array, kind: Kind) -> pa.Array:
-    if kind is Kind.BINARY:
-        return join("0x", to_hex(values))
-    if kind in _FREE_TEXT:
-        return join("N'", escaped(values, tsql.LITERAL_ESCAPES), "'")
-    return join("'", values, "'")
+def _with_offset(zone: tzinfo, wall: str) -> str:
+    time = datetime.fromisoformat(wall).replace(tzinfo=zone, microsecond=0)
+    return wall + time.isoformat()[len("YYYY-MM-DD hh:mm:ss") :]
+
+
+def _is_skipped(zone: tzinfo, wall: str) -> bool:
+    # In a gap, the second fold has the offset that follows it, which is the greater one.
+    time = datetime.fromisoformat(wall)
+    before, after = (zone.utcoffset(time.replace(fold=fold)) or timedelta() for fold in (0, 1))
+    return before < after

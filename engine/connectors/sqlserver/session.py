@@ -2,16 +2,17 @@
 
 import re
 import socket
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from engine.connectors import needs_extra
 from engine.connectors.base import Setting
-from engine.connectors.sql.database import BROWSE_SECONDS, OrphanError, RowError
-from engine.connectors.sql.server import ServerConnector, server_fields
+from engine.connectors.sql.database import BROWSE_SECONDS, OrphanError, RowError, ended_transaction
+from engine.connectors.sql.datax import DataxServer
+from engine.connectors.sql.server import server_fields
 from engine.connectors.sqlserver import catalog, tsql, urls
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
@@ -48,7 +49,7 @@ def _fields() -> tuple[Setting, ...]:
     return tuple(field for field in fields if field.name not in ("tls_cert", "tls_key"))
 
 
-class Session(ServerConnector):
+class Session(DataxServer):
     label = "SQL Server"
     schemes = "sqlserver|mssql"
     url_example = "jdbc:sqlserver://host:1433;DatabaseName=database"
@@ -199,16 +200,12 @@ class Session(ServerConnector):
 
     # Transactions
 
-    @contextmanager
-    def browsing(self) -> Iterator[None]:
+    def begin_browsing(self) -> None:
         """SQL Server has no read-only transactions, so whatever happens is undone."""
         self._begin_reading()
         self.connection._conn.query_timeout = BROWSE_SECONDS
-        try:
-            yield
-        except BaseException:
-            self.close()  # it may be in the middle of a result
-            raise
+
+    def end_browsing(self) -> None:
         self.connection._conn.query_timeout = 0
         self.execute("ROLLBACK; SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
 
@@ -229,6 +226,12 @@ class Session(ServerConnector):
     def commit(self) -> None:
         # If preSql began a transaction of its own, one COMMIT would only count down.
         self.execute("COMMIT; WHILE @@TRANCOUNT > 0 COMMIT")
+
+    def execute_within(self, statement: str) -> None:
+        super().execute_within(statement)
+        # A CATCH block often rolls back, and whatever came next would then commit by itself.
+        if self.execute("SELECT @@TRANCOUNT") == [(0,)]:
+            raise ended_transaction()
 
     def savepoint(self) -> None:
         self.execute("SAVE TRANSACTION syncdeck")

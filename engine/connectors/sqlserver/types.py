@@ -78,8 +78,8 @@ def type_name(type_: ColumnType, *, key: bool = False) -> str:
     seconds = f"({min(6 if type_.scale is None else type_.scale, FINEST_SCALE)})"
     match type_.kind:
         case Kind.INTEGER:
-            names = (n for n, bits in _INTEGER_BITS.items() if type_.fits_bits(bits))
-            return next(names, "decimal(20,0)" if type_.maximum else "bigint")
+            widest = "decimal(20,0)" if type_.maximum else "bigint"
+            return type_.narrowest(_INTEGER_BITS) or widest
         case Kind.DECIMAL:
             return _decimal_name(type_)
         case Kind.FLOAT:
@@ -112,11 +112,8 @@ def _text_name(type_: ColumnType, *, key: bool) -> str:
 
 
 def _decimal_name(type_: ColumnType) -> str:
-    if type_.precision is None or type_.scale is None:
-        # No type holds every such number. One that does not fit this is rejected, not rounded.
-        return f"decimal({_MOST_DIGITS},10)"
-    scale = max(type_.scale, 0)
-    digits = max(type_.precision - type_.scale, 0) + scale
+    # No type holds every number of unknown size. One that does not fit is rejected, not rounded.
+    digits, scale = type_.decimal_size or (_MOST_DIGITS, 10)
     return f"decimal({digits},{scale})" if digits <= _MOST_DIGITS else f"varchar({digits + 3})"
 
 

@@ -1,11 +1,14 @@
 """The T-SQL that moves a set of rows into a table, in each write mode."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+
+import pyarrow as pa
 
 from engine.connectors.sql.database import Database
 from engine.connectors.sql.loading import Conflict, LoadSpec
-from engine.connectors.sql.merging import assigned_columns, matched_keys
+from engine.connectors.sql.merging import assigned_columns, exactly_spelt, matched_keys
 from engine.connectors.sqlserver import types
+from engine.connectors.sqlserver.literals import table_of
 from engine.schema import ColumnType, Kind
 
 # The types in which values arrive, where the column's own would misread their text: the old time
@@ -17,7 +20,7 @@ _ROWS = "\0"
 class Statements:
     """MERGE is avoided: it fails on a key that comes twice, and would lock far more."""
 
-    def __init__(self, database: Database, spec: LoadSpec, identities: Collection[str]) -> None:
+    def __init__(self, database: Database, spec: LoadSpec, identity: str) -> None:
         self._database = database
         self._spec = spec
         self._table = database.qualified(spec.table.name)
@@ -25,11 +28,12 @@ class Statements:
         self._aliases = {name: f"c{index}" for index, name in enumerate(spec.names)}
         self._carriers = {self._aliases[name]: _carrier(t) for name, t in self._types.items()}
         self._keys = matched_keys(spec)
+        self._spelt = exactly_spelt(spec)
         # Then each row ends in its number, which settles who wins a key that comes twice.
         self.numbers_rows = bool(self._keys)
         if self.numbers_rows:
             self._carriers["n"] = "int"
-        self._parts = f"{self._update(identities)}{self._insert()}; SELECT @@ROWCOUNT".split(_ROWS)
+        self._parts = f"{self._update(identity)}{self._insert()}; SELECT @@ROWCOUNT".split(_ROWS)
 
     def from_json(self) -> str:
         """For the parameter @rows, an array of arrays."""
@@ -37,22 +41,20 @@ class Statements:
         columns = ", ".join(f"{alias} {type_} '$[{index}]'" for index, (alias, type_) in places)
         return f"OPENJSON(@rows) WITH ({columns}) AS r".join(self._parts)
 
-    def from_literals(self, rows: str) -> str:
-        # A column of nothing but NULLs counts as int, and an int casts to no time or UUID.
+    def from_literals(self, fields: Sequence[pa.Array]) -> str:
+        """For those values of each column."""
+        table, texts = table_of(dict(zip(self._carriers, fields, strict=True)))
         columns = ", ".join(
-            f"CAST({alias if 'var' in type_ else f'CAST({alias} AS varchar(99))'} AS {type_}) "
-            f"AS {alias}"
-            for alias, type_ in self._carriers.items()
+            f"CAST({texts[alias]} AS {type_}) AS {alias}" for alias, type_ in self._carriers.items()
         )
-        source = f"(SELECT {columns} FROM (VALUES {rows}) AS v({', '.join(self._carriers)})) AS r"
-        return source.join(self._parts)
+        return f"(SELECT {columns} FROM {table}) AS r".join(self._parts)
 
-    def _update(self, identities: Collection[str]) -> str:
+    def _update(self, identity: str) -> str:
         spec, quote = self._spec, self._database.quote
         new = {name: f"s.{alias}" for name, alias in self._aliases.items()}
         assignments = ", ".join(
             f"{quote(name)} = {new.get(name, 'DEFAULT')}"
-            for name in assigned_columns(spec, identities)
+            for name in assigned_columns(spec, [identity])
         )
         if not assignments:
             return ""
@@ -97,14 +99,15 @@ class Statements:
         )
 
     def _compared(self, name: str, expression: str) -> list[str]:
-        """Even a binary collation takes "a" and "a " for one key. A rejection beats a lost row."""
-        type_ = self._types[name]
+        """Keys that differ in these clash in the index, and a rejection beats a lost row."""
+        type_, parts = self._types[name], [expression]
         is_exact = type_.kind is Kind.BINARY or "_bin" in type_.collation.lower()
-        return (
-            [expression, f"DATALENGTH({expression})"]
-            if is_exact and not type_.fixed
-            else [expression]
-        )
+        if name in self._spelt and not is_exact:
+            parts.append(f"CAST({expression} AS nvarchar(4000)) COLLATE {types.EXACT_COLLATION}")
+        if (is_exact or name in self._spelt) and not type_.fixed:
+            # Even a binary collation takes "a" and "a " for one key.
+            parts.append(f"DATALENGTH({expression})")
+        return parts
 
     def _value(self, name: str) -> str:
         """Never a cast to the column's own length, which would cut text without an error."""
