@@ -14,6 +14,7 @@ from typing import BinaryIO, NoReturn
 
 from engine.errors import SyncError
 from engine.jobfile import MAX_JOB_BYTES, parse_job, refuse_large_job
+from engine.messages import gettext as _
 from engine.report import FAILED, FAILED_FOR_NOW, emit, log
 from engine.signals import Signalled, heed_signals
 
@@ -72,13 +73,16 @@ def execute(argv: Sequence[str]) -> int:
         log("ERROR", (FAILED_FOR_NOW if error.transient else FAILED) + cause)
         return EXIT_FAILED
     except Signalled:
-        log("ERROR", FAILED + "It was stopped by a signal.")
+        log("ERROR", FAILED + _("It was stopped by a signal."))
         return EXIT_SIGNALLED
     except Exception as error:
         import traceback
 
         emit(traceback.format_exc())
-        log("ERROR", f"{FAILED}The engine met an unexpected {type(error).__name__}: {error}")
+        cause = _(
+            "The engine met an unexpected {kind}: {error}", kind=type(error).__name__, error=error
+        )
+        log("ERROR", FAILED + cause)
         return EXIT_FAILED
     return 0
 
@@ -91,7 +95,7 @@ def parse_parameters(text: str) -> dict[str, str]:
             continue
         match = re.fullmatch(r"\s*-D([\w.]+)=(.*)", item, re.S)
         if not match:
-            raise SyncError('Write parameters as -p "-Dname=value -Dother=value".')
+            raise SyncError(_('Write parameters as -p "-Dname=value -Dother=value".'))
         values[match[1]] = _unquote(match[2])
     return values
 
@@ -141,9 +145,9 @@ def _read(location: str) -> str:
         refuse_large_job(len(data))
         return data.decode()
     except OSError as error:
-        raise SyncError(f"The job cannot be read: {error}.") from None
+        raise SyncError(_("The job cannot be read: {error}.", error=error)) from None
     except UnicodeDecodeError:
-        raise SyncError("The job file is not UTF-8 text; save it as UTF-8.") from None
+        raise SyncError(_("The job file is not UTF-8 text; save it as UTF-8.")) from None
 
 
 def _download(url: str) -> bytes:
@@ -152,12 +156,12 @@ def _download(url: str) -> bytes:
 
     # urllib would take them for a part of the host's name, and tell them to the name server.
     if re.match(r"https?://[^/]*@", url):
-        raise SyncError("The job's URL cannot have a user name or a password.")
+        raise SyncError(_("The job's URL cannot have a user name or a password."))
     try:
         return _start_of(urlopen(url, timeout=30))
     except (HTTPException, ValueError):
         # Their messages quote the URL, which may hold a token.
-        raise SyncError("The job's URL is malformed, or no web server answers there.") from None
+        raise SyncError(_("The job's URL is malformed, or no web server answers there.")) from None
 
 
 def _start_of(stream: BinaryIO) -> bytes:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.options import Options
 from engine.rejects import ErrorLimit
 
@@ -13,23 +15,25 @@ _MOST_CHANNELS = 8
 _HOMES = {
     **dict.fromkeys(
         ("preSql", "postSql", "writeMode", "batchSize", "allowRounding", "allowEmpty"),
-        "the writer's parameter",
+        gettext_noop("the writer's parameter"),
     ),
-    **dict.fromkeys(("where", "splitPk"), "the reader's parameter"),
+    **dict.fromkeys(("where", "splitPk"), gettext_noop("the reader's parameter")),
     **dict.fromkeys(
         (
             *("column", "connection", "session", "encoding", "fieldDelimiter", "skipHeader"),
             *("header", "nullFormat", "dateFormat", "compress", "fileFormat"),
         ),
-        "the plugin's parameter",
+        gettext_noop("the plugin's parameter"),
     ),
-    **dict.fromkeys(("querySql", "table", "jdbcUrl"), "an entry of parameter.connection"),
+    **dict.fromkeys(
+        ("querySql", "table", "jdbcUrl"), gettext_noop("an entry of parameter.connection")
+    ),
     **dict.fromkeys(("speed", "errorLimit", "dryRun"), "job.setting"),
     **dict.fromkeys(("channel", "byte"), "job.setting.speed"),
     "percentage": "job.setting.errorLimit",
-    "transformer": "job.content[0], beside reader and writer",
-    "setting": "job",
-    "common": "the top level, beside job",
+    "transformer": gettext_noop("job.content[0], beside reader and writer"),
+    "setting": gettext_noop("job, beside content"),
+    "common": gettext_noop("the top level, beside job"),
 }
 
 
@@ -98,8 +102,11 @@ def _content(job: Options) -> Options:
     entries = job.blocks("content")
     if len(entries) > 1:
         raise SyncError(
-            f"job.content has {len(entries)} entries, and DataX runs only the first. "
-            "Make each a job of its own."
+            _(
+                "job.content has {count} entries, and DataX runs only the first. "
+                "Make each a job of its own.",
+                count=len(entries),
+            )
         )
     content = entries[0]
     expect_keys(content, "reader", "writer", "transformer")
@@ -114,6 +121,6 @@ def _error_limit(options: Options) -> ErrorLimit:
     expect_keys(options, "record", "percentage")
     fraction = options.number("percentage")
     if fraction is not None and not 0 <= fraction <= 1:
-        raise options.error("percentage", "must be a fraction from 0 to 1, such as 0.02")
+        raise options.error("percentage", _("must be a fraction from 0 to 1, such as 0.02"))
     rows = None if options.number("record") is None else options.integer("record", 0, minimum=0)
     return ErrorLimit(rows, fraction)

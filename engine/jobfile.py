@@ -8,6 +8,7 @@ from typing import Any
 import pyjson5
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 MAX_JOB_BYTES = 8 << 20
 
@@ -32,7 +33,7 @@ def substitute(text: str, values: Mapping[str, str]) -> str:
         if name in values:
             return values[name]
         if match["braced"]:
-            raise SyncError(f"The variable ${{{name}}} has no value.")
+            raise SyncError(_("The variable {variable} has no value.", variable=match[0]))
         return match[0]
 
     return _VARIABLES.sub(fill, text)
@@ -40,7 +41,9 @@ def substitute(text: str, values: Mapping[str, str]) -> str:
 
 def refuse_large_job(size: int) -> None:
     if size > MAX_JOB_BYTES:
-        raise SyncError(f"The job is larger than the limit of {MAX_JOB_BYTES >> 20} MiB.")
+        raise SyncError(
+            _("The job is larger than the limit of {limit} MiB.", limit=MAX_JOB_BYTES >> 20)
+        )
 
 
 def parse_job(text: str, values: Mapping[str, str] | None = None) -> dict[str, Any]:
@@ -71,7 +74,7 @@ def parse_job(text: str, values: Mapping[str, str] | None = None) -> dict[str, A
     except pyjson5.Json5Exception as error:
         raise SyncError(_broken_json(source, error)) from None
     if not isinstance(job, dict):
-        raise SyncError('A job is a JSON object, such as {"job": {"content": […]}}.')
+        raise SyncError(_('A job is a JSON object, such as {"job": {"content": […]}}.'))
     return job
 
 
@@ -84,12 +87,15 @@ def _broken_json(source: str, error: pyjson5.Json5Exception) -> str:
     # The parser's own message quotes the text, which may hold a password.
     if isinstance(error, pyjson5.Json5EOF):
         line = source.rstrip().count("\n") + 1
-        return f"The job is not valid JSON: it ends at line {line} with something left open."
+        return _(
+            "The job is not valid JSON: it ends at line {line} with something left open.", line=line
+        )
     near = re.search(r"near (\d+)", str(error.message))
     if not near:
-        return "The job is not valid JSON."
+        return _("The job is not valid JSON.")
     line = source.count("\n", 0, max(int(near[1]) - 1, 0)) + 1
-    return (
-        f"The job is not valid JSON at line {line}: "
-        "look there for a missing or stray comma, quote or bracket."
+    return _(
+        "The job is not valid JSON at line {line}: look there for a missing or stray comma, "
+        "quote or bracket.",
+        line=line,
     )

@@ -4,8 +4,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
+from engine.report import log
 
-DATAX_HINT = "To run this job on DataX, set DATAX_HOME and choose DataX as its engine."
+DATAX_HINT = gettext_noop(
+    "To run this job on DataX, set DATAX_HOME and choose DataX as its engine."
+)
 
 
 class Options:
@@ -13,7 +18,11 @@ class Options:
 
     def __init__(self, values: object, path: str) -> None:
         if values is not None and not isinstance(values, Mapping):
-            raise SyncError(f"{path or 'The job'} must be a JSON object, in braces.")
+            raise SyncError(
+                _("{path} must be a JSON object, in braces.", path=path)
+                if path
+                else _("The job must be a JSON object, in braces.")
+            )
         self.values: Mapping[str, Any] = values or {}
         self.path = path
 
@@ -24,12 +33,12 @@ class Options:
         return f"{self.path}.{key}" if self.path else key
 
     def error(self, key: str, problem: str) -> SyncError:
-        return SyncError(f"{self.name(key)} {problem}.")
+        return SyncError(_("{option} {problem}.", option=self.name(key), problem=problem))
 
     def require(self, *keys: str) -> None:
         for key in keys:
             if self.values.get(key) in (None, "", []):
-                raise self.error(key, "is required")
+                raise self.error(key, _("is required"))
 
     def text(self, key: str, default: str = "") -> str:
         return self._as_text(key, self.values[key]) if key in self else default
@@ -55,16 +64,19 @@ class Options:
         try:
             return float(text) if text else None
         except ValueError:
-            raise self.error(key, f"must be a number, not {text!r}") from None
+            raise self.error(key, _("must be a number, not {value}", value=repr(text))) from None
 
     def integer(self, key: str, default: int, minimum: int | None = None) -> int:
         number = self.number(key)
         if number is None:
             return default
         if not number.is_integer():
-            raise self.error(key, f"must be a whole number, not {self.text(key)}")
+            raise self.error(key, _("must be a whole number, not {value}", value=self.text(key)))
         if minimum is not None and number < minimum:
-            raise self.error(key, f"must be {minimum} or more, not {self.text(key)}")
+            raise self.error(
+                key,
+                _("must be {minimum} or more, not {value}", minimum=minimum, value=self.text(key)),
+            )
         return int(number)
 
     def flag(self, key: str, default: bool = False) -> bool:
@@ -78,7 +90,14 @@ class Options:
         for candidate in allowed:
             if candidate.lower() == text.lower():
                 return candidate
-        raise self.error(key, f"must be one of {', '.join(allowed)}, not {text!r}")
+        raise self.error(
+            key,
+            _(
+                "must be one of {choices}, not {value}",
+                choices=", ".join(allowed),
+                value=repr(text),
+            ),
+        )
 
     def expect(
         self,
@@ -92,24 +111,33 @@ class Options:
         Those are misspellings of `known` keys, keys that only DataX honours, and keys that belong
         `elsewhere`. People also keep notes in jobs, so any other key is only reported.
         """
-        from engine.report import log
-
         for key in self.values.keys() - set(known):
             if self.values[key] in (None, "", [], {}):
                 continue
             if key in datax_only:
-                raise SyncError(f"Only DataX has {self.name(key)}. {DATAX_HINT}")
+                raise SyncError(
+                    _("Only DataX has {option}. {hint}", option=self.name(key), hint=_(DATAX_HINT))
+                )
             if elsewhere and (meant := _closest(key, elsewhere)):
-                raise self.error(key, f"has no effect here: put {meant} in {elsewhere[meant]}")
+                raise self.error(
+                    key,
+                    _(
+                        "has no effect here: put {meant} in {place}",
+                        meant=meant,
+                        place=_(elsewhere[meant]),
+                    ),
+                )
             if meant := _closest(key, known):
-                raise self.error(key, f"is not an option: did you mean {meant}? Mend or remove it")
-            log("WARN", f"{self.name(key)} is not an option, and is ignored.")
+                raise self.error(
+                    key, _("is not an option: did you mean {meant}? Mend or remove it", meant=meant)
+                )
+            log("WARN", _("{option} is not an option, and is ignored.", option=self.name(key)))
 
     def _as_text(self, key: str, value: object) -> str:
         if isinstance(value, list) and len(value) == 1:
             return self._as_text(key, value[0])
         if isinstance(value, list | Mapping):
-            raise self.error(key, "must be a single value, not a list or an object")
+            raise self.error(key, _("must be a single value, not a list or an object"))
         if value is None or isinstance(value, bool):
             return {None: "null", True: "true", False: "false"}[value]
         return str(value)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from engine.errors import SyncError
 from engine.gate import pass_gate
 from engine.job import Job
+from engine.messages import gettext as _
 from engine.plugins import make_reader, make_writer
 from engine.rejects import Rejects
 from engine.report import Statistics, emit, log
@@ -52,13 +53,20 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
     gc.freeze()
     gc.enable()
 
-    log("INFO", f"Copying from {job.reader.text('name')} to {job.writer.text('name')}.")
+    log(
+        "INFO",
+        _(
+            "Copying from {reader} to {writer}.",
+            reader=job.reader.text("name"),
+            writer=job.writer.text("name"),
+        ),
+    )
     with closing(writer), closing(reader):
         columns, tasks = reader.open()
         columns = chain.columns(columns) if chain else columns
         if job.dry_run:
             writer.check(columns)
-            log("INFO", "Dry run: the source and the target are in order. Nothing was written.")
+            log("INFO", _("Dry run: the source and the target are in order. Nothing was written."))
             return
         writer.open(columns, len(tasks))
         if not chain and writer.takes_packed(columns):
@@ -77,15 +85,26 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
             writer.commit()
             statistics.fraction = 1
     written = statistics.rows - statistics.rejected
-    outcome = f"{written:,} rows written, {statistics.rejected:,} rejected"
-    log("INFO", f"Job done in {statistics.seconds:.2f} s: {outcome}.")
+    log(
+        "INFO",
+        _(
+            "Job done in {seconds} s: {written} rows written, {rejected} rejected.",
+            seconds=f"{statistics.seconds:.2f}",
+            written=f"{written:,}",
+            rejected=f"{statistics.rejected:,}",
+        ),
+    )
     emit(statistics.summary())
 
 
 def _refuse_shortfall(job: Job, statistics: Statistics) -> None:
     # A server that crashes empties its unlogged staging tables.
     if (found := statistics.rows + statistics.filtered) < job.staged_rows:
-        message = f"{job.staged_rows:,} rows were staged, but only {found:,} are still there."
+        message = _(
+            "{staged} rows were staged, but only {found} are still there.",
+            staged=f"{job.staged_rows:,}",
+            found=f"{found:,}",
+        )
         raise SyncError(message, transient=True)
 
 

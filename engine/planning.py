@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from engine.connectors.base import Connector
 from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan
 from engine.schema import Column, Kind, Table
 
@@ -22,7 +23,9 @@ def output_columns(source: Connector, plan: ReadPlan) -> tuple[Column, ...]:
 def require_pairs(columns: Collection[Column], plan: CopyPlan) -> None:
     read, written = len(columns), len(plan.write.columns)
     if read != written:
-        raise SyncError(f"{read} columns are read, but {written} are written.")
+        raise SyncError(
+            _("{read} columns are read, but {written} are written.", read=read, written=written)
+        )
 
 
 def new_table(source: Connector, plan: CopyPlan) -> Table:

@@ -4,6 +4,7 @@ from typing import Any
 
 from engine.connectors import KIND_OF_PLUGIN, connector_class
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.options import DATAX_HINT, Options
 from engine.transfer import Context, Reader, Writer
 
@@ -53,5 +54,13 @@ def _templates(family: str) -> tuple[dict[str, Any], dict[str, Any]]:
 def _family(name: str, role: str) -> str:
     if not has_plugin(name, role):
         ours = ", ".join(family + role for family in _FAMILIES)
-        raise SyncError(f"The built-in engine has no {role} {name!r}, only {ours}. {DATAX_HINT}")
+        raise SyncError(
+            _(
+                "The built-in engine has no {role} {name}, only {choices}. {hint}",
+                role=role,
+                name=repr(name),
+                choices=ours,
+                hint=_(DATAX_HINT),
+            )
+        )
     return name.removesuffix(role)

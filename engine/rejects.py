@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.report import Statistics, log
 
 if TYPE_CHECKING:
@@ -81,9 +83,15 @@ class Rejects:
         rejected, rows = self._statistics.rejected, self._statistics.rows
         fraction = self._limit.fraction
         if self._limit.rows is None and fraction is not None and rejected > fraction * rows:
+            share = f"{fraction * 100:g}%"
             raise SyncError(
-                f"{rejected:,} of {rows:,} rows were rejected, "
-                f"which is more than the error limit of {fraction * 100:g}%."
+                _(
+                    "{rejected} of {rows} rows were rejected, "
+                    "which is more than the error limit of {share}.",
+                    rejected=f"{rejected:,}",
+                    rows=f"{rows:,}",
+                    share=share,
+                )
             )
 
     def finish(self) -> None:
@@ -105,14 +113,36 @@ class Rejects:
             self._file.write(line + "\n")
         except OSError as error:
             raise SyncError(
-                f"The rejected rows cannot be saved in {self._path}: {error.strerror}."
+                _(
+                    "The rejected rows cannot be saved in {path}: {error}.",
+                    path=self._path,
+                    error=error.strerror,
+                )
             ) from None
 
     def _refusal(self, number: int, source: str, fault: Fault) -> str:
-        row = f"Row {number:,} of {source}" if source else f"Row {number:,}"
-        column = f" at column {fault.column}" if fault.column else ""
-        limit = f", which passes the error limit of {self._most:,}" if self._most else ""
-        return f"{row} was rejected{column}{limit}: {fault.reason.rstrip('.')}."
+        row = (
+            _("Row {number} of {source}", number=f"{number:,}", source=source)
+            if source
+            else _("Row {number}", number=f"{number:,}")
+        )
+        # By whether a column is to blame, and whether the job has a limit.
+        sentences = {
+            (False, False): gettext_noop("{row} was rejected: {reason}."),
+            (True, False): gettext_noop("{row} was rejected at column {column}: {reason}."),
+            (False, True): gettext_noop(
+                "{row} was rejected, which passes the error limit of {limit}: {reason}."
+            ),
+            (True, True): gettext_noop(
+                "{row} was rejected at column {column}, which passes the error limit of {limit}: "
+                "{reason}."
+            ),
+        }
+        sentence, reason = (
+            sentences[bool(fault.column), bool(self._most)],
+            fault.reason.rstrip(".。"),
+        )
+        return _(sentence, row=row, column=fault.column, limit=f"{self._most:,}", reason=reason)
 
 
 def brief(value: str) -> str:

@@ -9,6 +9,7 @@ from engine.connectors import connect
 from engine.connectors.sql.statements import opening
 from engine.errors import SyncError
 from engine.gate import pass_gate
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.report import Statistics, emit, log
 from engine.signals import Signalled
@@ -34,7 +35,14 @@ def run(document: dict[str, Any]) -> None:
             connector.cancel()
         raise
     connector.close()
-    log("INFO", f"Job done in {statistics.seconds:.2f} s: {statistics.rows:,} rows changed.")
+    log(
+        "INFO",
+        _(
+            "Job done in {seconds} s: {rows} rows changed.",
+            seconds=f"{statistics.seconds:.2f}",
+            rows=f"{statistics.rows:,}",
+        ),
+    )
     emit(statistics.summary())
 
 
@@ -42,13 +50,27 @@ def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statis
     # Python handles signals in the main thread only, and not while a driver holds it.
     runner = ThreadPoolExecutor(1)
     for number, statement in enumerate(statements, 1):
-        label, started = f"Statement {number} of {len(statements)}", statistics.seconds
+        label, started = (
+            _("Statement {number} of {count}", number=number, count=len(statements)),
+            statistics.seconds,
+        )
         log("INFO", f"{label}: {opening(statement)}")
         try:
             rows = runner.submit(next, counts).result()
         except SyncError as error:
-            raise SyncError(f"{label} failed. {error}", transient=error.transient) from None
+            raise SyncError(
+                _("{statement} failed. {error}", statement=label, error=error),
+                transient=error.transient,
+            ) from None
         statistics.rows += rows
         statistics.fraction = number / len(statements)
-        log("INFO", f"{label} changed {rows:,} rows in {statistics.seconds - started:.2f} s.")
+        log(
+            "INFO",
+            _(
+                "{statement} changed {rows} rows in {seconds} s.",
+                statement=label,
+                rows=f"{rows:,}",
+                seconds=f"{statistics.seconds - started:.2f}",
+            ),
+        )
         log("INFO", statistics.progress())

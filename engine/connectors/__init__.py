@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 from engine.connectors.base import Connector
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 # Kind of datasource: (DataX plugin name without "reader" or "writer", class).
 _CONNECTORS = {
@@ -27,13 +28,19 @@ KINDS = tuple(_CONNECTORS)
 # Where kinds share a plugin, the first one serves it.
 KIND_OF_PLUGIN = {
     plugin: next(kind for kind in KINDS if _CONNECTORS[kind][0] == plugin)
-    for plugin, _ in _CONNECTORS.values()
+    for plugin, _class in _CONNECTORS.values()
 }
 
 
 def connector_class(kind: str) -> type[Connector]:
     if kind not in _CONNECTORS:
-        raise SyncError(f"There is no datasource kind {kind!r}; choose from {', '.join(KINDS)}.")
+        raise SyncError(
+            _(
+                "There is no datasource kind {kind}; choose from {choices}.",
+                kind=repr(kind),
+                choices=", ".join(KINDS),
+            )
+        )
     found: type[Connector] = resolve_name(_CONNECTORS[kind][1])
     return found
 
@@ -48,8 +55,10 @@ def parse_url(url: str) -> tuple[str, dict[str, str]]:
         settings = connector_class(kind).parse_url(url.strip())
         if settings is not None:
             return kind, settings
-    examples = " or ".join(connector_class(kind).url_example for kind in KINDS[:2])
-    raise SyncError(f"This is no URL of a known system. Write it like {examples}.")
+    one, other = (connector_class(kind).url_example for kind in KINDS[:2])
+    raise SyncError(
+        _("This is no URL of a known system. Write it like {one} or {other}.", one=one, other=other)
+    )
 
 
 @contextmanager
@@ -62,7 +71,12 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise SyncError(
-            f"The driver {error.name} is not installed. To install it, run this in Syncdeck's "
-            f"folder on each machine that runs Syncdeck: {sys.executable} -m pip install "
-            f"-e '.[{extra}]'"
+            _(
+                "The driver {driver} is not installed. To install it, run this in Syncdeck's "
+                "folder on each machine that runs Syncdeck: "
+                "{python} -m pip install -e '.[{extra}]'",
+                driver=error.name,
+                python=sys.executable,
+                extra=extra,
+            )
         ) from None

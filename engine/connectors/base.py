@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from engine.connectors.sql.statements import split_statements
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import Mode, ReadPlan, Sample, Staging, WritePlan
 from engine.schema import Column, Table, TableName
 
@@ -79,7 +80,7 @@ class Connector(ABC):
 
     def as_database(self) -> "SqlConnector":
         """Itself, with all that it can do if it `speaks_sql`."""
-        raise SyncError(f"{self.label} takes no SQL.")
+        raise SyncError(_("{system} takes no SQL.", system=self.label))
 
     # Datasources
 
@@ -93,10 +94,14 @@ class Connector(ABC):
         for field in self.fields:
             value = self.settings[field.name]
             if field.required and not value:
-                raise SyncError(f"{field.label} is required.", setting=field.name)
-            allowed = [choice for choice, _ in field.choices]
+                raise SyncError(_("{field} is required.", field=_(field.label)), setting=field.name)
+            allowed = [choice for choice, _label in field.choices]
             if allowed and value not in allowed:
-                message = f"{field.label} must be one of {', '.join(map(repr, allowed))}."
+                message = _(
+                    "{field} must be one of {choices}.",
+                    field=_(field.label),
+                    choices=", ".join(map(repr, allowed)),
+                )
                 raise SyncError(message, setting=field.name)
 
     @property
@@ -172,7 +177,13 @@ class Connector(ABC):
 
     def was_published(self, table: TableName, receipt: str) -> bool:  # noqa: ARG002
         """A final answer: after False, a load that is still under way must not be published."""
-        raise SyncError(f"{self.label} cannot tell whether the last load of {table} went through.")
+        raise SyncError(
+            _(
+                "{system} cannot tell whether the last load of {table} went through.",
+                system=self.label,
+                table=table,
+            )
+        )
 
     def drop_receipt(self, table: TableName, receipt: str) -> None:  # noqa: B027
         """Forget a published load."""
@@ -183,9 +194,9 @@ class Connector(ABC):
         """The statements of a script in this system's SQL."""
         return split_statements(script)
 
-    def run_script(self, statements: Sequence[str], *, direct: bool) -> Iterator[int]:  # noqa: ARG002
+    def run_script(self, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
         """Run them, as one transaction where that can be, and after each give its row count."""
-        raise SyncError(f"{self.label} takes no SQL.")
+        return self.as_database().run_script(statements, direct=direct)
 
     def cancel(self) -> None:
         """From any thread, make the server itself give up the statement that is running."""
@@ -225,7 +236,9 @@ class Connector(ABC):
         columns: Sequence[Column],  # noqa: ARG002
     ) -> AbstractContextManager[Staging]:
         """Make a place for DataX to put `columns`, sweep dead runs' places, and remove it after."""
-        raise SyncError(f"DataX has no plugin for {self.label}; use the built-in engine.")
+        raise SyncError(
+            _("DataX has no plugin for {system}; use the built-in engine.", system=self.label)
+        )
 
     # Running on the built-in engine
 

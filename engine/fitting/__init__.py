@@ -12,6 +12,7 @@ from engine.fitting.numbers import DecimalRule, FloatRule, IntegerRule
 from engine.fitting.rule import MisfitError, Policy, Rule, all_true, within
 from engine.fitting.texts import BinaryRule, JsonRule, OtherRule, TextRule, UuidRule
 from engine.fitting.times import MomentRule, TimeRule
+from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.schema import Column, ColumnType, Kind
 
@@ -61,7 +62,7 @@ def fit_batch(batch: Batch, targets: Sequence[Column], policy: Policy, rejects: 
         result, reasons = fit(values, source.type, target.type, policy)
         if result.null_count and not target.nullable:
             nulls = pc.indices_nonzero(result.is_null()).to_pylist()
-            reasons = dict.fromkeys(nulls, "the column cannot be NULL") | reasons
+            reasons = dict.fromkeys(nulls, _("the column cannot be NULL")) | reasons
         for index, reason in reasons.items():
             faults.setdefault(index, Fault(target.name, reason))
         fitted.append(result)

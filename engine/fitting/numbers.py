@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from engine.arrays import float_text, matches
 from engine.fitting.rule import Rule, all_true, within
 from engine.fitting.times import epoch_milliseconds
+from engine.messages import gettext as _
 from engine.schema import ColumnType, Kind, Trait
 
 # More digits than any database's decimal has; it also bounds the work that "1e999999999" causes.
@@ -31,7 +32,7 @@ class NumberRule(Rule):
         number = self._parse(word)
         if number.is_nan() or number.is_infinite():
             if not self.target_has(Trait.NAN if number.is_nan() else Trait.INFINITY):
-                raise self.misfit(text, f"cannot be stored in {self.target}")
+                raise self.misfit(text, _("cannot be stored in {type}", type=self.target))
             return "NaN" if number.is_nan() else str(number)
         if abs(number.adjusted()) > _MOST_DIGITS:
             raise self.out_of_range(text)
@@ -53,13 +54,14 @@ class NumberRule(Rule):
             # DataX turns a time into a number in this way.
             milliseconds = epoch_milliseconds(word, self.policy.zone)
             if milliseconds is None:
-                raise self.misfit(word, "is not a time that has a number")
+                raise self.misfit(word, _("is not a time that has a number"))
             return milliseconds
         if word.lower() in ("true", "false"):
             return Decimal(word.lower() == "true")
         if not _NUMBER.fullmatch(word):
-            hint = "; write it like 1234.5" if re.search(r"\d[, ]\d", word) else ""
-            raise self.misfit(word, f"is not a number{hint}")
+            if re.search(r"\d[, ]\d", word):
+                raise self.misfit(word, _("is not a number; write it like 1234.5"))
+            raise self.misfit(word, _("is not a number"))
         try:
             return Decimal(word)
         except InvalidOperation:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import pyarrow as pa
 
+from engine.messages import gettext as _
 from engine.rejects import brief
 from engine.schema import ColumnType, Kind, Trait
 
@@ -60,7 +61,7 @@ class Rule:
             text = data.decode()
         except UnicodeDecodeError:
             shown = data[:16].hex() + ("…" if len(data) > 16 else "")
-            raise MisfitError(f"the bytes {shown} are not UTF-8 text") from None
+            raise MisfitError(_("the bytes {bytes} are not UTF-8 text", bytes=shown)) from None
         return self.convert(text)
 
     def misfit(self, text: str, problem: str) -> MisfitError:
@@ -81,13 +82,14 @@ class Rule:
 
 
 def out_of_range(target: ColumnType) -> str:
-    return f"is out of the range of {target}"
+    return _("is out of the range of {type}", type=target)
 
 
 def would_round(target: ColumnType) -> str:
-    return (
-        f"would be rounded in {target}; "
-        'to accept that, allow rounding in the job ("allowRounding": true in the writer)'
+    return _(
+        'would be rounded in {type}; to accept that, allow rounding in the job ("allowRounding": '
+        "true in the writer)",
+        type=target,
     )
 
 

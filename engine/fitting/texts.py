@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from engine.arrays import contents, matches
 from engine.fitting.rule import MisfitError, Rule, within
+from engine.messages import gettext as _
 from engine.schema import Kind, Trait
 
 # The longest text of each kind that has a longest.
@@ -85,17 +86,26 @@ class TextRule(Rule):
             many = self.target_has(Trait.MANY_CHOICES)
             members = (text.split(",") if text else []) if many else [text]
             if not set(members) <= set(target.choices) or len(set(members)) < len(members):
-                raise self.misfit(text, f"is not a value of {target}")
+                raise self.misfit(text, _("is not a value of {type}", type=target))
             return text
         if not within(len(text), target.length):
-            raise self.misfit(text, f"has {len(text):,} characters, too many for {target}")
+            raise self.misfit(
+                text,
+                _(
+                    "has {count} characters, too many for {type}",
+                    count=f"{len(text):,}",
+                    type=target,
+                ),
+            )
         if "\0" in text and self.target_has(Trait.NO_NUL):
-            raise self.misfit(text, f"has a NUL character, which {target} cannot hold")
+            raise self.misfit(text, _("has a NUL character, which {type} cannot hold", type=target))
         if text.endswith(" ") and self.target_has(Trait.STRIPS_SPACES):
-            raise self.misfit(text, f"ends in a space, which {target} would drop")
+            raise self.misfit(text, _("ends in a space, which {type} would drop", type=target))
         is_numeric = self.target_has(Trait.DOUBLE_NUMBERS) and re.fullmatch(_LOOKS_NUMERIC, text)
         if is_numeric and not re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
-            raise self.misfit(text, f"would be turned into a number in {target}; declare it TEXT")
+            raise self.misfit(
+                text, _("would be turned into a number in {type}; declare it TEXT", type=target)
+            )
         return text
 
 
@@ -125,9 +135,17 @@ class BinaryRule(Rule):
         elif self.source_is(Kind.BITS):
             data = int(data or b"0", 2).to_bytes(math.ceil(len(data) / 8))
         if not within(len(data), self.target.length):
-            raise MisfitError(f"{len(data):,} bytes are too many for {self.target}")
+            raise MisfitError(
+                _("{count} bytes are too many for {type}", count=f"{len(data):,}", type=self.target)
+            )
         if self.target.fixed and len(data) != self.target.length:
-            raise MisfitError(f"{len(data):,} bytes would be padded with zeros in {self.target}")
+            raise MisfitError(
+                _(
+                    "{count} bytes would be padded with zeros in {type}",
+                    count=f"{len(data):,}",
+                    type=self.target,
+                )
+            )
         return data
 
     def _packs_uuids(self) -> bool:
@@ -148,7 +166,7 @@ class UuidRule(Rule):
         try:
             return str(uuid.UUID(text.strip()))
         except ValueError:
-            raise self.misfit(text, "is not a UUID") from None
+            raise self.misfit(text, _("is not a UUID")) from None
 
     def convert_bytes(self, data: bytes) -> str | bytes | None:
         if len(data) == _UUID_BYTES:
@@ -181,7 +199,9 @@ class JsonRule(Rule):
             return _BOOLEAN_WORDS[text]
         if self.source_is(Kind.OTHER):
             # An empty array's text, {}, would pass for an empty object.
-            raise self.misfit(text, f"is {self.source}, not JSON; convert it in the query")
+            raise self.misfit(
+                text, _("is {type}, not JSON; convert it in the query", type=self.source)
+            )
 
         def check_number(digits: str) -> None:
             if not self.target_has(Trait.DOUBLE_NUMBERS):
@@ -193,7 +213,9 @@ class JsonRule(Rule):
 
         def check_members(pairs: list[tuple[str, Any]]) -> None:
             if self.target_has(Trait.UNIQUE_KEYS) and len(dict(pairs)) < len(pairs):
-                raise self.misfit(text, f"repeats a name, and {self.target} would keep only one")
+                raise self.misfit(
+                    text, _("repeats a name, and {type} would keep only one", type=self.target)
+                )
 
         try:
             json.loads(
@@ -203,7 +225,7 @@ class JsonRule(Rule):
                 object_pairs_hook=check_members,
             )
         except (ValueError, ArithmeticError, RecursionError):
-            raise self.misfit(text, "is not valid JSON") from None
+            raise self.misfit(text, _("is not valid JSON")) from None
         return text
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from engine import javatime
 from engine.arrays import matches
 from engine.fitting.rule import Rule, within
+from engine.messages import gettext as _
 from engine.schema import Kind, Trait
 
 DATAX_ZONE = timezone(timedelta(hours=8))
@@ -90,8 +91,10 @@ class MomentRule(Rule):
         except ValueError:
             raise self.misfit(
                 text,
-                "is not a time written year first, like 2024-01-31 10:00:00; "
-                "for another spelling, give the reader's column a date format",
+                _(
+                    "is not a time written year first, like 2024-01-31 10:00:00; "
+                    "for another spelling, give the reader's column a date format"
+                ),
             ) from None
 
     def _parse(self, word: str) -> _Moment:
@@ -109,8 +112,11 @@ class MomentRule(Rule):
                 if self.policy.zone is None:
                     raise self.misfit(
                         word,
-                        f"has an offset, which {self.target} cannot keep; "
-                        "set common.column.timeZone to store its wall time in that zone",
+                        _(
+                            "has an offset, which {type} cannot keep; "
+                            "set common.column.timeZone to store its wall time in that zone",
+                            type=self.target,
+                        ),
                     )
                 time = time.astimezone(self.policy.zone)
             time = time.replace(tzinfo=None)
@@ -133,18 +139,20 @@ class MomentRule(Rule):
         return re.sub(r"[+-]\d\d(:\d\d)*( BC)?$", r"\2", word) if self._drops_offset() else word
 
     def _impossible(self, word: str) -> str | None:
-        is_zero = re.match("0000-00-00", word)
-        if self.target_has(Trait.ZERO_DATES) and (is_zero or self.source.is_dated):
+        if not (word.startswith("0000-00-00") or self.source.is_dated):
+            raise self.misfit(word, _("is not a date of the calendar"))
+        if self.target_has(Trait.ZERO_DATES):
             self._check_digits(word)
             return word[:10] if self.target.kind is Kind.DATE else word
-        if self.policy.zero_dates_as_null and (is_zero or self.source.is_dated):
+        if self.policy.zero_dates_as_null:
             return None
-        hint = (
-            '; to store NULL instead, say so in the job ("zeroDatesAsNull": true in the writer)'
-            if is_zero or self.source.is_dated
-            else ""
+        raise self.misfit(
+            word,
+            _(
+                "is not a date of the calendar; to store NULL instead, "
+                'say so in the job ("zeroDatesAsNull": true in the writer)'
+            ),
         )
-        raise self.misfit(word, f"is not a date of the calendar{hint}")
 
     def _drops_offset(self) -> bool:
         return self.source_is(Kind.INSTANT) and self.target.kind is not Kind.INSTANT
@@ -176,7 +184,7 @@ class TimeRule(Rule):
             return None
         match = _CLOCK.fullmatch(word)
         if not match:
-            raise self.misfit(text, "is not a time of day, like 10:00:00")
+            raise self.misfit(text, _("is not a time of day, like 10:00:00"))
         sign, hours, minutes, seconds, fraction = match.groups("0")
         carry, digits = _round_fraction(self, Decimal(f"0.{fraction}"), word)
         total = int(hours) * 3600 + int(minutes) * 60 + int(seconds) + carry

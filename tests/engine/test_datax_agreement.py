@@ -115,9 +115,9 @@ def test_the_builders_json_keeps_milliseconds_in_mariadb(postgresql, mariadb, da
     # So wide that DataX's own batch would have too many parameters for one statement.
     numbers = "".join(f", i + {n} n{n}" for n in range(40))
     postgresql.execute(
-        "create table t as select i, (timestamp '2024-01-01' + i * interval '1.001 s')::timestamp(3) at, "
-        f"date '2024-02-29' + i born, i / 7::float8 f, i / 8.0::numeric(9,3) d, '名😀' || i v{numbers} "
-        "from generate_series(1, 2500) i"
+        "create table t as select i, date '2024-02-29' + i born, i / 7::float8 f, "
+        "(timestamp '2024-01-01' + i * interval '1.001 s')::timestamp(3) at, "
+        f"i / 8.0 d, '名😀' || i v{numbers} from generate_series(1, 2500) i"
     )
     copy(postgresql, "t", mariadb, "ours").succeeded()
     mariadb.execute("create table theirs like ours")

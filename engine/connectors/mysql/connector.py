@@ -21,7 +21,8 @@ from engine.connectors.sql.database import (
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.plans import WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
 
@@ -55,7 +56,12 @@ class MySQL(DataxServer):
     url_example = "jdbc:mysql://host:3306/database"
     fields = server_fields(
         3306,
-        Setting("options", _("Session options"), _("Such as time_zone='+08:00'."), advanced=True),
+        Setting(
+            "options",
+            gettext_noop("Session options"),
+            gettext_noop("Such as time_zone='+08:00'."),
+            advanced=True,
+        ),
     )
     driver_errors = (pymysql.Error,)
     quote_mark = "`"
@@ -271,7 +277,11 @@ class MySQL(DataxServer):
         found = self.execute(catalog.ENGINE, table.schema, table.name)
         if not found:
             return ""
-        return f"{table.name} is a {found[0][0]} table, in which a failed load cannot be undone."
+        return _(
+            "{table} is a {engine} table, in which a failed load cannot be undone.",
+            table=table.name,
+            engine=found[0][0],
+        )
 
     def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         # In one statement, because CREATE INDEX would commit.
@@ -304,12 +314,12 @@ class MySQL(DataxServer):
     def datax_hazard(self, column: Column) -> str:
         type_ = column.type
         if Trait.YEAR in type_.traits and column.nullable:
-            return _("turns NULL into 0")
+            return gettext_noop("turns NULL into 0")
         if type_.kind is Kind.FLOAT and type_.precision == 32:
-            return _("keeps only six digits")
+            return gettext_noop("keeps only six digits")
         hazards = {
-            Kind.TIME: _("alters or refuses times outside one day"),
-            Kind.INSTANT: _("shifts it unless it runs in the server's time zone"),
+            Kind.TIME: gettext_noop("alters or refuses times outside one day"),
+            Kind.INSTANT: gettext_noop("shifts it unless it runs in the server's time zone"),
         }
         return super().datax_hazard(column) or hazards.get(type_.kind, "")
 

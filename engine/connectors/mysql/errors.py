@@ -7,6 +7,7 @@ import pymysql
 from engine.connectors.sql.database import OrphanError, RowError
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 _NO_PARENT = 1452
 _OTHER_KEY = 1242
@@ -31,12 +32,17 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
         return row_error(code, text)
     if code in _LOST and (code or isinstance(error, pymysql.InterfaceError)):
         return server.lost_connection()
-    return SyncError(f"MySQL at {server.address} says: {text}.", transient=code in _PASSING)
+    return SyncError(
+        _("MySQL at {address} says: {detail}.", address=server.address, detail=text),
+        transient=code in _PASSING,
+    )
 
 
 def row_error(code: int, text: str) -> RowError:
     if code == _OTHER_KEY:
-        return RowError(f"Another row has the same value in a unique column ({text}).")
+        return RowError(
+            _("Another row has the same value in a unique column ({detail}).", detail=text)
+        )
     column = _COLUMN.search(text)
     row = re.search(r" at row (\d+)$", text)
     return (OrphanError if code == _NO_PARENT else RowError)(

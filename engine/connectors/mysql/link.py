@@ -15,6 +15,8 @@ import pymysql
 from pymysql.constants import COMMAND, CR
 from pymysql.protocol import FieldDescriptorPacket, MysqlPacket, OKPacketWrapper
 
+from engine.messages import gettext as _
+
 _HEADER = 4
 _LONGEST_PACKET = 0xFFFFFF
 # Below the smallest max_allowed_packet that servers ship with.
@@ -44,7 +46,7 @@ class Link(pymysql.Connection):
             # This is how PyMySQL declines, with the server still waiting for the file.
             self.interrupt()
             raise pymysql.NotSupportedError(
-                0, "it wants a local file, which is never sent"
+                0, _("it wants a local file, which is never sent")
             ) from None
 
     def wait_without_limit(self) -> None:
@@ -68,7 +70,7 @@ class Link(pymysql.Connection):
         """Blocks of about `size` bytes, each with the places at which its rows start."""
         self._execute_command(COMMAND.COM_QUERY, query)
         if len(self._read_fields(self._read_packet().read_length_encoded_integer())) != width:
-            raise pymysql.ProgrammingError(0, "The query's columns changed while it ran")
+            raise pymysql.ProgrammingError(0, _("The query's columns changed while it ran"))
         header = struct.Struct("<I").unpack_from
         block, starts, position = bytearray(), list[int](), 0
         while True:
@@ -101,14 +103,14 @@ class Link(pymysql.Connection):
         """Run LOAD DATA LOCAL on `data`, whichever file the server asks for."""
         self._execute_command(COMMAND.COM_QUERY, statement)
         if not self._read_packet().is_load_local_packet():
-            raise pymysql.InternalError(0, "The server did not ask for the rows")
+            raise pymysql.InternalError(0, _("The server did not ask for the rows"))
         for start in range(0, len(data), _FILE_PACKET):
             self.write_packet(data[start : start + _FILE_PACKET])
         self.write_packet(b"")
         return OKPacketWrapper(self._read_packet())
 
     def _read_fields(self, count: int) -> list[FieldDescriptorPacket]:
-        fields = [self._read_packet(FieldDescriptorPacket) for _ in range(count)]
+        fields = [self._read_packet(FieldDescriptorPacket) for _field in range(count)]
         if fields:
             self._read_packet()  # the end of the list
         return fields

@@ -15,6 +15,7 @@ from engine.connectors.sql.merging import exactly_spelt
 from engine.connectors.sql.screening import refuse_range, refuse_skipped, wall_times
 from engine.errors import SyncError
 from engine.javatime import plain_seconds
+from engine.messages import gettext as _
 from engine.schema import Column, Kind
 
 if TYPE_CHECKING:
@@ -133,7 +134,12 @@ class BulkLoad(Load):
         room = self._packet_bytes - len(self._insert_start + self._insert_end) - _STATEMENT_OVERHEAD
         longest = pc.max(pc.binary_length(rows)).as_py()
         if longest > room:
-            raise RowError(f"The row is larger than max_allowed_packet, {self._packet_bytes:,}.")
+            raise RowError(
+                _(
+                    "The row is larger than max_allowed_packet, {limit}.",
+                    limit=f"{self._packet_bytes:,}",
+                )
+            )
         step = min(
             max(min(room, _STATEMENT_BYTES) // longest, 1), self.spec.batch_size or len(rows)
         )
@@ -157,7 +163,7 @@ class BulkLoad(Load):
             return
         warnings = self._database.execute("SHOW WARNINGS")
         wanted = (*_HARMLESS, *([_DUPLICATE] if self.spec.conflict is Conflict.SKIP else []))
-        errors = [row_error(c, text) for _, c, text in warnings if c not in wanted]
+        errors = [row_error(c, text) for _level, c, text in warnings if c not in wanted]
         if errors:
             hints = [index for error in errors for index in error.suspects]
             suspects = [first_row + index for index in hints or self._warned_rows(len(warnings))]
@@ -165,8 +171,10 @@ class BulkLoad(Load):
             raise type(errors[0])(str(errors[0]), column, suspects)
         if count > len(warnings):
             if not warnings:
-                raise SyncError("MySQL hides its warnings; set max_error_count above 0.")
-            raise RowError("The server lists only some of its warnings, so fewer rows are tried.")
+                raise SyncError(_("MySQL hides its warnings; set max_error_count above 0."))
+            raise RowError(
+                _("The server lists only some of its warnings, so fewer rows are tried.")
+            )
 
     def _warned_rows(self, count: int) -> list[int]:
         """MariaDB knows the row of each warning, even where its text does not tell."""

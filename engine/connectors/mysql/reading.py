@@ -13,6 +13,7 @@ from engine.batch import BATCH_BYTES
 from engine.connectors.mysql.link import Link
 from engine.connectors.sql.statements import select_list
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.schema import TEXT, Column, Kind, Trait
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def _split(block: bytearray, starts: list[int], width: int) -> Iterator[pa.Array
     octets = pa.Array.from_buffers(pa.uint8(), len(block), [None, data])
     position = pa.Array.from_buffers(pa.int64(), rows, [None, pa.py_buffer(array("q", starts))])
     every_other = pa.arange(0, 2 * rows, 2)
-    for _ in range(width):
+    for _column in range(width):
         length = first = octets.take(position).cast(pa.int64())
         start, wanted = pc.add(position, _ONE), every_other
         if (greatest := pc.max(first).as_py()) >= _NULL:
@@ -143,8 +144,12 @@ def _decoded(values: pa.Array, column: Column, offset: str) -> pa.Array:
         twice := text.filter(pc.ends_with(text, _TWICE))
     ):
         raise SyncError(
-            f"The column {column.name} holds {twice[0]}, and through a query or a view MySQL does "
-            "not tell which is meant. Read the table itself, or give the source the session SQL "
-            "SET time_zone = '+00:00'."
+            _(
+                "The column {column} holds {value} (a time that came twice), and through a "
+                "query or a view MySQL does not tell which is meant. Read the table itself, "
+                "or give the source the session SQL SET time_zone = '+00:00'.",
+                column=column.name,
+                value=twice[0].as_py().removesuffix(_TWICE),
+            )
         )
     return text

@@ -11,6 +11,7 @@ from engine.connectors.mysql.link import Link, unverified_context
 from engine.connectors.sql.database import CONNECT_SECONDS
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 
 def sign_in(server: ServerConnector, host: str, port: str) -> Link:
@@ -39,10 +40,14 @@ def sign_in(server: ServerConnector, host: str, port: str) -> Link:
             raise server.unknown_database() from None
         if code in (1044, 1130):
             setting = "database" if code == 1044 else "username"
-            raise SyncError(f"MySQL refused the user: {detail}.", setting=setting) from None
+            raise SyncError(
+                _("MySQL refused the user: {detail}.", detail=detail), setting=setting
+            ) from None
         raise server.unreachable(detail) from None
     except (ValueError, IndexError, RuntimeError):
-        message = f"What answered at {server.authority} is not MySQL; check the port."
+        message = _(
+            "What answered at {address} is not MySQL; check the port.", address=server.authority
+        )
         raise SyncError(message, setting="port") from None
 
 
@@ -61,6 +66,6 @@ def _tls_context(settings: Mapping[str, str]) -> ssl.SSLContext | None:
         if settings["tls_cert"]:
             context.load_cert_chain(settings["tls_cert"], settings["tls_key"] or None, "")
     except OSError as error:
-        message = f"A certificate or key file cannot be read: {error}."
+        message = _("A certificate or key file cannot be read: {error}.", error=error)
         raise SyncError(message, setting="tls") from None
     return context

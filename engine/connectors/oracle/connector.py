@@ -12,7 +12,8 @@ from engine.connectors.sql.database import OpenTransactions, no_columns
 from engine.connectors.sql.datax import LOSES_CHARACTERS
 from engine.connectors.sql.statements import starts_with
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.plans import Staging, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
@@ -71,7 +72,13 @@ class Oracle(Session):
         # It must not count as missing, or a second table would be made beside the one meant.
         usual = TableName(self.usual_name(table.name), self.usual_name(table.schema))
         if usual != table and self.execute(catalog.RESOLVED, usual.schema, usual.name):
-            raise SyncError(f"Oracle has no table {table}, but it has {usual}; spell it so.")
+            raise SyncError(
+                _(
+                    "Oracle has no table {table}, but it has {usual}; spell it so.",
+                    table=table,
+                    usual=usual,
+                )
+            )
         raise self.missing(table)
 
     def describe_query(self, query: str) -> tuple[Column, ...]:
@@ -94,7 +101,9 @@ class Oracle(Session):
             if not hint or not re.search(pattern, table_sql):
                 return ""
         except re.error as error:
-            raise SyncError(f"The pattern before # in the hint is malformed: {error}.") from None
+            raise SyncError(
+                _("The pattern before # in the hint is malformed: {error}.", error=error)
+            ) from None
         hint = hint.replace("@table", table_sql.rpartition(".")[2])
         return f"/*+ {hint.removeprefix('/*+').removesuffix('*/').strip()} */ "
 
@@ -106,7 +115,7 @@ class Oracle(Session):
         nests = re.search(r"\bwith\b(?!\s+(?:local\s+)?time\s+zone)", query, re.I)
         names = [self.quote(each.name) if nests else f"c{n}" for n, each in enumerate(columns)]
         if len(set(names)) < len(names):
-            raise SyncError("The query gives two columns of one name; rename one with AS.")
+            raise SyncError(_("The query gives two columns of one name; rename one with AS."))
         values = [
             name if types.driver_is_exact(column.type) else self.as_text(name, column)
             for name, column in zip(names, columns, strict=True)
@@ -126,7 +135,9 @@ class Oracle(Session):
                 yield from batches(cursor.fetchmany, columns)
         except ValueError as error:
             # A year before Christ, or bytes that are not of the database's character set.
-            raise SyncError(f"A value in Oracle cannot be read exactly: {error}.") from None
+            raise SyncError(
+                _("A value in Oracle cannot be read exactly: {error}.", error=error)
+            ) from None
 
     # Cursors
 
@@ -192,12 +203,12 @@ class Oracle(Session):
 
     def datax_hazard(self, column: Column) -> str:
         if column.type.kind in (Kind.INSTANT, Kind.FLOAT, Kind.JSON, Kind.OTHER):
-            return _("refuses the type")
+            return gettext_noop("refuses the type")
         return super().datax_hazard(column)
 
     def datax_write_hazard(self, read: Column, written: Column) -> str:
         if self._loses_empties(read):
-            return _("turns empty values into NULL")
+            return gettext_noop("turns empty values into NULL")
         if self._loses_characters(read):
             return LOSES_CHARACTERS
         return super().datax_write_hazard(read, written)
@@ -213,12 +224,20 @@ class Oracle(Session):
         for column in columns:
             if self._loses_empties(column):
                 raise SyncError(
-                    f"On DataX, an empty {column.name} would become NULL in Oracle unnoticed. "
-                    'Use the built-in engine, or to accept that, set the datasource\'s "Empty text" to NULL.'
+                    _(
+                        "On DataX, an empty {column} would become NULL in Oracle unnoticed. "
+                        "Use the built-in engine, or to accept that, "
+                        'set the datasource\'s "Empty text" to NULL.',
+                        column=column.name,
+                    )
                 )
             if self._loses_characters(column):
                 raise SyncError(
-                    f"On DataX, a character of {column.name} that Oracle's character set lacks would be replaced unnoticed. Use the built-in engine."
+                    _(
+                        "On DataX, a character of {column} that Oracle's character set lacks "
+                        "would be replaced unnoticed. Use the built-in engine.",
+                        column=column.name,
+                    )
                 )
         with super().staging(plan, columns) as staging:
             yield staging

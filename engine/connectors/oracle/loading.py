@@ -16,6 +16,7 @@ from engine.connectors.sql.database import Database, RowError
 from engine.connectors.sql.loading import Load, LoadSpec
 from engine.connectors.sql.merging import assigned_columns, matched_keys
 from engine.connectors.sql.screening import Repertoire, refuse_range, refuse_rounding, refuse_rows
+from engine.messages import gettext as _
 from engine.schema import Column, ColumnType, Kind
 
 if TYPE_CHECKING:
@@ -62,7 +63,10 @@ class ArrayLoad(Load):
         """Refuse what the server would alter without a word."""
         type_ = column.type
         if type_.kind in (Kind.TEXT, Kind.BINARY) and not self._database.stores_empty_as_null:
-            problem = 'is empty, and Oracle would store NULL; to accept that, set the datasource\'s "Empty text" to NULL ("emptyAsNull": true in the writer)'
+            problem = _(
+                "is empty, and Oracle would store NULL; to accept that, "
+                'set the datasource\'s "Empty text" to NULL ("emptyAsNull": true in the writer)'
+            )
             refuse_rows(values, pc.equal(pc.binary_length(values), 0), column, problem)
         if type_.kind is Kind.TEXT and not type_.name.startswith("N"):
             self._repertoire.check(values, column)

@@ -14,7 +14,8 @@ from engine.connectors.sql.database import BROWSE_SECONDS, OrphanError, RowError
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 
 # Keys, checks, NULL, a view's check, values too large or malformed, no partition for the row,
 # numbers that have no Oracle form, and a trigger's own errors.
@@ -31,27 +32,29 @@ _COMMIT_IN_PROCEDURE = "ORA-00034"
 
 def _fields() -> tuple[Setting, ...]:
     shared = {field.name: field for field in server_fields(1521)}
-    names = (("service", _("A service name")), ("sid", _("A SID")))
-    empties = (("reject", _("Reject the row")), ("null", _("Store NULL")))
+    names = (("service", gettext_noop("A service name")), ("sid", gettext_noop("A SID")))
+    empties = (("reject", gettext_noop("Reject the row")), ("null", gettext_noop("Store NULL")))
     # A listener either speaks TLS on a port or does not, and its certificate is always checked.
     modes = tuple(mode for mode in shared["tls"].choices if mode[0] not in ("prefer", "require"))
-    wallet = _("A folder with ewallet.pem on the machines that run Syncdeck.")
+    wallet = gettext_noop("A folder with ewallet.pem on the machines that run Syncdeck.")
     return (
         shared["host"],
         shared["port"],
-        replace(shared["database"], label=_("Service name or SID")),
-        Setting("named_by", _("That name is"), default="service", choices=names),
+        replace(shared["database"], label=gettext_noop("Service name or SID")),
+        Setting("named_by", gettext_noop("That name is"), default="service", choices=names),
         shared["username"],
         replace(shared["password"], required=True),
         Setting(
             "empty_text",
-            _("Empty text"),
-            _("Oracle cannot tell an empty text from NULL. This matters only for a target."),
+            gettext_noop("Empty text"),
+            gettext_noop(
+                "Oracle cannot tell an empty text from NULL. This matters only for a target."
+            ),
             default="reject",
             choices=empties,
         ),
         replace(shared["tls"], default="disable", choices=modes),
-        Setting("wallet", _("Wallet"), wallet, guards_secrets=True, advanced=True),
+        Setting("wallet", gettext_noop("Wallet"), wallet, guards_secrets=True, advanced=True),
     )
 
 
@@ -87,10 +90,10 @@ class Session(DataxServer):
     def validate(self) -> None:
         super().validate()
         if not re.fullmatch(r"[\w.$#-]+", self.settings["database"]):
-            raise SyncError("The service name or SID must be one word.", setting="database")
+            raise SyncError(_("The service name or SID must be one word."), setting="database")
         if re.search(r'["()\n]', self.settings["wallet"]):
             raise SyncError(
-                "The wallet's path cannot have quotes or parentheses.", setting="wallet"
+                _("The wallet's path cannot have quotes or parentheses."), setting="wallet"
             )
 
     # Connecting
@@ -114,20 +117,30 @@ class Session(DataxServer):
         if "ORA-01017" in text:
             return self.refused_password()
         if re.search("DPY-600[13]|ORA-125(05|14)", text):
-            message = (
-                f"The listener at {self.authority} does not know {self.settings['database']}; "
-                "check its spelling, and whether it is a service name or a SID."
+            message = _(
+                "The listener at {address} does not know {database}; check its spelling, "
+                "and whether it is a service name or a SID.",
+                address=self.authority,
+                database=self.settings["database"],
             )
             return SyncError(message, setting="database")
         if "DPY-3010" in text:
             return SyncError(
-                "This Oracle is older than 12.1, which only raw jobs on DataX can use."
+                _("This Oracle is older than 12.1, which only raw jobs on DataX can use.")
             )
         if re.search("ORA-(2800[01]|01045)|DPY-3015", text):
-            return SyncError(f"Oracle refused the user: {text}.", setting="username")
+            return SyncError(
+                _("Oracle refused the user: {detail}.", detail=text), setting="username"
+            )
         if "DPY-6000" in text:
             return SyncError(
-                f"Cannot connect to Oracle at {self.authority}: {text}.", transient=True
+                _(
+                    "Cannot connect to {system} at {address}: {detail}.",
+                    system=self.label,
+                    address=self.authority,
+                    detail=text,
+                ),
+                transient=True,
             )
         return self.unreachable(text)
 
@@ -139,9 +152,11 @@ class Session(DataxServer):
             column = re.search(r'"[^"]+"\."[^"]+"\."([^"]+)"', text)
             kind = OrphanError if text.startswith(_NO_PARENT) else RowError
             return kind(f"{text}.", column[1] if column else "")
+        message = _("Oracle at {address} says: {detail}.", address=self.address, detail=text)
         if _COMMIT_IN_PROCEDURE in text:
-            text += ". To run it outside the transaction, write BEGIN its_name; COMMIT; END;"
-        message = f"Oracle at {self.address} says: {text.rstrip(';')}."
+            message += " " + _(
+                "To run it outside the transaction, write BEGIN its_name; COMMIT; END;"
+            )
         return SyncError(message, transient=bool(_PASSING_ERROR.match(text)))
 
     def interrupt(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import parse_qsl
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 EXAMPLE = "jdbc:oracle:thin:@//host:1521/service"
 
@@ -35,8 +36,12 @@ def parse(url: str) -> dict[str, str] | None:
         facts, addresses = {}, []
     if not addresses or not facts.keys() & {"sid", "service_name"}:
         raise SyncError(
-            f"The URL needs a host, and a service name or a SID. Write it like {EXAMPLE} or "
-            "jdbc:oracle:thin:@host:1521:SID; for an alias, paste its (DESCRIPTION=…) after the @."
+            _(
+                "The URL needs a host, and a service name or a SID. Write it like {example} or "
+                "jdbc:oracle:thin:@host:1521:SID; for an alias, "
+                "paste its (DESCRIPTION=…) after the @.",
+                example=EXAMPLE,
+            )
         )
     settings = {
         "host": ",".join(each.get("host", "").strip("[]") for each in addresses),

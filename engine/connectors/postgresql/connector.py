@@ -22,7 +22,8 @@ from engine.connectors.sql.database import (
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.plans import Mode, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
@@ -47,8 +48,15 @@ class PostgreSQL(DataxServer):
     url_example = "jdbc:postgresql://host:5432/database"
     fields = server_fields(
         5432,
-        Setting("schema", _("Default schema"), _("Usually public."), advanced=True),
-        Setting("options", _("Session options"), _("Such as -c work_mem=64MB."), advanced=True),
+        Setting(
+            "schema", gettext_noop("Default schema"), gettext_noop("Usually public."), advanced=True
+        ),
+        Setting(
+            "options",
+            gettext_noop("Session options"),
+            gettext_noop("Such as -c work_mem=64MB."),
+            advanced=True,
+        ),
     )
     driver_errors = (psycopg.Error,)
     self_committing = (
@@ -249,7 +257,9 @@ class PostgreSQL(DataxServer):
         # DataX has no upsert for PostgreSQL, and wants its table to exist before preSql. So the
         # job names the real table, and preSql puts an inbox of that name earlier on the path.
         if not plan.key:
-            raise SyncError(f"To update rows, {plan.table} needs a primary or unique key.")
+            raise SyncError(
+                _("To update rows, {table} needs a primary or unique key.", table=plan.table)
+            )
         real = TableName(plan.table.name, plan.table.schema or self.schemas()[0])
         schema = "syncdeck_upsert_" + hashlib.sha256(str(real).encode()).hexdigest()[:12]
         table, inbox = self.qualified(real), self.qualified(TableName(real.name, schema))
@@ -272,7 +282,7 @@ class PostgreSQL(DataxServer):
     def datax_hazard(self, column: Column) -> str:
         type_ = column.type
         if type_.kind in (Kind.JSON, Kind.UUID, Kind.OTHER):
-            return _("refuses the type")
+            return gettext_noop("refuses the type")
         return super().datax_hazard(column)
 
     def datax_zone(self) -> str:

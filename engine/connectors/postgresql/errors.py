@@ -7,6 +7,7 @@ import psycopg
 from engine.connectors.sql.database import OrphanError, RowError
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 # Bad data, broken constraints, a view's check, an oversized index entry, a trigger's exception.
 _ROW_STATES = ("22", "23", "44", "54000", "P0001")
@@ -22,7 +23,9 @@ def refusal(server: ServerConnector, text: str) -> SyncError:
     if re.search('database ".*" does not exist|数据库 ".*" 不存在', detail):
         return server.unknown_database()
     if re.search("pg_hba|role |permission denied", detail):
-        return SyncError(f"PostgreSQL refused the user: {detail}.", setting="username")
+        return SyncError(
+            _("PostgreSQL refused the user: {detail}.", detail=detail), setting="username"
+        )
     return server.unreachable(detail)
 
 
@@ -33,7 +36,9 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
         return server.lost_connection()
     message = (facts.message_primary or str(error)).rstrip(".")
     if not state.startswith(_ROW_STATES):
-        message = f"PostgreSQL at {server.address} says: {message}."
+        message = _(
+            "PostgreSQL at {address} says: {detail}.", address=server.address, detail=message
+        )
         return SyncError(message, transient=state.startswith(_PASSING_STATES))
     # The context reads "COPY name, line 3, column age: …" in the server's language.
     place = re.search(

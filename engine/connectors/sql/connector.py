@@ -10,6 +10,7 @@ from engine.connectors.sql import receipts, scripts
 from engine.connectors.sql.database import Database
 from engine.connectors.sql.statements import single_query, split_list
 from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
 from engine.schema import TEXT, Column, Kind, Table, TableName
 
@@ -43,7 +44,9 @@ class SqlConnector(Database):
             columns = self._read_columns(plan)
             rows = [
                 tuple(_shortened(show(value)) for value in row)
-                for _, values in self.batches(self.limited(self.select(plan), limit), columns)
+                for _columns, values in self.batches(
+                    self.limited(self.select(plan), limit), columns
+                )
                 for row in zip(*values, strict=True)
             ]
         return Sample(columns, rows)
@@ -70,18 +73,27 @@ class SqlConnector(Database):
 
     def _read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         if not plan.table and not plan.query.strip():
-            raise SyncError("Choose a table or write a query.")
+            raise SyncError(_("Choose a table or write a query."))
         table = self.describe(plan.table) if plan.table else None
         available = table.columns if table else self.describe_query(single_query(plan.query))
         names = [column.name for column in available]
         if repeated := next((name for name in names if names.count(name) > 1), None):
-            raise SyncError(f"The query gives two columns named {repeated}; rename one with AS.")
+            raise SyncError(
+                _(
+                    "The query gives two columns named {column}; rename one with AS.",
+                    column=repeated,
+                )
+            )
         for selected in plan.columns:
             if selected.origin is Origin.COLUMN and selected.value not in names:
-                raise SyncError(f"{plan.table or 'The query'} has no column {selected.value}.")
+                raise SyncError(
+                    _("{table} has no column {column}.", table=plan.table, column=selected.value)
+                    if plan.table
+                    else _("The query has no column {column}.", column=selected.value)
+                )
         columns = self.describe_query(self.select(plan))
         if plan.columns and len(columns) != len(plan.columns):
-            raise SyncError("Each expression must give exactly one column.")
+            raise SyncError(_("Each expression must give exactly one column."))
         if table:
             columns = self.with_table_types(columns, table, self._expressions(plan))
         if not plan.columns:
@@ -241,7 +253,9 @@ class SqlConnector(Database):
         settings = cls.parse_url(url.strip())
         if settings is None:
             # The URL itself may hold a password.
-            raise options.error("connection", f"needs a jdbcUrl like {cls.url_example}")
+            raise options.error(
+                "connection", _("needs a jdbcUrl like {example}", example=cls.url_example)
+            )
         given = {name: options.text(name) for name in ("username", "password")}
         return cls(settings | {name: value for name, value in given.items() if value})
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 from engine.connectors.base import Connector
 from engine.connectors.sql.statements import name_parts, rolls_back, starts_with
 from engine.errors import MissingTableError, SyncError, unless_refused
+from engine.messages import gettext as _
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
 if TYPE_CHECKING:
@@ -45,11 +46,11 @@ class OrphanError(RowError):
 
 
 def no_columns() -> SyncError:
-    return SyncError("The query gives no columns; it must be a SELECT.")
+    return SyncError(_("The query gives no columns; it must be a SELECT."))
 
 
 def ended_transaction() -> SyncError:
-    return SyncError("It ends the load's transaction, as ROLLBACK does; remove that from it.")
+    return SyncError(_("It ends the load's transaction, as ROLLBACK does; remove that from it."))
 
 
 class StandIn(Protocol):
@@ -164,7 +165,9 @@ class Database(Connector):
         return similar[0] if len(similar) == 1 else None
 
     def missing(self, table: object) -> MissingTableError:
-        return MissingTableError(f"The table {table} does not exist in {self.address}.")
+        return MissingTableError(
+            _("The table {table} does not exist in {address}.", table=table, address=self.address)
+        )
 
     @abstractmethod
     def type_name(self, type_: ColumnType) -> str:
@@ -266,7 +269,9 @@ class Database(Connector):
         """TRUNCATE, but within the transaction on every system."""
         name = self.parse_name(table_sql)
         if name and self.is_referenced(self.describe(name).name):
-            raise SyncError(f"Other tables refer to {name}, so it cannot be truncated.")
+            raise SyncError(
+                _("Other tables refer to {name}, so it cannot be truncated.", name=name)
+            )
         self.empty(table_sql)
 
     @abstractmethod

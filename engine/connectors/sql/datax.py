@@ -12,13 +12,14 @@ from engine.connectors.base import Plugin
 from engine.connectors.sql.database import STAGING_PREFIX
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, Selected, Staging, WritePlan
 from engine.schema import Column, Kind, TableName
 
 _MILLISECONDS = 3
 
-LOSES_CHARACTERS = _("replaces the characters that the target's character set lacks")
+LOSES_CHARACTERS = gettext_noop("replaces the characters that the target's character set lacks")
 
 
 class DataxServer(ServerConnector):
@@ -39,10 +40,10 @@ class DataxServer(ServerConnector):
     def datax_hazard(self, column: Column) -> str:
         type_ = column.type
         if type_.has_seconds and (type_.scale or 0) > _MILLISECONDS:
-            return _("cuts microseconds")
+            return gettext_noop("cuts microseconds")
         if type_.kind is Kind.BOOLEAN and column.nullable:
-            return _("turns NULL into false")
-        return _("turns bits into 0 or 1") if type_.kind is Kind.BITS else ""
+            return gettext_noop("turns NULL into false")
+        return gettext_noop("turns bits into 0 or 1") if type_.kind is Kind.BITS else ""
 
     def datax_write_hazard(self, read: Column, written: Column) -> str:
         # NULLs and microseconds that the source cannot have are not at risk.
@@ -54,8 +55,12 @@ class DataxServer(ServerConnector):
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         if portable and plan.mode is Mode.UPSERT and not self.datax_upserts:
             raise SyncError(
-                f"DataX on its own has no upsert for {self.label}. Run the job in Syncdeck, which gives "
-                "DataX a staging table and merges its rows, or choose another write mode."
+                _(
+                    "DataX on its own has no upsert for {system}. Run the job in Syncdeck, "
+                    "which gives DataX a staging table and merges its rows, "
+                    "or choose another write mode.",
+                    system=self.label,
+                )
             )
         return super().writer_json(plan, portable=portable)
 
@@ -91,7 +96,11 @@ class DataxServer(ServerConnector):
             self.create_staging(table, definitions)
         except SyncError as error:
             raise SyncError(
-                f"DataX needs a staging table beside {plan.table}, which cannot be made. {error}",
+                _(
+                    "DataX needs a staging table beside {table}, which cannot be made. {error}",
+                    table=plan.table,
+                    error=error,
+                ),
                 transient=error.transient,
             ) from None
         try:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from engine.batch import Batch
 from engine.connectors.sql.database import Database, OrphanError, RowError
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.schema import Column, ColumnType, Table
 
@@ -100,7 +101,9 @@ class Loader:
         while len(waiting) != before:
             before = len(waiting)
             # Turning round each time settles a chain in one pass, whichever way it runs.
-            tries = ((row, [load.encode(row) for load in self._loads]) for row, _ in waiting[::-1])
+            tries = (
+                (row, [load.encode(row) for load in self._loads]) for row, _error in waiting[::-1]
+            )
             waiting = [
                 (row, error) for row, encoded in tries if (error := self._send(row, encoded))
             ]
@@ -154,7 +157,9 @@ class Loader:
                 load.send(piece, rows)
         except RowError as error:
             if not self._can_undo:
-                raise SyncError(f"{error} The rows before it stay, as writes are direct.") from None
+                raise SyncError(
+                    _("{error} The rows before it stay, as writes are direct.", error=error)
+                ) from None
             self._database.undo()
             failure = error
         self._database.release()

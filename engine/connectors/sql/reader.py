@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from engine.arrays import shortest_floats
 from engine.batch import Batch, PackedBatch
@@ -12,6 +13,7 @@ from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.statements import expand_tables, single_query
 from engine.errors import MissingTableError, SyncError
 from engine.job import expect_keys
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.report import log
 from engine.schema import Column, ColumnType, Kind, Table
@@ -33,6 +35,14 @@ class _Source:
     free: threading.Condition = field(default_factory=threading.Condition)
 
 
+class _Read(NamedTuple):
+    source: _Source
+    query: str
+    columns: Sequence[Column]
+    # What a rejected row is said to come from.
+    label: str
+
+
 class SqlReader(Reader):
     def __init__(self, dialect: type[SqlConnector], options: Options, context: Context) -> None:
         expect_keys(
@@ -47,34 +57,41 @@ class SqlReader(Reader):
         self._opened: list[SqlConnector] = []
         self._packed_types: list[ColumnType] = []
         if len({bool(source.tables) for source in self._sources}) > 1:
-            raise options.error("connection", "mixes table and querySql; use one of them")
+            raise options.error("connection", _("mixes table and querySql; use one of them"))
         if self._sources[0].tables:
             options.require("column")
         elif options.text("where").strip():
-            log("WARN", "where has no effect beside querySql, as in DataX. Put it in the query.")
+            log("WARN", _("where has no effect beside querySql, as in DataX. Put it in the query."))
 
     def open(self) -> tuple[Sequence[Column], list[Task]]:
-        reads: list[tuple[_Source, str, Sequence[Column], str]] = []
+        reads: list[_Read] = []
         for source in self._sources:
             database = self._connect(source)
             first = len(reads)
             for number, text in enumerate(source.queries, 1):
                 query = single_query(text)
-                label = f"query {number}" if len(source.queries) > 1 else "the query"
-                reads.append((source, query, database.describe_query(query), label))
+                label = (
+                    _("query {number}", number=number)
+                    if len(source.queries) > 1
+                    else _("the query")
+                )
+                reads.append(_Read(source, query, database.describe_query(query), label))
             for table in source.tables:
                 queries, columns = self._table_queries(database, table, len(source.tables))
-                reads += [(source, query, columns, table) for query in queries]
+                reads += [_Read(source, query, columns, table) for query in queries]
             self._add_channels(source, database, len(reads) - first)
-        widths = {len(columns) for _, _, columns, _ in reads}
+        widths = {len(read.columns) for read in reads}
         if len(widths) > 1:
-            counts = " and ".join(map(str, sorted(widths)))
+            counts = " / ".join(map(str, sorted(widths)))
             raise SyncError(
-                f"The tables or queries to read give {counts} columns; they must agree."
+                _(
+                    "The tables or queries to read give {counts} columns; they must agree.",
+                    counts=counts,
+                )
             )
         if self._sources[0].tables:
-            _require_same_order([(label, columns) for _, _, columns, label in reads])
-        return self._staged or reads[0][2], [partial(self._read, *read) for read in reads]
+            _require_same_order(reads)
+        return self._staged or reads[0].columns, [partial(self._read, *read) for read in reads]
 
     def pack(self, columns: Sequence[Column]) -> None:
         self._packed_types = [] if self._staged else [column.type for column in columns]
@@ -95,7 +112,7 @@ class SqlReader(Reader):
             except SyncError as error:
                 if database is source.candidates[-1]:
                     raise
-                log("WARN", f"{error} Trying the next jdbcUrl.")
+                log("WARN", _("{error} Trying the next jdbcUrl.", error=error))
         database.begin_read()
         source.idle.append(database)
         return database
@@ -115,7 +132,7 @@ class SqlReader(Reader):
         wanted = min(self._channels, tasks) - 1
         snapshot = database.share_snapshot() if wanted > 0 else ""
         # Without a shared snapshot, one connection reads all: a row that moves is still read once.
-        for _ in range(wanted if snapshot else 0):
+        for _channel in range(wanted if snapshot else 0):
             twin = database.twin()
             self._prepare(twin)
             twin.begin_read(snapshot)
@@ -158,11 +175,20 @@ class SqlReader(Reader):
             return ""
         column = database.find_column(table.columns, name)
         if column is None:
-            raise self._options.error("splitPk", f"names {name}, which {table.name} does not have")
+            raise self._options.error(
+                "splitPk",
+                _("names {name}, which {table} does not have", name=name, table=table.name),
+            )
         if self._channels <= tables:
             return ""
         if column.type.kind is not Kind.INTEGER or not database.share_snapshot():
-            log("INFO", f"Reading {table.name} as one stream, which gives each row exactly once.")
+            log(
+                "INFO",
+                _(
+                    "Reading {table} as one stream, which gives each row exactly once.",
+                    table=table.name,
+                ),
+            )
             return ""
         return database.quote(column.name)
 
@@ -192,7 +218,9 @@ class SqlReader(Reader):
             shortest_floats(each, column.type.precision) if column.type.kind is Kind.FLOAT else each
             for column, each in zip(self._staged, batch.values, strict=True)
         ]
-        return Batch(tuple(self._staged), tuple(values), batch.numbers, "the rows that DataX read")
+        return Batch(
+            tuple(self._staged), tuple(values), batch.numbers, _("the rows that DataX read")
+        )
 
 
 def _source(dialect: type[SqlConnector], options: Options, entry: Options) -> _Source:
@@ -201,7 +229,7 @@ def _source(dialect: type[SqlConnector], options: Options, entry: Options) -> _S
     tables = expand_tables(entry.texts("table"))
     queries = [query for query in entry.texts("querySql") if query.strip()]
     if bool(tables) == bool(queries):
-        raise SyncError(f"{entry.path} needs either table or querySql, and not both.")
+        raise SyncError(_("{path} needs either table or querySql, and not both.", path=entry.path))
     candidates = [dialect.from_job(url, options) for url in entry.texts("jdbcUrl")]
     return _Source(candidates, tables, queries)
 
@@ -215,10 +243,14 @@ def _describe(database: SqlConnector, table_sql: str) -> Table | None:
         return None
 
 
-def _require_same_order(tables: Sequence[tuple[str, Sequence[Column]]]) -> None:
-    names = [(label, [column.name.lower() for column in columns]) for label, columns in tables]
+def _require_same_order(reads: Sequence[_Read]) -> None:
+    names = [(read.label, [column.name.lower() for column in read.columns]) for read in reads]
     for (one, first), (other, second) in pairwise(names):
         if first != second and sorted(first) == sorted(second):
             raise SyncError(
-                f'{one} and {other} have their columns in different orders; list them, not "*".'
+                _(
+                    '{one} and {other} have their columns in different orders; list them, not "*".',
+                    one=one,
+                    other=other,
+                )
             )

@@ -3,6 +3,7 @@
 from engine.connectors.base import Connector
 from engine.connectors.sql.database import RECEIPTS, Database, RowError
 from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
 _WORD = ColumnType(Kind.TEXT, length=32)
@@ -21,9 +22,14 @@ def make_table(database: Connector, beside: TableName) -> None:
         # Another run may have made it in the same moment.
         if not _exists(database, name):
             raise SyncError(
-                f"To append each row exactly once, Syncdeck keeps the table {name}, which cannot "
-                f"be made. {error} Choose upsert or direct writes, or have it made and allow this "
-                f"user to read and write it: {' '.join(database.table_definition(table).split())}",
+                _(
+                    "To append each row exactly once, Syncdeck keeps the table {name}, which "
+                    "cannot be made. {error} Choose upsert or direct writes, "
+                    "or have it made and allow this user to read and write it: {definition}",
+                    name=name,
+                    error=error,
+                    definition=" ".join(database.table_definition(table).split()),
+                ),
                 transient=error.transient,
             ) from None
 

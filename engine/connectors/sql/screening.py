@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from engine.arrays import contents, indexes, quoted
 from engine.connectors.sql.database import RowError
 from engine.fitting.rule import out_of_range, would_round
+from engine.messages import gettext as _
 from engine.schema import Column
 
 _CHARACTERS_AT_ONCE = 500
@@ -35,9 +36,10 @@ def wall_times(instants: pa.Array) -> pa.Array:
 def refuse_skipped(values: pa.Array, skipped: Collection[str], column: Column, zone: str) -> None:
     """Raise if there are wall times that the zone leaves out. A server would move them on."""
     if skipped:
-        problem = (
-            f"does not exist in the time zone {zone}, whose clocks skip it; "
-            "to store it, give the target's session a zone without summer time"
+        problem = _(
+            "does not exist in the time zone {zone}, whose clocks skip it; to store it, "
+            "give the target's session a zone without summer time",
+            zone=zone,
         )
         refuse_rows(values, pc.is_in(values, pa.array(skipped)), column, problem)
 
@@ -64,7 +66,7 @@ class Repertoire:
             self._lacking |= set(sent) - _kept(sent, self._echo("|".join(sent)))
         self._asked |= present
         if lacking := "".join(present & self._lacking):
-            problem = f"has a character that the code page of {column.type} lacks"
+            problem = _("has a character that the code page of {type} lacks", type=column.type)
             refuse_rows(values, pc.match_substring_regex(values, f"[{lacking}]"), column, problem)
 
 

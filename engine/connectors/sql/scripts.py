@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from engine.connectors.sql.database import Database
 from engine.connectors.sql.statements import commits, controls_transaction, truncated_table
+from engine.messages import gettext as _
 from engine.report import log
 
 
@@ -22,7 +23,13 @@ def run(database: Database, statements: Sequence[str], *, direct: bool) -> Itera
         truncated = truncated_table(statement)
         shares = bool(truncated) or not database.commits_by_itself(statement)
         if is_open and not shares:
-            log("WARN", f"Statement {number} commits by itself, and so do those before it.")
+            log(
+                "WARN",
+                _(
+                    "Statement {number} commits by itself, and so do those before it.",
+                    number=number,
+                ),
+            )
             database.commit()
         elif shares and not is_open:
             database.begin_write()

@@ -11,7 +11,8 @@ from engine.connectors.base import Setting
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import RECEIPTS, STAGING_PREFIX
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 
 _HOST = r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)"
 _HOSTS = rf"{_HOST}(?::\d+)?(?:,{_HOST}(?::\d+)?)*"
@@ -20,26 +21,35 @@ _AFTER_USER = rf"(?P<hosts>{_HOSTS})(?:/(?P<database>[^?@]*))?(?:\?(?P<query>.*)
 
 def server_fields(port: int, *more: Setting) -> tuple[Setting, ...]:
     tls_modes = (
-        ("prefer", _("Use it if the server offers it")),
-        ("require", _("Require it")),
-        ("verify-ca", _("Require it, and check the certificate")),
-        ("verify-full", _("Require it, and check the certificate and the host name")),
-        ("disable", _("Off")),
+        ("prefer", gettext_noop("Use it if the server offers it")),
+        ("require", gettext_noop("Require it")),
+        ("verify-ca", gettext_noop("Require it, and check the certificate")),
+        ("verify-full", gettext_noop("Require it, and check the certificate and the host name")),
+        ("disable", gettext_noop("Off")),
     )
-    on_worker = _("A PEM file on the machines that run Syncdeck.")
+    on_worker = gettext_noop("A PEM file on the machines that run Syncdeck.")
     return (
-        Setting("host", _("Host"), required=True, guards_secrets=True),
-        Setting("port", _("Port"), required=True, default=str(port), guards_secrets=True),
-        Setting("database", _("Database"), required=True),
-        Setting("username", _("User name"), required=True),
-        Setting("password", _("Password"), secret=True),
+        Setting("host", gettext_noop("Host"), required=True, guards_secrets=True),
+        Setting(
+            "port", gettext_noop("Port"), required=True, default=str(port), guards_secrets=True
+        ),
+        Setting("database", gettext_noop("Database"), required=True),
+        Setting("username", gettext_noop("User name"), required=True),
+        Setting("password", gettext_noop("Password"), secret=True),
         *more,
         Setting(
-            "tls", _("TLS"), default="prefer", choices=tls_modes, guards_secrets=True, advanced=True
+            "tls",
+            gettext_noop("TLS"),
+            default="prefer",
+            choices=tls_modes,
+            guards_secrets=True,
+            advanced=True,
         ),
-        Setting("tls_ca", _("CA certificate"), on_worker, guards_secrets=True, advanced=True),
-        Setting("tls_cert", _("Client certificate"), on_worker, advanced=True),
-        Setting("tls_key", _("Client key"), on_worker, advanced=True),
+        Setting(
+            "tls_ca", gettext_noop("CA certificate"), on_worker, guards_secrets=True, advanced=True
+        ),
+        Setting("tls_cert", gettext_noop("Client certificate"), on_worker, advanced=True),
+        Setting("tls_key", gettext_noop("Client key"), on_worker, advanced=True),
     )
 
 
@@ -77,7 +87,10 @@ class ServerConnector(SqlConnector):
         )
         if not match:
             raise SyncError(
-                f"The URL's host or port is malformed. Write it like {cls.url_example}."
+                _(
+                    "The URL's host or port is malformed. Write it like {example}.",
+                    example=cls.url_example,
+                )
             )
         pairs = (pair.partition("=") for pair in (match["query"] or "").split("&"))
         options = {name.strip().lower(): unquote(value) for name, _equals, value in pairs}
@@ -98,11 +111,11 @@ class ServerConnector(SqlConnector):
         super().validate()
         hosts, ports = self.settings["host"].split(","), self.settings["port"].split(",")
         if not all(re.fullmatch(r"[\w.-]+|(?:[0-9a-fA-F]*:){2,}[0-9a-fA-F.]*", h) for h in hosts):
-            message = "The host must be a name or an address alone, without a port or a scheme."
+            message = _("The host must be a name or an address alone, without a port or a scheme.")
             raise SyncError(message, setting="host")
         in_range = all(re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 65536 for port in ports)
         if not in_range or len(ports) not in (1, len(hosts)):
-            raise SyncError("The port must be a number from 1 to 65535.", setting="port")
+            raise SyncError(_("The port must be a number from 1 to 65535."), setting="port")
 
     @property
     def hosts(self) -> list[tuple[str, str]]:
@@ -148,29 +161,60 @@ class ServerConnector(SqlConnector):
 
     def unreachable(self, detail: str) -> SyncError:
         """The sentence for a failure to get as far as signing in."""
-        where = f"{self.label} at {self.authority}"
         if re.search("resolve|translate host|not known|name resolution|nodename", detail, re.I):
-            message = f"The host {self.settings['host']} is not known; check its spelling."
+            message = _(
+                "The host {host} is not known; check its spelling.", host=self.settings["host"]
+            )
             return SyncError(message, setting="host", transient=True)
         if re.search("refused", detail, re.I):
-            message = f"Nothing listens on {self.authority}; check the host and the port."
+            message = _(
+                "Nothing listens on {address}; check the host and the port.", address=self.authority
+            )
             return SyncError(message, setting="port", transient=True)
         if re.search("timeout|timed out", detail, re.I):
-            message = (
-                f"No {self.label} answered at {self.authority}; check host, port and firewall."
+            message = _(
+                "No {system} answered at {address}; check host, port and firewall.",
+                system=self.label,
+                address=self.authority,
             )
             return SyncError(message, setting="host", transient=True)
         if re.search("ssl|tls|certificate", detail, re.I) and "negotiation" not in detail:
-            return SyncError(f"TLS with {where} failed: {detail.rstrip('.')}.", setting="tls")
-        return SyncError(f"Cannot connect to {where}: {detail.rstrip('.')}.", transient=True)
+            return SyncError(
+                _(
+                    "TLS with {system} at {address} failed: {detail}.",
+                    system=self.label,
+                    address=self.authority,
+                    detail=detail.rstrip("."),
+                ),
+                setting="tls",
+            )
+        return SyncError(
+            _(
+                "Cannot connect to {system} at {address}: {detail}.",
+                system=self.label,
+                address=self.authority,
+                detail=detail.rstrip("."),
+            ),
+            transient=True,
+        )
 
     def refused_password(self) -> SyncError:
-        message = f"{self.label} refused the password of the user {self.settings['username']}."
+        message = _(
+            "{system} refused the password of the user {username}.",
+            system=self.label,
+            username=self.settings["username"],
+        )
         return SyncError(message, setting="password")
 
     def unknown_database(self) -> SyncError:
-        message = f"The database {self.settings['database']} does not exist at {self.authority}."
+        message = _(
+            "The database {database} does not exist at {address}.",
+            database=self.settings["database"],
+            address=self.authority,
+        )
         return SyncError(message, setting="database")
 
     def lost_connection(self) -> SyncError:
-        return SyncError(f"The connection to {self.address} was lost.", transient=True)
+        return SyncError(
+            _("The connection to {address} was lost.", address=self.address), transient=True
+        )

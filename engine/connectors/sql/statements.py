@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 _PART = r"""(?:`(?:[^`]|``)+`|"(?:[^"]|"")+"|\[[^\]]+\]|[\w$][\w$#]*)"""
 NAME = rf"{_PART}(?:\s*\.\s*{_PART})*"
@@ -40,7 +41,9 @@ def split_statements(script: str) -> list[str]:
 def single_query(text: str) -> str:
     statements = split_statements(text)
     if len(statements) != 1:
-        raise SyncError(f"A query must be one statement, and this has {len(statements)}.")
+        raise SyncError(
+            _("A query must be one statement, and this has {count}.", count=len(statements))
+        )
     return statements[0]
 
 
@@ -125,7 +128,13 @@ def expand_tables(entries: list[str]) -> list[str]:
             continue
         low, high = sorted((match[2], match[3]), key=int)
         if int(high) - int(low) >= _MOST_TABLES:
-            raise SyncError(f"{name} names more tables than the limit of {_MOST_TABLES:,}.")
+            raise SyncError(
+                _(
+                    "{name} names more tables than the limit of {limit}.",
+                    name=name,
+                    limit=f"{_MOST_TABLES:,}",
+                )
+            )
         width = len(low) if low.startswith("0") else 0
         numbers = range(int(low), int(high) + 1)
         tables += [f"{match[1]}{number:0{width}}{match[4]}" for number in numbers]

@@ -13,12 +13,14 @@ from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.fitting import fit_batch
 from engine.fitting.rule import Policy
 from engine.fitting.spelling import Spelling
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.planning import upsert_key
 from engine.rejects import Rejects
 from engine.report import log
 from engine.schema import Column, Table, TableName
 
-DIRECT_HINT = (
+DIRECT_HINT = gettext_noop(
     'To write anyway, choose direct writes in the job ("directWrite": true in the writer).'
 )
 
@@ -46,7 +48,9 @@ class Target:
         self._rejects = rejects
         name = database.parse_name(sql)
         if name is None:
-            raise SyncError(f"{sql} is not a table's name; quote it if it has spaces or signs.")
+            raise SyncError(
+                _("{name} is not a table's name; quote it if it has spaces or signs.", name=sql)
+            )
         self._name = name
         self._had_rows = False
         self._merges = False
@@ -58,18 +62,26 @@ class Target:
         database, rules = self._database, self._rules
         table = database.describe(self._name)
         if not rules.direct and (obstacle := database.rollback_obstacle(table.name)):
-            raise SyncError(f"{obstacle} {DIRECT_HINT}")
+            raise SyncError(f"{obstacle} {_(DIRECT_HINT)}")
         columns = self._columns(table)
         if len(columns) != width:
             raise SyncError(
-                f"The reader gives {width} columns, but {len(columns)} of {self._name} are "
-                "to be written."
+                _(
+                    "The reader gives {width} columns, but {count} of {table} are to be written.",
+                    width=width,
+                    count=len(columns),
+                    table=self._name,
+                )
             )
         names = [column.name for column in columns]
         for column in table.columns:
             if column.name not in names and table.requires(column):
                 raise SyncError(
-                    f"The column {column.name} of {self._name} needs a value, and gets none."
+                    _(
+                        "The column {column} of {table} needs a value, and gets none.",
+                        column=column.name,
+                        table=self._name,
+                    )
                 )
         key = self._key(table, names)
         return LoadSpec(
@@ -151,8 +163,11 @@ class Target:
         protected = self._had_rows and not self._rules.allow_empty
         if protected and not database.has_rows(self._table.name):
             raise SyncError(
-                f"No rows arrived, so {self._name} would be left empty. If that is right, "
-                'allow an empty replace in the job ("allowEmpty": true in the writer).'
+                _(
+                    "No rows arrived, so {table} would be left empty. If that is right, "
+                    'allow an empty replace in the job ("allowEmpty": true in the writer).',
+                    table=self._name,
+                )
             )
 
     def publish(self) -> None:
@@ -175,11 +190,15 @@ class Target:
         for column in columns:
             if column.generated:
                 raise SyncError(
-                    f"The column {column.name} of {self._name} is computed, and cannot be written; "
-                    "list the other columns."
+                    _(
+                        "The column {column} of {table} is computed, and cannot be written; "
+                        "list the other columns.",
+                        column=column.name,
+                        table=self._name,
+                    )
                 )
             if columns.count(column) > 1:
-                raise SyncError(f"The column {column.name} is written twice.")
+                raise SyncError(_("The column {column} is written twice.", column=column.name))
         return columns
 
     def _find(self, table: Table, names: Sequence[str]) -> tuple[Column, ...]:
@@ -187,7 +206,9 @@ class Target:
         for name in names:
             column = self._database.find_column(table.columns, name)
             if column is None:
-                raise SyncError(f"The table {self._name} has no column {name}.")
+                raise SyncError(
+                    _("The table {table} has no column {name}.", table=self._name, name=name)
+                )
             found.append(column)
         return tuple(found)
 
@@ -197,12 +218,29 @@ class Target:
         wanted = [column.name for column in self._find(table, self._rules.key)]
         if self._database.upserts_on_any_key:
             if not table.keys and not table.is_view:
-                log("WARN", f"{self._name} has no unique key, so every row is added as a new one.")
+                log(
+                    "WARN",
+                    _(
+                        "{table} has no unique key, so every row is added as a new one.",
+                        table=self._name,
+                    ),
+                )
             return upsert_key(table, names, wanted) if wanted else ()
         key = upsert_key(table, names, wanted)
         if not key:
-            which = f"on ({', '.join(wanted)})" if wanted else "among the columns written"
-            raise SyncError(f"To update rows, {self._name} needs a primary or unique key {which}.")
+            raise SyncError(
+                _(
+                    "To update rows, {table} needs a primary or unique key on ({key}).",
+                    table=self._name,
+                    key=", ".join(wanted),
+                )
+                if wanted
+                else _(
+                    "To update rows, {table} needs a primary or unique key among the columns "
+                    "written.",
+                    table=self._name,
+                )
+            )
         return key
 
     def _merging_loads(self, spec: LoadSpec) -> list[Load]:
@@ -212,8 +250,11 @@ class Target:
         key = upsert_key(table, solid, ())
         if not key:
             raise SyncError(
-                f"Other tables refer to {self._name}, so its rows must be replaced in place, "
-                "and for that its primary key must be among the columns written."
+                _(
+                    "Other tables refer to {table}, so its rows must be replaced in place, "
+                    "and for that its primary key must be among the columns written.",
+                    table=self._name,
+                )
             )
         name = database.temporary_twin(table, f"syncdeck_seen_{secrets.token_hex(4)}", key)
         positions = [spec.names.index(column) for column in key]

@@ -22,6 +22,7 @@ from engine.fitting.rule import Policy
 from engine.fitting.spelling import Spelling
 from engine.javatime import zone_info
 from engine.job import expect_keys
+from engine.messages import gettext as _
 from engine.options import Options
 from engine.report import log
 from engine.schema import Column
@@ -84,8 +85,12 @@ class SqlWriter(Writer):
     def open(self, source: Sequence[Column], tasks: int) -> None:
         if len(self._targets) not in (1, tasks):
             raise SyncError(
-                f"The writer has {len(self._targets)} tables and the reader {tasks}; "
-                "several tables pair off one to one."
+                _(
+                    "The writer has {count} tables and the reader {tasks}; "
+                    "several tables pair off one to one.",
+                    count=len(self._targets),
+                    tasks=tasks,
+                )
             )
         for transaction in self._transactions:
             transaction.connect()
@@ -137,7 +142,13 @@ class _Transaction:
         for target in self.targets if statements else ():
             target.note_rows()
         for statement in early:
-            log("WARN", f"preSql {opening(statement.sql)} runs before the load's transaction.")
+            log(
+                "WARN",
+                _(
+                    "preSql {statement} runs before the load's transaction.",
+                    statement=opening(statement.sql),
+                ),
+            )
             self._execute(statement)
         self.database.begin_write()
         alone = len(shared) == len(self.targets) == 1 and not self._statements("postSql")
@@ -169,15 +180,20 @@ class _Transaction:
         except SyncError as error:
             if error.transient:
                 raise SyncError(
-                    f"{error} That was during the commit, so look whether the rows arrived "
-                    "before you run the job again."
+                    _(
+                        "{error} That was during the commit, "
+                        "so look whether the rows arrived before you run the job again.",
+                        error=error,
+                    )
                 ) from None
             raise
         try:
             for statement in self._after_commit:
                 self._execute(statement)
         except SyncError as error:
-            raise SyncError(f"The rows were written and stay, but then {error}") from None
+            raise SyncError(
+                _("The rows were written and stay, but then {error}", error=error)
+            ) from None
 
     def _statements(self, option: str) -> list[_Statement]:
         return [
@@ -202,8 +218,12 @@ class _Transaction:
                 early.append(statement)
             elif self._commits_by_itself(statement):
                 raise SyncError(
-                    f"preSql {opening(statement.sql)} commits by itself, so a failed load would "
-                    f"cost the old rows. {DIRECT_HINT}"
+                    _(
+                        "preSql {statement} commits by itself, "
+                        "so a failed load would cost the old rows. {hint}",
+                        statement=opening(statement.sql),
+                        hint=_(DIRECT_HINT),
+                    )
                 )
             else:
                 deferred.append(statement)
@@ -224,7 +244,12 @@ class _Transaction:
             else:
                 self.database.execute(statement.sql)
         except SyncError as error:
-            message = f"{statement.option} {opening(statement.sql)} failed. {error}"
+            message = _(
+                "{option} {statement} failed. {error}",
+                option=statement.option,
+                statement=opening(statement.sql),
+                error=error,
+            )
             raise SyncError(message, transient=error.transient) from None
 
 
@@ -235,6 +260,7 @@ def _write_mode(options: Options) -> tuple[Conflict, list[str]]:
     )
     if not match:
         raise options.error(
-            "writeMode", f"must be insert, insert ignore, replace or update, not {text!r}"
+            "writeMode",
+            _("must be insert, insert ignore, replace or update, not {value}", value=repr(text)),
         )
     return Conflict(" ".join(match[1].lower().split())), split_list(match[2] or "")

@@ -20,7 +20,8 @@ from engine.connectors.sql.database import (
 )
 from engine.connectors.sqlite import types
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class SQLite(SqlConnector):
     kind = plugin = types.SYSTEM
     label = "SQLite"
     url_example = "jdbc:sqlite:/path/to/file.db"
-    fields = (Setting("path", _("File"), required=True, local_path=True),)
+    fields = (Setting("path", gettext_noop("File"), required=True, local_path=True),)
     runs_on_datax = False
     # A name in double quotes that matches no column would be taken for a string.
     quote_mark = "`"
@@ -73,7 +74,7 @@ class SQLite(SqlConnector):
     def open_connection(self) -> sqlite3.Connection:
         path = Path(self.address).absolute()
         if not path.is_file():
-            raise SyncError(f"There is no file {self.address}.", setting="path")
+            raise SyncError(_("There is no file {address}.", address=self.address), setting="path")
         connection = sqlite3.connect(
             f"file:{quote(str(path))}?mode=rw",
             uri=True,
@@ -93,9 +94,14 @@ class SQLite(SqlConnector):
             refusal = OrphanError if "FOREIGN KEY" in str(error) else RowError
             return refusal(f"{error}.", column[1] if column else "")
         if code == sqlite3.SQLITE_NOTADB:
-            return SyncError(f"{self.address} is not an SQLite database.", setting="path")
+            return SyncError(
+                _("{address} is not an SQLite database.", address=self.address), setting="path"
+            )
         is_busy = code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
-        return SyncError(f"SQLite says of {Path(self.address).name}: {error}.", transient=is_busy)
+        return SyncError(
+            _("SQLite says of {file}: {error}.", file=Path(self.address).name, error=error),
+            transient=is_busy,
+        )
 
     def interrupt(self) -> None:
         if self._connection is not None:
@@ -128,7 +134,7 @@ class SQLite(SqlConnector):
                 bool(unique) and not partial,
                 tuple(n for (n,) in self.execute("SELECT name FROM pragma_index_info(?)", index)),
             )
-            for _, index, unique, _, partial in self.execute(
+            for _place, index, unique, _origin, partial in self.execute(
                 "SELECT * FROM pragma_index_list(?)", name
             )
         ]
@@ -144,11 +150,11 @@ class SQLite(SqlConnector):
                     generated=hidden >= _FIRST_GENERATED,
                     counts_itself=primary == (column,) and declared.upper() == "INTEGER",
                 )
-                for _, column, declared, not_null, default, in_key, hidden in rows
+                for _place, column, declared, not_null, default, in_key, hidden in rows
             ),
             primary_key=primary,
             unique_keys=tuple(k for unique, k in indexes if unique and all(k) and k != primary),
-            indexed=frozenset(key[0] for key in [primary, *(k for _, k in indexes)] if key),
+            indexed=frozenset(key[0] for key in [primary, *(k for _unique, k in indexes)] if key),
             is_view=relation == "view",
             has_triggers=bool(self.execute(triggers, name)),
             references=tuple(TableName(parent) for (parent,) in self.execute(_PARENTS, name)),

@@ -6,6 +6,7 @@ from itertools import groupby
 from engine.connectors.sql.database import Database, no_columns
 from engine.connectors.sqlserver.types import ROWVERSION, column_type
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.schema import Column, Kind, Table, TableName
 
 SCHEMAS = """
@@ -90,7 +91,7 @@ def describe(database: Database, table: TableName) -> Table:
     primary: tuple[str, ...] = ()
     unique, indexed = [], set()
     for index, parts in groupby(database.execute(_INDEXES.format(number)), lambda row: row[:-1]):
-        _, is_primary, is_unique, is_filtered, condition = index
+        _number, is_primary, is_unique, is_filtered, condition = index
         key = tuple(part[-1] for part in parts)
         indexed.add(key[0])
         if is_primary:
@@ -128,6 +129,10 @@ def describe_query(database: Database, query: str) -> tuple[Column, ...]:
 def require_plain_type(column: Column) -> None:
     if column.type.kind is Kind.OTHER:
         raise SyncError(
-            f"The column {column.name} is {column.type}, which cannot be copied exactly. "
-            "Leave it out, or cast it in a query."
+            _(
+                "The column {column} is {type}, which cannot be copied exactly. Leave it out, "
+                "or cast it in a query.",
+                column=column.name,
+                type=column.type,
+            )
         )

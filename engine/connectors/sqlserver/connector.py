@@ -12,7 +12,8 @@ from engine.connectors.sql.statements import name_parts, single_query, starts_wi
 from engine.connectors.sqlserver import catalog, tsql, types
 from engine.connectors.sqlserver.session import Session
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
@@ -107,8 +108,11 @@ class SqlServer(Session):
             return query
         if not starts_with(r"select\b|with\b|\(", query):
             raise SyncError(
-                f"The column {columns[fine.index(True)].name} has seven digits after the second, "
-                "which only a SELECT can give exactly. Have the procedure return it as text."
+                _(
+                    "The column {column} has seven digits after the second, "
+                    "which only a SELECT can give exactly. Have the procedure return it as text.",
+                    column=columns[fine.index(True)].name,
+                )
             )
         names = [f"c{index}" for index in range(len(columns))]
         values = [
@@ -128,7 +132,7 @@ class SqlServer(Session):
             cursor.execute(self.exact_query(query, columns))
             yield from batches(cursor.fetchmany, columns)
             if cursor.nextset() and cursor.description:
-                raise SyncError("The query gives several sets of rows; it must give one.")
+                raise SyncError(_("The query gives several sets of rows; it must give one."))
 
     # Cursors
 
@@ -201,7 +205,7 @@ class SqlServer(Session):
             if table_sql:
                 self.execute(f"SET IDENTITY_INSERT {table_sql} ON")
         except SyncError as error:
-            hint = "Writing an identity column takes the right to ALTER its table."
+            hint = _("Writing an identity column takes the right to ALTER its table.")
             raise SyncError(f"{error} {hint}", transient=error.transient) from None
         self._takes_identities = table_sql
 
@@ -226,7 +230,7 @@ class SqlServer(Session):
 
     def datax_hazard(self, column: Column) -> str:
         if column.type.kind in (Kind.INSTANT, Kind.OTHER):
-            return _("refuses the type")
+            return gettext_noop("refuses the type")
         return super().datax_hazard(column)
 
     def datax_write_hazard(self, read: Column, written: Column) -> str:

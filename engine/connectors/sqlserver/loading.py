@@ -28,6 +28,7 @@ from engine.connectors.sql.screening import (
 from engine.connectors.sqlserver import catalog, types
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.schema import Column, Kind
 
 if TYPE_CHECKING:
@@ -76,10 +77,12 @@ class _SetLoad(Load):
         except RowError as error:
             # Some errors, such as a trigger's, cost the whole transaction and not just the row.
             if database.execute("SELECT XACT_STATE()") != [(1,)]:
-                raise SyncError(f"SQL Server ended the whole load for one row: {error}") from None
+                raise SyncError(
+                    _("SQL Server ended the whole load for one row: {error}", error=error)
+                ) from None
             raise
         if self.spec.conflict is Conflict.REJECT and inserted < len(batch):
-            raise RowError("its key is taken, and the table would drop it (IGNORE_DUP_KEY).")
+            raise RowError(_("its key is taken, and the table would drop it (IGNORE_DUP_KEY)."))
 
     def finish(self) -> None:
         self._database.allow_identities("")

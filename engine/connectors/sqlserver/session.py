@@ -15,7 +15,8 @@ from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.connectors.sqlserver import catalog, tsql, urls
 from engine.errors import SyncError
-from engine.messages import gettext_noop as _
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 
 # NULL, constraints, a view's check, duplicate keys, an index entry too long, overflow, cut text.
 _ROW_ERRORS = {515, 547, 550, 2601, 2627, 1946, 220, 232, 242, 8115, 2628, 8152}
@@ -38,12 +39,15 @@ class Abilities(NamedTuple):
 
 
 def _fields() -> tuple[Setting, ...]:
-    instance = _("Such as SQLEXPRESS. Its port is then asked of the SQL Server Browser.")
-    intents = (("", _("The primary")), ("ReadOnly", _("A readable secondary")))
+    instance = gettext_noop("Such as SQLEXPRESS. Its port is then asked of the SQL Server Browser.")
+    intents = (
+        ("", gettext_noop("The primary")),
+        ("ReadOnly", gettext_noop("A readable secondary")),
+    )
     fields = server_fields(
         1433,
-        Setting("instance", _("Named instance"), instance, guards_secrets=True),
-        Setting("intent", _("Replica"), choices=intents, advanced=True),
+        Setting("instance", gettext_noop("Named instance"), instance, guards_secrets=True),
+        Setting("intent", gettext_noop("Replica"), choices=intents, advanced=True),
     )
     # SQL Server takes no client certificates.
     return tuple(field for field in fields if field.name not in ("tls_cert", "tls_key"))
@@ -84,13 +88,15 @@ class Session(DataxServer):
 
     def validate(self) -> None:
         if re.search(r"[\\,]", self.settings["host"]):
-            message = "The host must be one name alone; the instance and the port have own fields."
+            message = _(
+                "The host must be one name alone; the instance and the port have own fields."
+            )
             raise SyncError(message, setting="host")
         super().validate()
         if not re.fullmatch(r"[\w$#]*", self.settings["instance"]):
-            raise SyncError("The instance must be its name alone.", setting="instance")
+            raise SyncError(_("The instance must be its name alone."), setting="instance")
         if not self.settings["tls_ca"].isprintable():
-            raise SyncError("The CA certificate must be the path of a file.", setting="tls_ca")
+            raise SyncError(_("The CA certificate must be the path of a file."), setting="tls_ca")
 
     # Connecting
 
@@ -100,7 +106,9 @@ class Session(DataxServer):
         self.driver_errors = link.ERRORS
         tls, authority = self.settings["tls"], self.settings["tls_ca"]
         if tls.startswith("verify") and authority and not Path(authority).is_file():
-            raise SyncError(f"The CA certificate {authority} does not exist.", setting="tls_ca")
+            raise SyncError(
+                _("The CA certificate {path} does not exist.", path=authority), setting="tls_ca"
+            )
         # The driver cannot merely prefer TLS: it insists, or else it encrypts only the sign-in.
         for mode in ("require", "sign-in") if tls == "prefer" else (tls,):
             try:
@@ -120,12 +128,13 @@ class Session(DataxServer):
         if _WRONG_PASSWORD in numbers:
             return self.refused_password()
         if told:
-            message = f"SQL Server refused the user: {told[0][1]}."
+            message = _("SQL Server refused the user: {detail}.", detail=told[0][1])
             return SyncError(message, setting="username", transient=bool(numbers & _PASSING_ERRORS))
         if self.settings["instance"] and "Net-Lib" not in complaint and "unavailable" in complaint:
-            message = (
-                f"No SQL Server Browser told the port of {self.authority}; "
-                "check the instance's name, or give its port instead."
+            message = _(
+                "No SQL Server Browser told the port of {address}; check the instance's name, "
+                "or give its port instead.",
+                address=self.authority,
             )
             return SyncError(message, setting="instance", transient=True)
         # That is all that the driver says of a handshake that fails, for whatever reason.
@@ -133,8 +142,18 @@ class Session(DataxServer):
             re.fullmatch(r"(Unexpected EOF.*)?[\w ]+ connection failed.*", complaint)
             and tls != "disable"
         ):
-            doubt = "its certificate passes the check" if "verify" in tls else "it speaks TLS 1.2"
-            message = f"TLS with SQL Server at {self.authority} failed; see that {doubt}."
+            message = (
+                _(
+                    "TLS with SQL Server at {address} failed; "
+                    "see that its certificate passes the check.",
+                    address=self.authority,
+                )
+                if "verify" in tls
+                else _(
+                    "TLS with SQL Server at {address} failed; see that it speaks TLS 1.2.",
+                    address=self.authority,
+                )
+            )
             return SyncError(message, setting="tls")
         return self.unreachable(complaint)
 
@@ -144,21 +163,27 @@ class Session(DataxServer):
         told = link.told(error)
         complaint = "" if told else link.complaint(error)
         if "timed out" in complaint:
-            return SyncError(f"SQL Server gave no answer within {BROWSE_SECONDS} seconds.")
+            return SyncError(
+                _("SQL Server gave no answer within {seconds} seconds.", seconds=BROWSE_SECONDS)
+            )
         if re.search(_LOST, complaint) or (getattr(error, "severity", 0) or 0) >= _FATAL_SEVERITY:
             return self.lost_connection()
         if not told:
-            return SyncError(f"The driver of SQL Server says: {complaint.rstrip('.')}.")
+            return SyncError(
+                _("The driver of SQL Server says: {detail}.", detail=complaint.rstrip("."))
+            )
         number, text = told[0]
         if number in _ROW_ERRORS:
             column = re.search("column ['\"](.+?)['\"]", text)
             # The name of the constraint's kind is the same in every language.
             kind = OrphanError if "FOREIGN KEY" in text.upper() else RowError
             return kind(f"{text}.", column[1] if column else "")
+        message = _("SQL Server at {address} says: {detail}.", address=self.address, detail=text)
         if number == _LOCK_TIMEOUT:
-            text += ". A read waits for writers unless the database allows snapshot isolation"
-        transient = number in (*_PASSING_ERRORS, _LOCK_TIMEOUT)
-        return SyncError(f"SQL Server at {self.address} says: {text}.", transient=transient)
+            message += " " + _(
+                "A read waits for writers unless the database allows snapshot isolation."
+            )
+        return SyncError(message, transient=number in (*_PASSING_ERRORS, _LOCK_TIMEOUT))
 
     def interrupt(self) -> None:
         if self._socket:
