@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from posixpath import relpath
+from posixpath import basename, relpath
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 
@@ -47,6 +48,16 @@ class Pick:
     parser: Parser | None = None
 
 
+class _Shape(NamedTuple):
+    table: str
+    columns: frozenset[str]
+
+    @classmethod
+    def of(cls, decoder: Decoder) -> Self:
+        table = names.table_of(basename(decoder.source.path))
+        return cls(table, frozenset(column.name for column in decoder.columns))
+
+
 class FileReader(Reader):
     def __init__(
         self,
@@ -76,8 +87,8 @@ class FileReader(Reader):
     def open(self) -> tuple[Sequence[Column], list[Task]]:
         decoders = self.decoders()
         picks = self._picks or self._every_column(decoders)
-        known = {column.name for decoder in decoders for column in decoder.columns}
-        places = [[self._place(pick, d, known) for pick in picks] for d in decoders]
+        shapes = set(map(_Shape.of, decoders))
+        places = [[self._place(pick, d, shapes) for pick in picks] for d in decoders]
         columns = tuple(
             self._column(number, pick, decoders, [each[number] for each in places])
             for number, pick in enumerate(picks)
@@ -116,6 +127,18 @@ class FileReader(Reader):
         return relpath(path, self._store.root) if self._store.root else path
 
     def _source(self, path: str) -> Source:
+        ending = names.split_endings(path)[1].lower()
+        own_format = names.FORMATS.get(ending, self._format)
+        # A datasource's subfolder is read in one format, which would garble a file of another.
+        if self._store.root and own_format != self._format and ending != ".txt":
+            raise SyncError(
+                _(
+                    "{path} is not in the datasource's format; name such files by a pattern "
+                    "that ends in *{ending}.",
+                    path=self._shown(path),
+                    ending=ending,
+                )
+            )
         by_ending = names.compression_of(path) if self._packed else ""
         compression = self._compression or by_ending
         return Source(self._store, path, compression, self._encoding, name=self._shown(path))
@@ -176,7 +199,7 @@ class FileReader(Reader):
         widest = max(decoders, key=lambda decoder: len(decoder.columns) > 1)
         return [Pick(column.name, index) for index, column in enumerate(widest.columns)]
 
-    def _place(self, pick: Pick, decoder: Decoder, known: set[str]) -> int | None:
+    def _place(self, pick: Pick, decoder: Decoder, shapes: set[_Shape]) -> int | None:
         """Where a file has that column. None is a constant, or a column that is all NULL."""
         if pick.constant is not None:
             return None
@@ -192,10 +215,14 @@ class FileReader(Reader):
             return pick.index
         if (place := decoder.find(pick.name)) is not None:
             return place
-        # A job may have written some of a table's columns only, and JSON may leave NULLs out.
-        if pick.name in known and names.is_part(decoder.source.path):
-            return None
-        if pick.name in known and self._format == "jsonl":
+        having = (shape for shape in shapes if pick.name in shape.columns)
+        if names.is_part(decoder.source.path):
+            # A job may have written only some of the columns; but not those of another table.
+            own = _Shape.of(decoder)
+            if any(own.table == shape.table or own.columns < shape.columns for shape in having):
+                return None
+        elif self._format == "jsonl" and any(having):
+            # JSON may leave its NULLs out.
             return decoder.add_column(pick.name)
         present = [repr(column.name) for column in decoder.columns]
         listed = ", ".join(present[:_LISTED_NAMES]) + ", …" * (len(present) > _LISTED_NAMES)

@@ -92,6 +92,22 @@ def test_files_that_name_no_columns_take_a_second_load(folder, name, settings, r
         assert check(source, target, plan, on_datax=False) == []
 
 
+def test_another_tables_rows_are_not_read_as_nulls(folder):
+    write_table(folder, "all/monday.csv", PAIR[:1], [("1",)])
+    write_table(folder, "all/tuesday.csv", PAIR, [("2", "b")])
+    assert read_table(folder, "all", "id", "name").clean == [("1", None), ("2", "b")]
+    write_table(folder, "all/prices.csv", columns_of(id=Kind.TEXT, price=Kind.TEXT), [("3", "9")])
+    with pytest.raises(SyncError, match=r"prices__\w+.csv has no column 'name'"):
+        read_table(folder, "all", "id", "name")
+
+
+def test_a_subfolders_file_is_not_read_in_the_wrong_format(folder):
+    write_table(folder, "day/a.jsonl", PAIR, [("1", "a")])
+    with pytest.raises(SyncError, match=r"a pattern that ends in \*.jsonl"):
+        read_table(folder, "day")
+    assert read_table(folder, "day/*.jsonl").clean == [("1", "a")]
+
+
 def test_a_subfolder_is_not_written_as_a_table(place):
     place.put("orders/old.csv", b"id,name\n1,old\n")
     with pytest.raises(SyncError, match="orders is a folder"):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine.connectors.files import jsonlines
 from engine.errors import SyncError
 from engine.schema import Kind
 from tests.support.files import columns_of, read_table, write_table
@@ -58,9 +59,10 @@ def test_a_bad_line_is_rejected_by_its_number(load, line, reason):
     assert [(number, reason in why) for number, _, why in result.rejects] == [(101, True)]
 
 
-def test_a_key_that_comes_late_is_not_dropped_in_silence(load):
-    text = '{"a": 1}\n' * 40_000 + '{"a": 2, "late": 3}\n'
-    assert load(text).rejects[0][:2] == (40_001, "late")
+def test_a_key_that_comes_late_is_not_dropped_in_silence(load, monkeypatch):
+    monkeypatch.setattr(jsonlines, "HEAD_CHARACTERS", 100)
+    text = '{"a": 1}\n' * 400 + '{"a": 2, "late": 3}\n'
+    assert load(text).rejects[0][:2] == (401, "late")
     assert load(text, "a").clean[-1] == ("2",)
 
 
