@@ -6,7 +6,9 @@ import pyarrow as pa
 import pytest
 
 from engine.checks import datax_hazards
+from engine.connectors.sql.loading import Conflict, LoadSpec
 from engine.connectors.sqlserver.literals import table_of
+from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
 from engine.jobjson import job_json, script_json
 from engine.plans import Mode, Origin, ReadPlan, Selected
@@ -166,6 +168,16 @@ def test_datax_alone_would_replace_what_a_code_page_lacks(sqlserver, postgresql)
         for table, columns in (("dst", ["a"]), ("new", [])):
             hazards = datax_hazards(source, target, plan_for(postgresql, "src", table))
             assert [hazard.column for hazard in hazards] == columns
+
+
+def test_an_upsert_can_count_the_rows_that_an_index_might_drop(sqlserver):
+    sqlserver.execute("create table dst (id int primary key)", "insert into dst values (1)")
+    with connector(sqlserver) as system:
+        table = system.describe(TableName("dst"))
+        spec = LoadSpec(table, table.columns, Conflict.UPDATE, ("id",))
+        fields = [pa.array(list("1223")), pa.array(list("0123"))]
+        upsert = Statements(system, spec, "", counts_new=True).from_literals(fields)
+        assert system.execute(upsert) == [(2, 2)]
 
 
 def test_identity_columns_keep_their_values_in_a_schema(sqlserver, postgresql):

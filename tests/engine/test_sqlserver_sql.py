@@ -165,9 +165,8 @@ def test_only_times_with_seven_digits_come_as_text():
 def test_each_write_mode_parses(conflict, as_json):
     key = (COLUMNS[0].name, COLUMNS[1].name)
     table = Table(TableName("a b", "dbo"), (*COLUMNS, FINE, ROWVERSION), primary_key=key)
-    statements = Statements(
-        SYSTEM, LoadSpec(table, COLUMNS, conflict, key, source=(TEXT, TEXT)), "v"
-    )
+    spec = LoadSpec(table, COLUMNS, conflict, key, source=(TEXT, TEXT))
+    statements = Statements(SYSTEM, spec, "v", counts_new=False)
     fields = [pa.array(["😀", None]), pa.array([b"a", b""])]
     fields += [pa.array(["it's", None])] * (len(COLUMNS) + statements.numbers_rows - 2)
     *updates, insert, _count = parsed(

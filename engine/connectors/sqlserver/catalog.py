@@ -25,6 +25,9 @@ SELECT snapshot_isolation_state, is_read_committed_snapshot_on, compatibility_le
 FROM sys.databases WHERE name = DB_NAME()
 """
 IDENTITY = "SELECT name FROM sys.columns WHERE object_id = OBJECT_ID(%s) AND is_identity = 1"
+DROPS_DUPLICATES = """
+SELECT 1 FROM sys.indexes WHERE object_id = OBJECT_ID(%s) AND ignore_dup_key = 1
+"""
 REFERENCES = """
 SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = OBJECT_ID(%s) AND is_disabled = 0
 """

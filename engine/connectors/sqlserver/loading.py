@@ -56,7 +56,8 @@ class _SetLoad(Load):
         self._database = database
         identity = database.identity(spec.table.name)
         self._writes_identity = identity in spec.names
-        self._statements = Statements(database, spec, identity)
+        counts_new = bool(spec.key and database.execute(catalog.DROPS_DUPLICATES, self.table_sql))
+        self._statements = Statements(database, spec, identity, counts_new=counts_new)
         self._repertoires = {
             column.type.collation: Repertoire(partial(database.echo, column.type.collation))
             for column in spec.columns
@@ -64,8 +65,7 @@ class _SetLoad(Load):
         }
 
     @abstractmethod
-    def _write(self, batch: Batch, encoded: Any) -> int:
-        """Give the number of rows that were inserted."""
+    def _write(self, batch: Batch, encoded: Any) -> None: ...
 
     def send(self, batch: Batch, encoded: Any) -> None:
         for values, column in zip(batch.values, self.spec.columns, strict=True):
@@ -73,7 +73,7 @@ class _SetLoad(Load):
         database = self._database
         database.allow_identities(self.table_sql if self._writes_identity else "")
         try:
-            inserted = self._write(batch, encoded)
+            self._write(batch, encoded)
         except RowError as error:
             # Some errors, such as a trigger's, cost the whole transaction and not just the row.
             if database.execute("SELECT XACT_STATE()") != [(1,)]:
@@ -81,11 +81,14 @@ class _SetLoad(Load):
                     _("SQL Server ended the whole load for one row: {error}", error=error)
                 ) from None
             raise
-        if self.spec.conflict is Conflict.REJECT and inserted < len(batch):
-            raise RowError(_("its key is taken, and the table would drop it (IGNORE_DUP_KEY)."))
 
     def finish(self) -> None:
         self._database.allow_identities("")
+
+    def _execute(self, rows: int, statement: str, *parameters: str) -> None:
+        [(inserted, due)] = self._database.execute(statement, *parameters)
+        if inserted < (rows if self.spec.conflict is Conflict.REJECT else due):
+            raise RowError(_("its key is taken, and the table would drop it (IGNORE_DUP_KEY)."))
 
     def _fields(self, batch: Batch) -> list[pa.Array]:
         fields = list(map(self._normalized, batch.values, self.spec.columns))
@@ -145,10 +148,10 @@ class JsonLoad(_SetLoad):
         kinds = chain((column.type.kind for column in self.spec.columns), [Kind.INTEGER])
         return joined_lines(list(map(_json_value, self._fields(batch), kinds)), ",", "null", "],[")
 
-    def _write(self, batch: Batch, encoded: pa.Array) -> int:  # noqa: ARG002
+    def _write(self, batch: Batch, encoded: pa.Array) -> None:
         call = "EXEC sp_executesql %s, N'@rows nvarchar(max)', %s"
         rows = f"[[{str(contents(encoded)[:-2], 'utf-8')}]"
-        return int(self._database.execute(call, self._statements.from_json(), rows)[0][0])
+        self._execute(len(batch), call, self._statements.from_json(), rows)
 
 
 class LiteralLoad(_SetLoad):
@@ -158,11 +161,11 @@ class LiteralLoad(_SetLoad):
         # How a row is spelt depends on the others in its statement, which only `send` knows.
         return range(len(batch))
 
-    def _write(self, batch: Batch, encoded: range) -> int:  # noqa: ARG002
+    def _write(self, batch: Batch, encoded: range) -> None:  # noqa: ARG002
         step = self.spec.batch_size or _LITERAL_ROWS
-        pieces = (self._fields(batch.slice(start, step)) for start in range(0, len(batch), step))
-        statements = map(self._statements.from_literals, pieces)
-        return sum(self._database.execute(statement)[0][0] for statement in statements)
+        for start in range(0, len(batch), step):
+            piece = batch.slice(start, step)
+            self._execute(len(piece), self._statements.from_literals(self._fields(piece)))
 
 
 def _json_value(values: pa.Array, kind: Kind) -> pa.Array:

@@ -18,9 +18,14 @@ _ROWS = "\0"
 
 
 class Statements:
-    """MERGE is avoided: it fails on a key that comes twice, and would lock far more."""
+    """Each gives the number of rows that it inserted, and with `counts_new` how many were due.
 
-    def __init__(self, database: Database, spec: LoadSpec, identity: str) -> None:
+    MERGE is avoided: it fails on a key that comes twice, and would lock far more.
+    """
+
+    def __init__(
+        self, database: Database, spec: LoadSpec, identity: str, *, counts_new: bool
+    ) -> None:
         self._database = database
         self._spec = spec
         self._table = database.qualified(spec.table.name)
@@ -33,7 +38,14 @@ class Statements:
         self.numbers_rows = bool(self._keys)
         if self.numbers_rows:
             self._carriers["n"] = "int"
-        self._parts = f"{self._update(identity)}{self._insert()}; SELECT @@ROWCOUNT".split(_ROWS)
+        new, due = self._new_rows(), "@due" if counts_new else "0"
+        count = f"DECLARE @due int = (SELECT COUNT(*) FROM {new}); " if counts_new else ""
+        values = self._aliases.values() if self._keys else map(self._value, self._aliases)
+        insert = f"INSERT INTO {self._table} ({database.quote_all(spec.names)})"
+        self._parts = (
+            f"{self._update(identity)}{count}{insert} SELECT {', '.join(values)} FROM {new}; "
+            f"SELECT @@ROWCOUNT, {due}"
+        ).split(_ROWS)
 
     def from_json(self) -> str:
         """For the parameter @rows, an array of arrays."""
@@ -63,16 +75,14 @@ class Statements:
             f"JOIN {self._winners()} ON {self._same(spec.key)} WHERE s.place = 1; "
         )
 
-    def _insert(self) -> str:
-        insert = f"INSERT INTO {self._table} ({self._database.quote_all(self._spec.names)}) SELECT"
+    def _new_rows(self) -> str:
         if not self._keys:
-            return f"{insert} {', '.join(map(self._value, self._aliases))} FROM {_ROWS}"
+            return _ROWS
         absent = "".join(
             f" AND NOT EXISTS (SELECT 1 FROM {self._table} AS t WHERE {self._same(key)})"
             for key in self._keys
         )
-        values = ", ".join(self._aliases.values())
-        return f"{insert} {values} FROM {self._winners()} WHERE s.place = 1{absent}"
+        return f"{self._winners()} WHERE s.place = 1{absent}"
 
     def _winners(self) -> str:
         key = self._keys[0]
