@@ -3,8 +3,7 @@
 from decimal import Decimal
 
 import pyarrow as pa
-import pytest
-from hypothesis import given, settings
+from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from engine.connectors.mysql.types import column_type as mysql_type
@@ -34,10 +33,16 @@ TARGETS = [
 ]
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=str)
 @settings(max_examples=25)
 @given(texts=st.lists(NUMBERS | TIMES | st.text(" 1a", max_size=5), min_size=20, max_size=20))
-def test_a_whole_column_fares_as_its_values_would_one_by_one(target, texts):
+def test_a_whole_column_fares_as_its_values_would_one_by_one(texts):
+    # Drawing the texts takes most of the time, so all targets share them.
+    for target in TARGETS:
+        note(f"The target is {target}.")
+        check(target, texts)
+
+
+def check(target, texts):
     rule = RULES[target.kind](TEXT, target, Policy())
     values, reasons = fit(pa.array(texts), TEXT, target, Policy())
     for index, (text, value) in enumerate(zip(texts, values.to_pylist(), strict=True)):
