@@ -72,9 +72,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise SyncError(
             _(
-                "The driver {driver} is not installed. To install it, run this in Syncdeck's "
-                "folder on each machine that runs Syncdeck: "
-                "{python} -m pip install -e '.[{extra}]'",
+                "The driver {driver} is not installed. To install it, run this on each machine "
+                "that runs Syncdeck: {python} -m pip install 'syncdeck[{extra}]'",
                 driver=error.name,
                 python=sys.executable,
                 extra=extra,

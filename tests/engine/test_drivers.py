@@ -41,8 +41,8 @@ for url in ("jdbc:sqlserver://127.0.0.1;database=a", "jdbc:oracle:thin:@127.0.0.
 def test_a_missing_driver_gives_the_command_that_installs_it():
     printed = subprocess.check_output([sys.executable, "-c", WITHOUT_DRIVERS], cwd=ROOT, text=True)
     commands = [line.rpartition(": ")[2] for line in printed.splitlines()]
-    pip = f"{sys.executable} -m pip install -e"
-    assert commands == [f"{pip} '.[sqlserver]'", f"{pip} '.[oracle]'"]
+    pip = f"{sys.executable} -m pip install"
+    assert commands == [f"{pip} 'syncdeck[sqlserver]'", f"{pip} 'syncdeck[oracle]'"]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from engine.connectors.postgresql.types import loss_test
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
 from engine.connectors.sql.merging import assigned_columns
-from engine.connectors.sql.screening import refuse_rounding
+from engine.connectors.sql.screening import refuse_rows
+from engine.messages import gettext as _
 from engine.schema import Kind
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ class CopyLoad(Load):
             inbox_sql(f"TEMPORARY TABLE IF NOT EXISTS {table}", self.table_sql, self.columns_sql)
         )
         self._copy(table, batch, batch.values[0])
-        [(_, values)] = database.batches(f"DELETE FROM {table} RETURNING *", batch.columns)
+        [(_columns, values)] = database.batches(f"DELETE FROM {table} RETURNING *", batch.columns)
         return Batch(batch.columns, tuple(values), batch.numbers, batch.source)
 
     def _copy(self, table: str, batch: Batch, rows: pa.Array) -> None:
@@ -117,7 +118,12 @@ class CopyLoad(Load):
             except RowError as error:
                 raise RowError(str(error), target.name) from None
             if lossy:
-                refuse_rounding(values, pc.is_in(values, pa.array(lossy)), target)
+                problem = _(
+                    "would be cut or rounded in {type}; to accept that, "
+                    'allow rounding in the job ("allowRounding": true in the writer)',
+                    type=target.type,
+                )
+                refuse_rows(values, pc.is_in(values, pa.array(lossy)), target, problem)
 
     def _insert_sql(self) -> str:
         database, spec = self._database, self.spec
