@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from common.outages import OUTAGES
+from common.outages import OUTAGES, outage_cause
 from engine.errors import SyncError
 
 
@@ -25,16 +25,20 @@ class SiteCommand(BaseCommand):
         except SyncError as error:
             raise CommandError(str(error)) from None
         except OUTAGES as error:
-            cause = " ".join(str(error).split())
-            raise CommandError(f"Cannot use Syncdeck's database (DATABASE_URL): {cause}") from None
+            raise CommandError(f"Cannot use Syncdeck's database: {outage_cause(error)}") from None
 
     def prepare_database(self) -> None:
-        applied, missing = migration_state()
-        if missing and not applied and self.sets_up_database:
+        if self.sets_up_database and not migration_state()[0]:
             call_command("migrate", verbosity=0)
-        elif missing:
-            state = "is of an earlier release" if applied else "is not set up yet"
-            raise SyncError(f"Syncdeck's database {state}: run manage.py up, or manage.py migrate.")
+        else:
+            require_current_database()
+
+
+def require_current_database() -> None:
+    applied, missing = migration_state()
+    if missing:
+        state = "is of an earlier release" if applied else "is not set up yet"
+        raise SyncError(f"Syncdeck's database {state}: run manage.py up, or manage.py migrate.")
 
 
 def migration_state() -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:

@@ -1,9 +1,12 @@
 """Work outlasts a restart of Syncdeck's own database, and a disk that is full for a while."""
 
 import logging
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
 from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
@@ -13,7 +16,9 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 OUTAGES = (OperationalError, InterfaceError)
+FULL_DISK_BYTES = 8 << 20
 _PATIENCE_SECONDS = 600
+_REPEAT_SECONDS = 60
 
 
 @contextmanager
@@ -39,5 +44,36 @@ def patiently(write: Callable[[], Result]) -> Result:
 
 
 def note_outage(error: Exception) -> None:
-    logger.warning("Syncdeck's database cannot be used for now: %s", error)
+    _warn(error)
     connection.close()
+
+
+def outage_cause(error: BaseException) -> str:
+    """What went wrong and what to do, in one line."""
+    cause = str(error).strip().partition("\n")[0].rstrip(".")
+    if connection.vendor != "sqlite":
+        return f"{cause}. See that its server runs and has space, or correct DATABASE_URL."
+    file = Path(connection.settings_dict["NAME"])
+    # SQLite calls a full disk an I/O error if it meets it while it opens the file.
+    if file.parent.is_dir() and shutil.disk_usage(file.parent).free < FULL_DISK_BYTES:
+        return f"the disk that holds {file} is full. Free some space."
+    return f"SQLite says of {file}: {cause}."
+
+
+class OutageFilter(logging.Filter):
+    """Open pages poll, so an outage would print a traceback every second."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.exc_info and isinstance(error := record.exc_info[1], OUTAGES):
+            _warn(error)
+            return False
+        return True
+
+
+def _warn(error: Exception) -> None:
+    _warn_once(outage_cause(error), time.monotonic() // _REPEAT_SECONDS)
+
+
+@lru_cache(maxsize=16)
+def _warn_once(cause: str, _period: float) -> None:
+    logger.warning("Syncdeck's database cannot be used for now: %s", cause)

@@ -3,14 +3,17 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import environ
 import tzlocal
 
 _env = environ.FileAwareEnv()
+_ON, _OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 
 
 def text(name: str) -> str:
@@ -27,7 +30,23 @@ def words(name: str) -> list[str]:
 
 
 def flag(name: str) -> bool:
-    return bool(_env.parse_value(text(name), bool))
+    value = text(name).strip().lower()
+    if value not in _ON + _OFF:
+        sys.exit(f"{name} must be 1 or 0, and not {value!r}.")
+    return value in _ON
+
+
+def url(name: str, example: str, schemes: Sequence[str]) -> str:
+    """It may hold a password, so no message quotes it."""
+    value = text(name).strip()
+    if value and not value.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+        sys.exit(f"{name} must be like {example}.")
+    with suppress(ValueError):
+        # PostgreSQL takes a list of hosts. Reading a port is what checks it.
+        for host in urlsplit(value).netloc.rpartition("@")[2].split(","):
+            _port = urlsplit(f"//{host}").port
+        return value
+    sys.exit(f"{name} is malformed. Check its port, and write a password's / ? # as %2F %3F %23.")
 
 
 def number(name: str, default: int, lowest: int = 1) -> int:
@@ -70,14 +89,11 @@ def time_zone(name: str) -> str:
 
 def database(name: str, default: Path) -> dict[str, Any]:
     found: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": default}
-    if url := text(name):
-        # The URL holds a password, so no message quotes it.
-        if not url.startswith(("postgres://", "postgresql://", "sqlite://")):
-            sys.exit(f"{name} must be like postgresql://user:password@host:5432/database.")
-        try:
-            found = _env.db_url_config(url)
-        except ValueError:
-            sys.exit(f"{name} is malformed. Write a password's / ? # as %2F %3F %23.")
+    example = "postgresql://user:password@host:5432/database"
+    if address := url(name, example, ["postgres", "postgresql", "sqlite"]):
+        found = _env.db_url_config(address)
+        if not found["NAME"]:
+            sys.exit(f"{name} must name a database, as in {example}.")
     if found["ENGINE"].endswith("sqlite3"):
         found["OPTIONS"] = {
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",

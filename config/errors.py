@@ -49,7 +49,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
 def too_large(request: HttpRequest) -> HttpResponse:
     advice = _("A request may hold %(size)d MiB, with its files.")
     size = {"size": settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20}
-    return _problem(request, 413, _("That request is too large"), advice % size)
+    response = _problem(request, 413, _("That request is too large"), advice % size)
+    # So that the client has the whole answer while the rest of its request is being discarded.
+    response["Content-Length"] = len(response.content)
+    return response
 
 
 def _problem(request: HttpRequest, status: int, heading: str, advice: str) -> HttpResponse:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,14 +24,17 @@ _GRACE_SECONDS = 10
 @dataclass
 class Service:
     name: str
-    command: Sequence[str]
+    # Those of manage.py.
+    arguments: Sequence[str]
     pass_fds: Sequence[int] = ()
     quick_exits: int = field(default=0, init=False)
 
     def start(self) -> None:
         self.started = time.monotonic()
         self.group = ProcessGroup()
-        self.process = self.group.start(self.command, cwd=settings.BASE_DIR, pass_fds=self.pass_fds)
+        # It stays in this folder, so that a relative path in a setting means the same to all.
+        command = [sys.executable, str(settings.BASE_DIR / "manage.py"), *self.arguments]
+        self.process = self.group.start(command, pass_fds=self.pass_fds)
 
     def keep_up(self) -> None:
         code = self.process.poll()

@@ -1,9 +1,9 @@
 """What is wrong with this site, as seen from this machine, and how to mend it."""
 
+import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
@@ -18,7 +18,8 @@ from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
 from alerts.models import Channel
-from common.commands import migration_state
+from common.commands import require_current_database
+from common.outages import FULL_DISK_BYTES, outage_cause
 from datasources.models import Datasource
 from engine.connectors import KINDS, needs_extra
 from engine.errors import SyncError
@@ -51,14 +52,11 @@ def examine(*, connect: bool) -> Iterator[Result]:
 
 def _database() -> Result:
     try:
-        _applied, missing = migration_state()
+        require_current_database()
     except SyncError as error:
         return Result("error", "Database", str(error))
     except DatabaseError as error:
-        cause = str(error).splitlines()[0]
-        return Result("error", "Database", f"{cause}. Start it, or correct DATABASE_URL.")
-    if missing:
-        return Result("error", "Database", "It is not up to date. Run manage.py migrate.")
+        return Result("error", "Database", outage_cause(error))
     name = connection.settings_dict["NAME"]
     return Result("ok", "Database", f"{connection.display_name}, {name}")
 
@@ -68,23 +66,27 @@ def _broker() -> Result:
         with current_app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
     except BrokerError as error:
-        return Result("error", "Broker", f"{error} Start Redis, or correct REDIS_URL.")
+        cause = str(error).rstrip(".")
+        return Result("error", "Broker", f"{cause}. Start Redis, or correct REDIS_URL.")
     is_embedded = settings.CELERY_BROKER_URL.startswith("sqlite")
     return Result("ok", "Broker", "embedded" if is_embedded else "Redis")
 
 
 def _folders() -> Iterator[Result]:
-    for folder in dict.fromkeys(
-        [settings.SYNCDECK_HOME, *settings.FILE_ROOTS, Path(tempfile.gettempdir())]
-    ):
+    # Not tempfile's choice, which passes over a folder that is full.
+    named_by = {Path(os.environ.get("TMPDIR") or "/tmp"): "TMPDIR"}
+    named_by |= dict.fromkeys(settings.FILE_ROOTS, "SYNCDECK_FILE_ROOTS")
+    for folder, setting in ({settings.SYNCDECK_HOME: "SYNCDECK_HOME"} | named_by).items():
         try:
             free = shutil.disk_usage(folder).free
         except OSError as error:
-            advice = "Make it, or correct SYNCDECK_FILE_ROOTS."
+            advice = f"Make it, or correct {setting}."
             yield Result("error", "Folder", f"{folder}: {error.strerror}. {advice}")
             continue
-        if free < _LOW_DISK_BYTES:
-            advice = "Free some, or lower SYNCDECK_RETENTION_DAYS."
+        advice = f"Free some space, or move {setting}."
+        if free < FULL_DISK_BYTES:
+            yield Result("error", "Folder", f"{folder} is on a full disk. {advice}")
+        elif free < _LOW_DISK_BYTES:
             yield Result("warning", "Folder", f"{folder} has only {free >> 20} MiB free. {advice}")
         else:
             yield Result("ok", "Folder", f"{folder}, {free >> 30} GiB free")
@@ -98,7 +100,7 @@ def _keys() -> Iterator[Result]:
         advice = "Run manage.py rotate_key, then unset SYNCDECK_OLD_ENCRYPTION_KEY."
         yield Result("warning", "Keys", f"An old key is still in use. {advice}")
     if lost := unreadable(Datasource, Job, Channel):
-        counts = ", ".join(f"{count} of {kind}s" for kind, count in lost.items())
+        counts = ", ".join(f"{count} in {kind}s" for kind, count in lost.items())
         advice = (
             "Put the key that did in SYNCDECK_OLD_ENCRYPTION_KEY and run manage.py rotate_key, "
             "or enter them again."

@@ -1,6 +1,5 @@
 import secrets
 import socket
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
@@ -45,7 +44,10 @@ class Command(SiteCommand):
             name = f"[{host}]" if ":" in host else host
             address = f"http://{name}:{listener.getsockname()[1]}/"
             self._say(f"Syncdeck is at {address} (Ctrl-C stops it)")
-            supervise([_web_server(listener), *([] if web_only else _background())])
+            descriptor = listener.fileno()
+            web = Service("web server", ["webserver", str(descriptor)], pass_fds=[descriptor])
+            others = [] if web_only else [Service(each, [each]) for each in ("worker", "scheduler")]
+            supervise([web, *others])
 
     def _add_admin(self) -> None:
         if User.objects.exists():
@@ -79,15 +81,3 @@ def _reach_broker() -> None:
             celery_app.amqp.queues[DEFAULT_GROUP](broker.default_channel).declare()
     except BrokerError as error:
         raise CommandError(f"Cannot reach the broker (REDIS_URL): {error}") from None
-
-
-def _web_server(listener: socket.socket) -> Service:
-    web = [sys.executable, "-m", "gunicorn", "config.wsgi", f"--bind=fd://{listener.fileno()}"]
-    web += ["--preload", "--workers=2", "--threads=8", "--graceful-timeout=2"]
-    web += ["--log-level=warning", "--no-control-socket"]
-    return Service("web server", web, pass_fds=[listener.fileno()])
-
-
-def _background() -> list[Service]:
-    names = ("worker", "scheduler")
-    return [Service(name, [sys.executable, "-m", "django", name]) for name in names]

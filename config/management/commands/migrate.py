@@ -1,0 +1,11 @@
+from django.core.management.commands import migrate
+
+from common.commands import SiteCommand, migration_state
+
+
+class Command(SiteCommand, migrate.Command):
+    help = "Set up the database, or bring it up to date. `up` does this too."
+
+    def prepare_database(self) -> None:
+        """Any state will do but a later release's, which this refuses."""
+        migration_state()
