@@ -1,4 +1,5 @@
-from drf_spectacular.utils import extend_schema
+from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -14,30 +15,34 @@ from datasources.api import Kind, described
 from teams import audit
 
 
+@extend_schema_view(
+    list=extend_schema(description=_("The places that alerts go to. Secrets are never sent back."))
+)
 class ChannelViewSet(viewsets.ModelViewSet[Channel]):
-    """The places that alerts go to. Secrets are never sent back."""
-
     queryset = Channel.objects.prefetch_related("projects")
     serializer_class = ChannelSerializer
 
     def perform_destroy(self, instance: Channel) -> None:
         audit.delete(instance)
 
-    @extend_schema(responses=Kind(many=True))
+    @extend_schema(
+        description=_("Each kind of channel, with its settings."),
+        responses=Kind(many=True),
+    )
     @action(detail=False, pagination_class=None)
     def kinds(self, _request: Request) -> Response:
-        """Each kind of channel, with its settings."""
         return Response([described(name, kind) for name, kind in KINDS.items()])
 
-    @extend_schema(request=None, responses={204: None})
+    @extend_schema(description=_("Send a test message."), request=None, responses={204: None})
     @action(detail=True, methods=["post"])
     def test(self, _request: Request, **_kwargs: int) -> Response:
-        """Send a test message."""
         send_test(self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
 
-    @extend_schema(responses=DeliverySerializer(many=True))
+    @extend_schema(
+        description=_("What it has sent or has yet to send, newest first."),
+        responses=DeliverySerializer(many=True),
+    )
     @action(detail=True, pagination_class=LatestFirst)
     def deliveries(self, _request: Request, **_kwargs: int) -> Response:
-        """What it has sent or has yet to send, newest first."""
         return paged(self, self.get_object().deliveries.all(), DeliverySerializer)

@@ -23,6 +23,7 @@ from teams.gate import Anyone, Need
 
 Node = Mapping[str, Any]
 
+_METHODS = ("get", "post", "put", "patch", "delete")
 _REFERENCE = "#/components/schemas/"
 
 
@@ -59,7 +60,8 @@ def _schema(_language: str) -> Node:
 def _reference(language: str) -> dict[str, Any]:
     document, groups = _schema(language), dict[str, list[Node]]()
     for path, methods in document["paths"].items():
-        for method, operation in methods.items():
+        for method in sorted(methods, key=_METHODS.index):
+            operation = methods[method]
             groups.setdefault(operation["tags"][0], []).append(_operation(path, method, operation))
     shapes = document["components"]["schemas"]
     listed = (name for name in shapes if not name.startswith(("Patched", "Paginated")))

@@ -10,7 +10,9 @@ from config.errors import api_not_found
 from config.health import health
 from datasources.api import DatasourceViewSet
 from jobs.api import ProjectWithDefaultsViewSet
-from runs.api import RunnableJobViewSet, RunViewSet, WorkerViewSet, summary
+from runs.api.jobs import RunnableJobViewSet
+from runs.api.overview import WorkerViewSet, summary
+from runs.api.runs import RunViewSet
 from runs.metrics import Metrics
 from teams.api import EventViewSet, TokenViewSet, UserViewSet
 

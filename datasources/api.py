@@ -2,8 +2,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django_filters import CharFilter, FilterSet
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -73,9 +74,14 @@ class DatasourceFilter(FilterSet):  # type: ignore[misc]
         fields = ["name", "kind"]
 
 
+@extend_schema_view(
+    list=extend_schema(
+        description=gettext_lazy(
+            "The databases and file stores that jobs read and write. Secrets are never sent back."
+        )
+    )
+)
 class DatasourceViewSet(viewsets.ModelViewSet[Datasource]):
-    """The databases and file stores that jobs read and write. Secrets are never sent back."""
-
     queryset = Datasource.objects.select_related("project")
     serializer_class = DatasourceSerializer
     filterset_class = DatasourceFilter
@@ -86,55 +92,74 @@ class DatasourceViewSet(viewsets.ModelViewSet[Datasource]):
     def perform_destroy(self, instance: Datasource) -> None:
         audit.delete(instance)
 
-    @extend_schema(responses=Kind(many=True))
+    @extend_schema(
+        description=gettext_lazy("Each kind of datasource, with its settings."),
+        responses=Kind(many=True),
+    )
     @action(detail=False, pagination_class=None, filterset_class=None)
     def kinds(self, _request: Request) -> Response:
-        """Each kind of datasource, with its settings."""
         return Response([described(kind, connector_class(kind)) for kind in KINDS])
 
-    @extend_schema(request=ConnectionSerializer, responses=_Server, operation_id="connection_test")
+    @extend_schema(
+        description=gettext_lazy("Try a connection without saving it."),
+        request=ConnectionSerializer,
+        responses=_Server,
+        operation_id="connection_test",
+    )
     @action(detail=False, methods=["post"], url_path="test")
     def test_unsaved(self, request: Request) -> Response:
-        """Try a connection without saving it."""
         try:
             return Response({"server": valid(ConnectionSerializer(data=request.data)).test()})
         except SyncError as error:
             raise serializers.ValidationError(refusal(error)) from None
 
-    @extend_schema(request=None, responses=_Server)
+    @extend_schema(
+        description=gettext_lazy("Connect, and say what answered."), request=None, responses=_Server
+    )
     @action(detail=True, methods=["post"])
     def test(self, _request: Request, **_kwargs: int) -> Response:
-        """Connect, and say what answered."""
         with self.get_object().connect() as connector:
             return Response({"server": connector.test()})
 
-    @extend_schema(parameters=[TableQuerySerializer], responses=_Tables)
+    @extend_schema(
+        description=gettext_lazy("Its schemas, and the tables of one of them."),
+        parameters=[TableQuerySerializer],
+        responses=_Tables,
+    )
     @action(detail=True)
     def tables(self, request: Request, **_kwargs: int) -> Response:
-        """Its schemas, and the tables of one of them."""
         schema = _table_name(request, needs_table=False).schema
         with self.get_object().connect() as connector:
             return Response({"schemas": connector.schemas(), "tables": connector.tables(schema)})
 
-    @extend_schema(parameters=[TableQuerySerializer], responses=_Columns)
+    @extend_schema(
+        description=gettext_lazy("A table's columns and keys."),
+        parameters=[TableQuerySerializer],
+        responses=_Columns,
+    )
     @action(detail=True)
     def columns(self, request: Request, **_kwargs: int) -> Response:
-        """A table's columns and keys."""
         with self.get_object().connect() as connector:
             table = connector.describe(_table_name(request))
         keys = {"primary_key": table.primary_key, "unique_keys": table.unique_keys}
         return Response({"columns": list(map(_column, table.columns)), **keys})
 
-    @extend_schema(parameters=[TableQuerySerializer], responses=_Sample)
+    @extend_schema(
+        description=gettext_lazy("A table's first rows."),
+        parameters=[TableQuerySerializer],
+        responses=_Sample,
+    )
     @action(detail=True)
     def sample(self, request: Request, **_kwargs: int) -> Response:
-        """A table's first rows."""
         return self._sample(ReadPlan(_table_name(request)))
 
-    @extend_schema(request=QuerySerializer, responses=_Sample)
+    @extend_schema(
+        description=gettext_lazy("A query's columns and first rows."),
+        request=QuerySerializer,
+        responses=_Sample,
+    )
     @action(detail=True, methods=["post"])
     def query(self, request: Request, **_kwargs: int) -> Response:
-        """A query's columns and first rows."""
         query = valid(QuerySerializer(data=request.data)).validated_data["query"]
         with blame("query"):
             if not (system := self.get_object().system).speaks_sql:

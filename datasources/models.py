@@ -13,6 +13,8 @@ from engine.connectors.base import Connector
 from engine.errors import SyncError
 from teams.models import DEFAULT_PROJECT, Project
 
+DEFAULT_MAX_RUNS = 4
+
 
 class Datasource(models.Model):
     """One system at one address. Its connector says which settings it has."""
@@ -30,7 +32,6 @@ class Datasource(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(1000)],
-        help_text=_("Further runs that use this datasource wait. Empty means the site's default."),
     )
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
 from common.validation import StrictSerializer, blame
 from datasources.connecting import confined_connector
 from datasources.jdbc import refuse_unsafe_options
-from datasources.models import Datasource
+from datasources.models import DEFAULT_MAX_RUNS, Datasource
 from datasources.sealing import readable
 from engine.connectors import KINDS, connector_class, parse_url
 from engine.connectors.base import Setting
@@ -17,6 +19,11 @@ from engine.errors import SyncError
 from teams import access, audit
 from teams.fields import ProjectField
 from teams.models import Role
+
+_MAX_RUNS_HELP = format_lazy(
+    gettext_lazy("Further runs that use this datasource wait. If empty, {most}."),
+    most=DEFAULT_MAX_RUNS,
+)
 
 
 class Configured(Protocol):
@@ -81,6 +88,7 @@ class DatasourceSerializer(ConnectionSerializer, serializers.ModelSerializer[Dat
             *("id", "name", "project", "kind", "url", "settings", "max_runs"),
             *("address", "saved_secrets", "updated_at"),
         ]
+        extra_kwargs = {"max_runs": {"help_text": _MAX_RUNS_HELP}}
 
     def get_saved_secrets(self, datasource: Datasource) -> list[str]:
         return sorted(readable(datasource, "secrets"))

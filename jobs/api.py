@@ -5,7 +5,8 @@ from typing import Any
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
+from django.utils.translation import gettext_lazy
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -40,10 +41,14 @@ class CloneSerializer(StrictSerializer):
 
 class ImportSerializer(StrictSerializer):
     name = serializers.CharField(max_length=200)
-    text = serializers.CharField(help_text="The job file's text.", trim_whitespace=False)
+    text = serializers.CharField(
+        help_text=gettext_lazy("The job file's text."), trim_whitespace=False
+    )
     project = ProjectField(Role.ADMIN)
     replace = serializers.BooleanField(default=False)
-    raw = serializers.BooleanField(default=False, help_text="Do not make it a form-built job.")
+    raw = serializers.BooleanField(
+        default=False, help_text=gettext_lazy("Do not make it a form-built job.")
+    )
 
 
 class JobViewSet(viewsets.ModelViewSet[Job]):
@@ -69,79 +74,108 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
             request.data.setdefault("name", self.get_object().name)
         return self.update(request, *args, **kwargs)
 
-    @extend_schema(request=ImportSerializer, responses={201: _Imported})
+    @extend_schema(
+        description=gettext_lazy("Import a DataX job file."),
+        request=ImportSerializer,
+        responses={201: _Imported},
+    )
     @action(detail=False, methods=["post"], url_path="import", url_name="import")
     def import_file(self, request: Request) -> Response:
-        """Import a DataX job file."""
         asked = valid(ImportSerializer(data=request.data)).validated_data
         importer = Importer(asked.get("project"), replace=asked["replace"], keep_raw=asked["raw"])
         with blame("text"):
             job, note = importer.import_job(asked["name"], BytesIO(asked["text"].encode()))
         return Response({"job": self._shown(job), "note": note}, status.HTTP_201_CREATED)
 
-    @extend_schema(request=None, responses=_Findings)
+    @extend_schema(
+        description=gettext_lazy("Find what would go wrong if it ran now."),
+        request=None,
+        responses=_Findings,
+    )
     @action(detail=True, methods=["post"])
     def check(self, _request: Request, **_kwargs: int) -> Response:
-        """Find what would go wrong if it ran now."""
         job = self.get_object()
         check_job(job)
         return Response({"findings": FindingSerializer(saved_findings(job), many=True).data})
 
-    @extend_schema(request=CloneSerializer, responses={201: JobSerializer})
+    @extend_schema(
+        description=gettext_lazy("Make a copy, with its schedule paused."),
+        request=CloneSerializer,
+        responses={201: JobSerializer},
+    )
     @action(detail=True, methods=["post"])
     def clone(self, request: Request, **_kwargs: int) -> Response:
-        """Make a copy, with its schedule paused."""
         name = valid(CloneSerializer(data=request.data)).validated_data["name"]
         with blame("name"):
             return Response(self._shown(clone(self.get_object(), name)), status.HTTP_201_CREATED)
 
-    @extend_schema(request=None, responses=schedules.ScheduleSerializer)
+    @extend_schema(
+        description=gettext_lazy("Pause its schedule."),
+        request=None,
+        responses=schedules.ScheduleSerializer,
+    )
     @action(detail=True, methods=["post"])
     def pause(self, _request: Request, pk: int) -> Response:
-        """Pause its schedule."""
         schedules.pause(Job.objects.filter(pk=pk))
         return self._schedule()
 
-    @extend_schema(request=None, responses=schedules.ScheduleSerializer)
+    @extend_schema(
+        description=gettext_lazy("Resume its schedule, from now."),
+        request=None,
+        responses=schedules.ScheduleSerializer,
+    )
     @action(detail=True, methods=["post"])
     def resume(self, _request: Request, pk: int) -> Response:
-        """Resume its schedule, from now."""
         schedules.resume(Job.objects.filter(pk=pk))
         return self._schedule()
 
-    @extend_schema(responses=dict)
+    @extend_schema(
+        description=gettext_lazy(
+            "One table's job for stock DataX, with variables in place of its secrets."
+        ),
+        responses=dict,
+    )
     @action(detail=True, url_path="tables/<int:table>/json")
     def table_json(self, _request: Request, table: int, **_kwargs: int) -> Response:
-        """One table's job for stock DataX, with variables in place of its secrets."""
         return Response(json.loads(table_json(self.get_object(), self.mapping(table))))
 
-    @extend_schema(responses=_Definition)
+    @extend_schema(
+        description=gettext_lazy(
+            "The SQL that would create a table's target; empty if that exists."
+        ),
+        responses=_Definition,
+    )
     @action(detail=True, url_path="tables/<int:table>/definition")
     def table_definition(self, _request: Request, table: int, **_kwargs: int) -> Response:
-        """The SQL that would create a table's target; empty if that exists."""
         return Response({"sql": table_definition(self.get_object(), self.mapping(table))})
 
     @extend_schema(
-        responses=history.VersionSummarySerializer(many=True), operation_id="jobs_versions_list"
+        description=gettext_lazy("Its versions, newest first."),
+        responses=history.VersionSummarySerializer(many=True),
+        operation_id="jobs_versions_list",
     )
     @action(detail=True, pagination_class=LatestVersionFirst, filterset_class=None)
     def versions(self, _request: Request, **_kwargs: int) -> Response:
-        """Its versions, newest first."""
         return paged(
             self, self.get_object().versions.defer("settings"), history.VersionSummarySerializer
         )
 
-    @extend_schema(responses=history.VersionSerializer)
+    @extend_schema(
+        description=gettext_lazy("One version, and what it changed."),
+        responses=history.VersionSerializer,
+    )
     @action(detail=True, url_path="versions/<int:number>")
     def version_detail(self, _request: Request, pk: int, number: int) -> Response:
-        """One version, and what it changed."""
         version = get_object_or_404(JobVersion, job=pk, number=number)
         return Response(history.VersionSerializer(version).data)
 
-    @extend_schema(request=None, responses=JobSerializer)
+    @extend_schema(
+        description=gettext_lazy("Save the job as it was then, as a new version."),
+        request=None,
+        responses=JobSerializer,
+    )
     @action(detail=True, methods=["post"], url_path="versions/<int:number>/restore")
     def restore(self, _request: Request, pk: int, number: int) -> Response:
-        """Save the job as it was then, as a new version."""
         version = get_object_or_404(JobVersion, job=pk, number=number)
         return Response(self._shown(history.restore(version)))
 
@@ -161,13 +195,19 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         return Response(schedules.ScheduleSerializer(schedule).data)
 
 
+@extend_schema_view(
+    list=extend_schema(
+        description=gettext_lazy("Projects group jobs and datasources, and grant roles.")
+    )
+)
 class ProjectWithDefaultsViewSet(ProjectViewSet):
-    """Projects group jobs and datasources, and grant roles."""
-
-    @extend_schema(request=JobDefaultsSerializer, responses=JobDefaultsSerializer)
+    @extend_schema(
+        description=gettext_lazy("The settings that its new jobs start from."),
+        request=JobDefaultsSerializer,
+        responses=JobDefaultsSerializer,
+    )
     @action(detail=True, methods=["get", "put"])
     def defaults(self, request: Request, **_kwargs: int) -> Response:
-        """The settings that its new jobs start from."""
         project = self.get_object()
         if request.method == "PUT":
             valid(JobDefaultsSerializer(project, data=request.data)).save()

@@ -71,8 +71,13 @@ def inspect(job: Job, tables: Sequence[MappedTable]) -> Report:
             return report
         with planning(job, preview_values(job)) as planner:
             # Once, and not for each of 500 tables, if a server does not answer.
-            planner.source.test()
-            planner.target.test()
+            for datasource, connector in zip(
+                job.ends, (planner.source, planner.target), strict=True
+            ):
+                try:
+                    connector.test()
+                except SyncError as error:
+                    raise SyncError(f"{datasource}: {error}") from None
             with remembering(planner.source), remembering(planner.target):
                 _inspect_tables(planner, tables, report)
     except SyncError as error:

@@ -3,6 +3,7 @@
 import difflib
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from common import yaml_text
@@ -21,7 +22,7 @@ class VersionSummarySerializer(serializers.ModelSerializer[JobVersion]):
 
 
 class VersionSerializer(VersionSummarySerializer):
-    diff = serializers.SerializerMethodField(help_text="From the version before, unified.")
+    diff = serializers.SerializerMethodField(help_text=_("From the version before, unified."))
 
     class Meta:
         model = JobVersion

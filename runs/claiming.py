@@ -8,12 +8,12 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from datasources.models import DEFAULT_MAX_RUNS
 from jobs.models import Dependency, Engine
 from jobs.models.jobs import DEFAULT_GROUP
 from runs.locking import queue_lock
 from runs.models import Run, Status, live_workers
 
-DEFAULT_MAX_RUNS = 4
 # A retry keeps the place of the run that it repeats, and a long backfill holds up no schedule.
 LINE = ("-whole", "-attempt", "pk")
 

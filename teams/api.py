@@ -5,7 +5,8 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
+from django.utils.translation import gettext_lazy
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -27,8 +28,6 @@ from teams.serializers import (
 
 
 class ProjectViewSet(viewsets.ModelViewSet[Project]):
-    """Projects group jobs and datasources, and grant roles."""
-
     queryset = Project.objects.all()
     serializer_class = ProjectSerializer
     filterset_fields = ["name"]
@@ -40,9 +39,10 @@ class ProjectViewSet(viewsets.ModelViewSet[Project]):
         audit.delete(instance)
 
 
+@extend_schema_view(
+    list=extend_schema(description=gettext_lazy("Users. Setting a password also lifts a lock-out."))
+)
 class UserViewSet(viewsets.ModelViewSet[User]):
-    """Users. Setting a password also lifts a lock-out."""
-
     queryset = User.objects.prefetch_related("memberships__project")
     serializer_class = UserSerializer
     pagination_class = ById
@@ -51,29 +51,33 @@ class UserViewSet(viewsets.ModelViewSet[User]):
     def perform_destroy(self, instance: User) -> None:
         delete_user(instance)
 
+    @extend_schema(description=gettext_lazy("Who you are, and your roles."))
     @action(detail=False, pagination_class=None, filter_backends=[])
     def me(self, _request: Request) -> Response:
-        """Who you are, and your roles."""
         return Response(UserSerializer(self.get_queryset().get(pk=access.signed_in_user().pk)).data)
 
-    @extend_schema(request=PasswordSerializer, responses={204: None})
+    @extend_schema(
+        description=gettext_lazy("Change your password, which signs your other browsers out."),
+        request=PasswordSerializer,
+        responses={204: None},
+    )
     @action(detail=False, methods=["post"], url_path="me/password")
     def password(self, request: Request) -> Response:
-        """Change your password, which signs your other browsers out."""
         user = valid(PasswordSerializer(request.user, data=request.data)).save()
         if request.session.session_key:
             update_session_auth_hash(request, user)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
+@extend_schema_view(
+    list=extend_schema(description=gettext_lazy("Your own API tokens. Deleting one revokes it."))
+)
 class TokenViewSet(
     mixins.ListModelMixin,
     mixins.CreateModelMixin,
     mixins.DestroyModelMixin,
     viewsets.GenericViewSet[Token],
 ):
-    """Your own API tokens. Deleting one revokes it."""
-
     queryset = Token.objects.all()
     serializer_class = TokenSerializer
     pagination_class = ById
@@ -91,9 +95,14 @@ class TokenViewSet(
         audit.delete(instance)
 
 
+@extend_schema_view(
+    list=extend_schema(
+        description=gettext_lazy(
+            "Who changed or ran what, newest first, in the projects of which you are an admin."
+        )
+    )
+)
 class EventViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Event]):
-    """Who changed or ran what, newest first, in the projects of which you are an admin."""
-
     queryset = Event.objects.all()
     serializer_class = EventSerializer
     pagination_class = LatestFirst

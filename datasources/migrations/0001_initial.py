@@ -28,7 +28,6 @@ class Migration(migrations.Migration):
                     "max_runs",
                     models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="Further runs that use this datasource wait. Empty means the site's default.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),

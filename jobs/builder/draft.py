@@ -75,7 +75,7 @@ class Draft:
                 basics, tables, ids.index(query["table"]) if query.get("table") in ids else 0
             )
         basics.settings["suggested"] = {"name": "", "engine": ""}
-        basics.settings["source"] = query.get("source") or basics.settings["source"]
+        basics.settings |= {end: query[end] for end in ("source", "target") if query.get(end)}
         table = new_table(
             source_schema=query.get("schema", ""), source_table=query.get("table", "")
         )

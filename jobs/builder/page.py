@@ -93,7 +93,7 @@ class BuilderPage(BasicsPage):
         fields["key"].label = _("Upsert key")
         fields["key"].help = _("Target columns, with commas between. Empty means the table's key.")
         fields["key"].placeholder = ", ".join(keyed.keys[0]) if keyed and keyed.keys else ""
-        fields["cursor"].offer([("", _("None: copy every row each time")), *self._cursors()])
+        fields["cursor"].offer([("", _("None: copy all rows")), *self._cursors()])
         return fields
 
     def _cursors(self) -> list[tuple[str, str]]:

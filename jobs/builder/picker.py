@@ -83,6 +83,6 @@ class Picker:
             for name, (label, example) in texts.items()
         }
         labels = [(mode.value, str(mode.label)) for mode in Mode if mode.value in modes]
-        fields["mode"].offer([("", _("Upsert if it has a key, else replace")), *labels])
+        fields["mode"].offer([("", _("Upsert by key, else replace")), *labels])
         fields["suggest_cursors"].widget = "checkbox"
         return fields

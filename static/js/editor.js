@@ -8,6 +8,7 @@ const editor = ace.edit(holder, {
   value: textarea.value,
   mode: `ace/mode/${holder.dataset.mode}`,
   tabSize: 2,
+  wrap: true,
   minLines: 14,
   maxLines: 34,
   showPrintMargin: false,

@@ -91,7 +91,7 @@ def test_typing_goes_on_undisturbed_while_the_preview_follows(page, make_job):
 def test_the_code_editor_starts_from_a_template_and_saves_what_is_typed(page):
     page.goto("/jobs/new/json/")
     field(page, "Reader").select_option("streamreader")
-    press(page, "Start from their templates")
+    press(page, "Use their templates")
     expect(page.locator("#editor")).to_contain_text("sliceRecordCount")
     page.locator("#editor").click()
     page.keyboard.press("Control+Home")

@@ -113,11 +113,16 @@ class Site:
 
     def api(self, method, path, json=None):
         """Call the API as admin, as in `api("POST", "jobs/1/run/")`, and give its answer."""
+        reply = self.page(method, f"api/{path}", json=json)
+        return reply.json() if reply.content else None
+
+    def page(self, method, path, **options):
+        """Ask for a page as admin, and follow its redirect."""
         session = self._session = self._session or self._sign_in()
         headers = {"X-CSRFToken": session.cookies["syncdeck_csrf"]}
-        reply = session.request(method, f"{self.url}/api/{path}", json=json, headers=headers)
+        reply = session.request(method, f"{self.url}/{path}", headers=headers, **options)
         assert reply.ok, f"{reply.status_code}: {reply.text}"
-        return reply.json() if reply.content else None
+        return reply
 
     def add_datasource(self, name, system):
         body = {"name": name, "kind": system.kind, "settings": system.settings}

@@ -1,0 +1,155 @@
+"""The routes of a job that need its runs and marks."""
+
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+from django_filters import CharFilter
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from common.api import paged, shape
+from common.paging import LatestFirst
+from common.validation import blame, valid
+from increments.marks import reset_mark
+from increments.models import Window
+from increments.serializers import (
+    MarkSerializer,
+    RangeSerializer,
+    ResetSerializer,
+    WindowSerializer,
+)
+from jobs.api import JobViewSet
+from jobs.models import Job
+from jobs.parameters import run_values
+from runs import lifecycle
+from runs.api.runs import accepted
+from runs.filters import JobFilter
+from runs.models import Trigger
+from runs.serializers import (
+    BackfillSerializer,
+    RunRequestSerializer,
+    RunSerializer,
+    WindowMarkSerializer,
+)
+from runs.windows import reset_window
+
+_OF_TABLE: dict[str, Any] = {"detail": True, "pagination_class": None, "filterset_class": None}
+_Queued = shape("Queued", runs=serializers.ListField(child=serializers.IntegerField()))
+_Stopped = shape("Stopped", stopped=serializers.IntegerField())
+
+
+class ExactJobFilter(JobFilter):
+    name = CharFilter()
+    engine = CharFilter()
+
+
+@extend_schema_view(
+    list=extend_schema(
+        description=_("Form-built jobs, raw JSON jobs and SQL steps. Saving one also checks it.")
+    )
+)
+class RunnableJobViewSet(JobViewSet):
+    filterset_class = ExactJobFilter
+
+    def perform_destroy(self, instance: Job) -> None:
+        lifecycle.delete_job(instance)
+
+    @extend_schema(
+        description=_("Queue a run."),
+        request=RunRequestSerializer,
+        responses={202: RunSerializer},
+    )
+    @action(detail=True, methods=["post"])
+    def run(self, request: Request, **_kwargs: int) -> Response:
+        job, asked = (
+            self.get_object(),
+            valid(RunRequestSerializer(data=request.data)).validated_data,
+        )
+        with blame("parameters"):
+            run_values(job, asked["parameters"])
+        options = {"only_tables": asked["tables"], "scheduled_for": asked["scheduled_for"]}
+        run = lifecycle.queue_run(job, asked["parameters"], Trigger.API, **options)
+        return accepted(request, run)
+
+    @extend_schema(
+        description=_(
+            "Queue a run for each time of its schedule in a range, or for each midnight."
+        ),
+        request=BackfillSerializer,
+        responses={202: _Queued},
+    )
+    @action(detail=True, methods=["post"])
+    def backfill(self, request: Request, **_kwargs: int) -> Response:
+        job, asked = self.get_object(), valid(BackfillSerializer(data=request.data)).validated_data
+        with blame("parameters"):
+            run_values(job, asked["parameters"])
+        runs = lifecycle.backfill(job, asked["since"], asked["until"], asked["parameters"])
+        return Response({"runs": [run.pk for run in runs]}, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(
+        description=_("Stop each of its runs that has not ended."),
+        request=None,
+        responses={202: _Stopped},
+    )
+    @action(detail=True, methods=["post"])
+    def stop(self, _request: Request, **_kwargs: int) -> Response:
+        stopped = lifecycle.stop_all(self.get_object())
+        return Response({"stopped": stopped}, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(
+        description=_(
+            "Where its next ${start_time} and ${start_id} lie. PUT moves them; {} starts afresh."
+        ),
+        request=WindowMarkSerializer,
+        responses=WindowMarkSerializer(many=True),
+    )
+    @action(detail=True, methods=["get", "put"], pagination_class=None, filterset_class=None)
+    def window(self, request: Request, **_kwargs: int) -> Response:
+        job = self.get_object()
+        if request.method == "PUT":
+            reset_window(job, **valid(WindowMarkSerializer(data=request.data)).validated_data)
+        return Response(WindowMarkSerializer(job.window_marks.all(), many=True).data)
+
+    @extend_schema(
+        description=_(
+            "How far a table has been copied. PUT resets it to a value; {} starts afresh."
+        ),
+        request=ResetSerializer,
+        responses=MarkSerializer(many=True),
+    )
+    @action(**_OF_TABLE, methods=["get", "put"], url_path="tables/<int:table>/marks")
+    def table_marks(self, request: Request, table: int, **_kwargs: int) -> Response:
+        mapping = self.mapping(table)
+        if request.method == "PUT":
+            with blame("after"):
+                reset_mark(mapping, **valid(ResetSerializer(data=request.data)).validated_data)
+        return Response(MarkSerializer(mapping.marks.all(), many=True).data)
+
+    @extend_schema(
+        description=_("The ranges of its cursor that a table's runs have copied, newest first."),
+        responses=WindowSerializer(many=True),
+    )
+    @action(
+        detail=True,
+        pagination_class=LatestFirst,
+        filterset_class=None,
+        url_path="tables/<int:table>/windows",
+    )
+    def table_windows(self, _request: Request, table: int, **_kwargs: int) -> Response:
+        return paged(
+            self, Window.objects.filter(mark__mapping=self.mapping(table)), WindowSerializer
+        )
+
+    @extend_schema(
+        description=_("Copy a range of a table's cursor again. Its mark stays where it is."),
+        request=RangeSerializer,
+        responses={202: RunSerializer},
+    )
+    @action(**_OF_TABLE, methods=["post"], url_path="tables/<int:table>/range")
+    def table_range(self, request: Request, table: int, **_kwargs: int) -> Response:
+        mapping, asked = self.mapping(table), valid(RangeSerializer(data=request.data))
+        options = {"only_tables": [mapping.pk], "cursor_range": asked.validated_data}
+        return accepted(request, lifecycle.queue_run(mapping.job, {}, Trigger.API, **options))

@@ -1,0 +1,120 @@
+"""The routes of the history, and of one run."""
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import serializers, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.reverse import reverse
+
+from common.api import paged, shape
+from common.paging import ById, LatestQueuedFirst
+from common.validation import valid
+from runs import lifecycle
+from runs.filters import RunFilter, listed_runs
+from runs.log_search import FoundLineSerializer, LogSearchSerializer, find_line
+from runs.logs import log_length, read_log
+from runs.models import RejectedRow, Run, Trigger
+from runs.serializers import (
+    LogQuerySerializer,
+    RejectedRowSerializer,
+    RunSerializer,
+    RunSummarySerializer,
+)
+from teams.access import visible
+
+_Log = shape(
+    "Log",
+    text=serializers.CharField(),
+    offset=serializers.IntegerField(help_text=_("Where to go on from.")),
+    finished=serializers.BooleanField(),
+)
+
+
+@extend_schema_view(list=extend_schema(description=_("Runs, newest first.")))
+class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
+    queryset = Run.objects.select_related("job").defer("job__raw_json", "job__findings")
+    filterset_class = RunFilter
+    pagination_class = LatestQueuedFirst
+
+    def get_queryset(self) -> QuerySet[Run]:
+        if self.action == "list":
+            return listed_runs()
+        return visible(super().get_queryset(), "job__project")
+
+    def get_serializer_class(self) -> type[serializers.BaseSerializer[Run]]:
+        return RunSummarySerializer if self.action == "list" else RunSerializer
+
+    @extend_schema(
+        description=_("Stop it, or take it out of the queue."),
+        request=None,
+        responses={202: RunSerializer},
+    )
+    @action(detail=True, methods=["post"])
+    def stop(self, request: Request, **_kwargs: int) -> Response:
+        lifecycle.request_stop(self.get_object())
+        return accepted(request, self.get_object())
+
+    @extend_schema(
+        description=_("Queue a new run with the same values."),
+        request=None,
+        responses={202: RunSerializer},
+    )
+    @action(detail=True, methods=["post"])
+    def again(self, request: Request, **_kwargs: int) -> Response:
+        return accepted(request, lifecycle.run_again(self.get_object(), Trigger.API))
+
+    @extend_schema(
+        description=_("Queue a run of only those tables that did not succeed."),
+        request=None,
+        responses={202: RunSerializer},
+    )
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, **_kwargs: int) -> Response:
+        return accepted(request, lifecycle.retry_failed(self.get_object()))
+
+    @extend_schema(
+        description=_(
+            "Its log from an offset on. Ask again with the new offset until it is finished."
+        ),
+        parameters=[LogQuerySerializer],
+        responses=_Log,
+    )
+    @action(detail=True, filterset_class=None)
+    def log(self, request: Request, **_kwargs: int) -> Response:
+        # The run is read before its log, so that `finished` never hides the last lines.
+        run, query = self.get_object(), valid(LogQuerySerializer(data=request.query_params))
+        offset, end = query.validated_data["offset"], query.validated_data["end"]
+        text = read_log(run, offset, end)
+        offset += len(text)
+        at_end = (end is not None and offset >= end) or (
+            not run.is_active and offset >= log_length(run)
+        )
+        return Response({"text": text, "offset": offset, "finished": at_end})
+
+    @extend_schema(
+        description=_("The next line of its log that holds a text."),
+        parameters=[LogSearchSerializer],
+        responses=FoundLineSerializer,
+    )
+    @action(detail=True, url_path="log/find", filterset_class=None)
+    def find(self, request: Request, **_kwargs: int) -> Response:
+        query = valid(LogSearchSerializer(data=request.query_params))
+        return Response(find_line(self.get_object(), **query.validated_data))
+
+    @extend_schema(
+        description=_("The rows that it rejected, each with its column and its reason."),
+        responses=RejectedRowSerializer(many=True),
+    )
+    @action(detail=True, pagination_class=ById, filterset_class=None)
+    def rejects(self, _request: Request, **_kwargs: int) -> Response:
+        return paged(
+            self, RejectedRow.objects.filter(table__run=self.get_object()), RejectedRowSerializer
+        )
+
+
+def accepted(request: Request, run: Run) -> Response:
+    headers = {"Location": reverse("api:run-detail", [run.pk], request=request)}
+    return Response(RunSerializer(run).data, status.HTTP_202_ACCEPTED, headers=headers)
