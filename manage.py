@@ -2,6 +2,7 @@
 """Syncdeck's command line. `manage.py up` starts everything."""
 
 import os
+import signal
 import sys
 from importlib.metadata import version
 
@@ -30,7 +31,11 @@ def main() -> None:
         print(version("syncdeck"))
         return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    _CommandLine(sys.argv).execute()
+    try:
+        _CommandLine(sys.argv).execute()
+    except BrokenPipeError:
+        # As under `| head`. An ordinary exit would try the pipe once more, and complain.
+        os._exit(128 + signal.SIGPIPE)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def content_security_policy(get_response: View) -> View:
 
 
 def size_limit(get_response: View) -> View:
-    """Django would spool files of any size to the disk, even for someone who is signed out."""
+    """Django would take in files of any size, even from someone who is signed out."""
 
     def respond(request: HttpRequest) -> HttpResponse:
         size = request.headers.get("Content-Length", "")

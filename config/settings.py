@@ -24,7 +24,7 @@ RETENTION_DAYS = env.number("SYNCDECK_RETENTION_DAYS", 30)
 LOST_AFTER_SECONDS = env.number("SYNCDECK_LOST_AFTER_SECONDS", 40)
 SHUTDOWN_SECONDS = env.number("SYNCDECK_SHUTDOWN_SECONDS", 5, lowest=0)
 ALERT_GATHER_SECONDS = env.number("SYNCDECK_ALERT_GATHER_SECONDS", 30, lowest=0)
-SITE_URL = env.text("SYNCDECK_URL").rstrip("/")
+SITE_URL = env.url("SYNCDECK_URL", "https://sync.example.com", ["http", "https"]).rstrip("/")
 
 SECRET_KEY = env.text("SYNCDECK_SECRET_KEY") or private_key(SYNCDECK_HOME / "secret.key")
 ENCRYPTION_KEY_FILE = SYNCDECK_HOME / "encryption.key"
@@ -145,15 +145,19 @@ WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 30_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 << 20
 DATA_UPLOAD_MAX_NUMBER_FILES = 2_000
+# Uploads hold passwords, so none is spooled to the disk.
+FILE_UPLOAD_MAX_MEMORY_SIZE = DATA_UPLOAD_MAX_MEMORY_SIZE
 
 DATABASES = {"default": env.database("DATABASE_URL", SYNCDECK_HOME / "syncdeck.sqlite3")}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-if _redis_url := env.text("REDIS_URL"):
+if _redis_url := env.url("REDIS_URL", "redis://host:6379/0", ["redis", "rediss", "redis+socket"]):
     CELERY_BROKER_URL = _redis_url
     CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
         "socket_connect_timeout": 3,
         "socket_timeout": 10,
+        # A request must not wait for a broker that is away: workers find the run by themselves.
+        "max_retries": 0,
     }
     CELERY_WORKER_DISABLE_PREFETCH = True
 else:
@@ -208,5 +212,6 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "filters": {"outages": {"()": "common.outages.OutageFilter"}},
+    "loggers": {"django.request": {"level": "ERROR", "filters": ["outages"]}},
 }

@@ -5,7 +5,9 @@ import gc
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-application = get_wsgi_application()
+from config.bodies import with_whole_bodies
+
+application = with_whole_bodies(get_wsgi_application())
 
 # With every view imported and then frozen, a full collection need not walk them during a request.
 get_resolver().check()

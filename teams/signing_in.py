@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from rest_framework import authentication
 from rest_framework.exceptions import AuthenticationFailed
 
+from common.outages import if_reachable
 from teams.models import Token
 
 _USE_NOTED_EVERY = timedelta(minutes=1)
@@ -28,7 +29,8 @@ class TokenAuthentication(authentication.TokenAuthentication):
         if token is None:
             raise AuthenticationFailed(_("This token is unknown, revoked or expired."))
         if not token.used_at or now - token.used_at > _USE_NOTED_EVERY:
-            Token.objects.filter(pk=token.pk).update(used_at=now)
+            with if_reachable():
+                Token.objects.filter(pk=token.pk).update(used_at=now)
         return token.user, token
 
 

@@ -1,11 +1,14 @@
 """What every command does about the state of the database."""
 
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from importlib.metadata import version
 
 from tests.support.servers import free_port
-from tests.support.site import Site
+from tests.support.site import ROOT, Site
 
 
 def refusal(site, *arguments):
@@ -25,7 +28,7 @@ def test_an_import_sets_a_new_site_up_and_nothing_runs_on_a_later_ones_database(
 
 def test_a_database_that_is_down_is_told_in_one_line(tmp_path):
     site = Site(tmp_path, DATABASE_URL=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/x")
-    told = refusal(site, "run_job", "orders")
+    told = refusal(site, "migrate")
     assert ("DATABASE_URL" in told, "hunter2" in told) == (True, False)
 
 
@@ -34,3 +37,13 @@ def test_the_help_and_the_version_are_syncdecks(tmp_path):
     assert site.manage("--version").stdout.strip() == version("syncdeck")
     listed = site.manage("--help").stdout
     assert ("import_datax_web" in listed, "startapp" in listed) == (True, False)
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-u", ROOT / "manage.py", "doctor"]
+    streams = {"stdout": writing, "stderr": subprocess.PIPE}
+    done = subprocess.run(command, env=Site(tmp_path).environment, check=False, **streams)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")

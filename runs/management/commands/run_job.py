@@ -1,14 +1,16 @@
 import time
 from argparse import ArgumentParser
+from functools import partial
 from typing import Any
 
 from django.core.management import CommandError
 
 from common.commands import SiteCommand
+from common.outages import patiently
 from common.validation import valid_or_told
 from jobs.models import Job
 from runs import lifecycle
-from runs.logs import whole_log
+from runs.logs import read_log
 from runs.models import GOOD, Run, Status, Trigger
 from runs.serializers import RunRequestSerializer
 from runs.waiting import waiting_for
@@ -52,8 +54,9 @@ class Command(SiteCommand):
         offset, hint_at = 0, time.monotonic() + _PATIENCE_SECONDS
         while run.is_active:
             time.sleep(_POLL_SECONDS)
-            run.refresh_from_db()
-            for text in whole_log(run, offset):
+            # The run outlasts an outage, and a script that heard of a failure would repeat it.
+            patiently(run.refresh_from_db)
+            while text := patiently(partial(read_log, run, offset)):
                 self.stdout.write(text, ending="")
                 offset += len(text)
             self.stdout.flush()
