@@ -1,10 +1,12 @@
 """The broker that needs no server: kombu's SQLAlchemy transport on a SQLite file."""
 
+import sqlite3
 from queue import Empty
 from typing import Any
 
 from kombu.transport import sqlalchemy
 from sqlalchemy import event, text
+from sqlalchemy.exc import OperationalError
 
 
 class Channel(sqlalchemy.Channel):
@@ -23,6 +25,16 @@ class Channel(sqlalchemy.Channel):
             self.session.rollback()
         if not waiting:
             raise Empty
+        try:
+            return self._take(queue)
+        except OperationalError as error:
+            self.session.rollback()
+            # The worker would reconnect many times a second, each time with a warning.
+            if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise Empty from None
+            raise
+
+    def _take(self, queue: str) -> Any:
         message = super()._get(queue)
         # kombu only hides a delivered message, so its file would grow for ever.
         self.session.query(self.message_cls).filter_by(visible=False).delete()
