@@ -7,7 +7,7 @@ ARGS ?=
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--no-header --no-annotate --extra connectors
 
-.PHONY: run install test lint bench pin messages
+.PHONY: run install test quick lint bench pin messages
 
 run: $(VENV)/requirements.installed
 	$(BIN)/python manage.py up --demo $(ARGS)
@@ -16,6 +16,9 @@ install: $(VENV)/requirements-dev.installed
 
 test: install
 	$(BIN)/python -m pytest $(ARGS)
+
+quick: install
+	$(BIN)/python -m pytest --no-servers --numprocesses auto -rf $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

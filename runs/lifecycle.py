@@ -1,8 +1,8 @@
 """What people ask of runs, for pages, API and commands alike."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import groupby, islice
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -48,6 +48,19 @@ def queue_run(
         raise SyncError(_("A range is run for one table, which has a cursor."))
     run.whole = not cursor_range and len(run.only_tables) == len(tables)
     return _queue([run])[0]
+
+
+def queue_each(jobs: Iterable[Job], trigger: Trigger) -> dict[Job, str]:
+    """A run of each job, with its defaults. Gives the reason for each job that cannot run so."""
+    runs, refusals = [], {}
+    for job in jobs:
+        try:
+            runs.append(run := _new_run(job, run_values(job, {}), trigger))
+            run.scheduled_for = run.queued_at
+        except SyncError as error:
+            refusals[job] = str(error)
+    _queue(runs)
+    return refusals
 
 
 def run_again(run: Run, trigger: Trigger) -> Run:
@@ -138,13 +151,14 @@ def _new_run(job: Job, values: Mapping[str, str], trigger: Trigger) -> Run:
 
 
 def _queue(runs: list[Run]) -> list[Run]:
-    first = runs[0]
     with queue_lock():
         Run.objects.bulk_create(runs)
-        _hurry(first.job)
-        detail = f"#{first.pk}" + (f"–{runs[-1].pk}" if len(runs) > 1 else "")
-        audit.record(Verb.RAN, first.job, detail, first.get_absolute_url())
-        wake_for([first])
+        for job, group in groupby(runs, lambda run: run.job):
+            first, *rest = group
+            _hurry(job)
+            detail = f"#{first.pk}" + (f"–{rest[-1].pk}" if rest else "")
+            audit.record(Verb.RAN, job, detail, first.get_absolute_url())
+        wake_for(runs)
     return runs
 
 

@@ -2,13 +2,16 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from django.utils.translation import gettext as _
 
 from runs.models import TableRun
 
+_ROWS_AT_ONCE = 500
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
@@ -24,15 +27,17 @@ def value_names(table: TableRun) -> list[str]:
 def rejects_csv(table: TableRun) -> Iterator[str]:
     r"""NULL is written as \N. The byte order mark tells Excel that this is UTF-8."""
     heading = [_("row"), _("source"), _("column"), _("reason"), *value_names(table)]
-    yield "\ufeff" + _line(heading)
-    for row in table.rejects.iterator(500):
-        yield _line([str(row.number or ""), row.source, row.column, row.reason, *row.values])
+    yield "\ufeff" + _lines([heading])
+    rows = table.rejects.values_list("number", "source", "column", "reason", "values_json")
+    stream = rows.iterator(_ROWS_AT_ONCE)
+    while batch := list(islice(stream, _ROWS_AT_ONCE)):
+        yield _lines([str(number or ""), *why, *json.loads(row)] for number, *why, row in batch)
 
 
-def _line(cells: Iterable[str | None]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(map(_inert, cells))
-    return line.getvalue()
+def _lines(rows: Iterable[Iterable[str | None]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, cells) for cells in rows)
+    return text.getvalue()
 
 
 def _inert(cell: str | None) -> str:

@@ -35,8 +35,9 @@ def purge() -> None:
             status=Status.UNCHANGED, run__quiet=False, run__queued_at__range=just_aged
         )
     )
-    _delete(ended.filter(queued_at__lt=old))
-    Delivery.objects.filter(created_at__lt=old).delete()
+    if settings.RETENTION_DAYS:
+        _delete(ended.filter(queued_at__lt=old))
+        Delivery.objects.filter(created_at__lt=old).delete()
     Worker.objects.filter(heartbeat_at__lt=now - _WORKER_LIFE).delete()
     _fold_tallies(now - _TALLY_LIFE)
 

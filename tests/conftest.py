@@ -1,5 +1,6 @@
 """Fixtures for real servers. Each server starts once; each test gets an empty database."""
 
+import gc
 import os
 import time
 from pathlib import Path
@@ -90,3 +91,9 @@ def wait_for():
         return result
 
     return wait
+
+
+def pytest_collection_finish():
+    # Or each full collection would walk every module and every test, for a fifth of the time.
+    gc.freeze()
+    gc.set_threshold(20_000)

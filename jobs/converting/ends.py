@@ -61,21 +61,21 @@ class End:
         address = self.database.address
         if address in silent or (self.table and variable_names(str(self.table))):
             return None
-        with self.database as database:
-            try:
-                database.test()
-            except SyncError as error:
-                if error.transient:
-                    silent.add(address)
-                return None
-            try:
-                if self.table:
-                    return database.describe(self.table).columns
-                # NULL fits wherever a parameter's value does.
-                query = re.sub(r"'[^'\s]*\$\{\w+\}[^']*'|\$\{\w+\}", "NULL", self.query)
-                return database.read_columns(ReadPlan(query=query))
-            except MissingTableError:
-                return None
+        database = self.database
+        try:
+            database.test()
+        except SyncError as error:
+            if error.transient:
+                silent.add(address)
+            return None
+        try:
+            if self.table:
+                return database.describe(self.table).columns
+            # NULL fits wherever a parameter's value does.
+            query = re.sub(r"'[^'\s]*\$\{\w+\}[^']*'|\$\{\w+\}", "NULL", self.query)
+            return database.read_columns(ReadPlan(query=query))
+        except MissingTableError:
+            return None
 
 
 def only(options: Options, keys: Collection[str]) -> None:

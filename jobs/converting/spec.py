@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ from jobs.converting.columns import column_mappings
 from jobs.converting.ends import End, only
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
 from jobs.planning import Planner
+from jobs.remembering import remembering
 
 _READER_KEYS = ("where", "splitPk", "splitFactor", "fetchSize", "samplePercentage")
 # By their names in a writer's JSON.
@@ -53,7 +55,22 @@ def form_job(document: Mapping[str, Any], values: Mapping[str, str], silent: set
     source, target = End.of(job.reader, _READER_KEYS), End.of(job.writer, _WRITER_KEYS)
     if job.dry_run or target.table is None:
         raise SyncError(_("It writes no table."))
-    limit = top.block("job").block("setting").block("errorLimit")
+    with ExitStack() as stack:
+        for end in (source, target):
+            stack.enter_context(remembering(stack.enter_context(end.database)))
+        limit = top.block("job").block("setting").block("errorLimit")
+        settings = _settings(job, limit, source, target, values, silent)
+    return FormJob(source.datasource, target.datasource, settings)
+
+
+def _settings(
+    job: ParsedJob,
+    limit: Options,
+    source: End,
+    target: End,
+    values: Mapping[str, str],
+    silent: set[str],
+) -> dict[str, Any]:
     if "record" not in limit and limit.number("percentage"):
         raise SyncError(_("The forms have no %(option)s.") % {"option": limit.name("percentage")})
     table = _reading(source) | _writing(target)
@@ -77,17 +94,16 @@ def form_job(document: Mapping[str, Any], values: Mapping[str, str], silent: set
         _refuse_if_it_would_fail(
             Planner(Job(**settings), values, source.database, target.database), table
         )
-    return FormJob(source.datasource, target.datasource, settings | {"tables": [table]})
+    return settings | {"tables": [table]}
 
 
 def _refuse_if_it_would_fail(planner: Planner, table: Mapping[str, Any]) -> None:
     """The forms are stricter, and an import must not break a job that works."""
     mapping = TableMapping(**{name: value for name, value in table.items() if name != "columns"})
     plan = planner.copy_plan(mapping, [ColumnMapping(**column) for column in table["columns"]])
-    with planner.source as source, planner.target as target:
-        for finding in adopt(checks.check(source, target, plan, on_datax=False)):
-            if finding.level == "error":
-                raise SyncError(finding.message)
+    for finding in adopt(checks.check(planner.source, planner.target, plan, on_datax=False)):
+        if finding.level == "error":
+            raise SyncError(finding.message)
 
 
 def _reading(source: End) -> dict[str, Any]:

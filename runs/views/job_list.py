@@ -13,7 +13,6 @@ from django.views.decorators.http import require_POST
 from common.controls import filter_controls
 from common.paging import ByName, page_of
 from datasources.models import Datasource
-from engine.errors import SyncError
 from jobs import schedules
 from jobs.models import Job
 from runs import lifecycle
@@ -88,22 +87,16 @@ def set_paused(request: HttpRequest, jobs: QuerySet[Job], *, paused: bool) -> No
 
 
 def _run_all(request: HttpRequest, jobs: QuerySet[Job]) -> None:
-    if jobs.count() > _MOST_RUN_AT_ONCE:
+    if (count := jobs.count()) > _MOST_RUN_AT_ONCE:
         told = _("At most %(count)d jobs can be run at once: narrow the filters.")
         messages.error(request, told % {"count": _MOST_RUN_AT_ONCE})
         return
-    queued, refusals = 0, []
-    for job in jobs:
-        try:
-            lifecycle.queue_run(job, {}, Trigger.PAGE)
-            queued += 1
-        except SyncError as error:
-            refusals.append(f"{job}: {error}")
-    for refusal in refusals[:_SHOWN_REFUSALS]:
-        messages.error(request, refusal)
+    refusals = lifecycle.queue_each(jobs, Trigger.PAGE)
+    for job in list(refusals)[:_SHOWN_REFUSALS]:
+        messages.error(request, f"{job}: {refusals[job]}")
     told = _("Queued %(queued)d of %(count)d jobs.")
     level = messages.WARNING if refusals else messages.SUCCESS
-    messages.add_message(request, level, told % {"queued": queued, "count": queued + len(refusals)})
+    messages.add_message(request, level, told % {"queued": count - len(refusals), "count": count})
 
 
 def _matching(filters: JobFilter) -> QuerySet[Job]:

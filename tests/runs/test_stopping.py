@@ -45,12 +45,12 @@ def test_the_engines_of_many_tables_end_as_any_other(
     postgresql.execute("create table quick as select 1 as id")
     slow = {"query": "select 1 as id from pg_sleep(600)", "target_table": "never"}
     job = make_job(postgresql, tables=[slow, {"source_table": "quick"}])
+    before = psutil.Process().children()
     run, ended = lifecycle.queue_run(job, {}, Trigger.API), work_aside()
     sleeper = "pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
     wait_for(lambda: postgresql.execute(f"select 1 from {sleeper}"))
-    (server,) = [
-        each for each in psutil.Process().children() if "engine.forkserver" in command_of(each)
-    ]
+    started = set(psutil.Process().children()) - set(before)
+    (server,) = [each for each in started if "engine.forkserver" in command_of(each)]
     (engine,) = server.children()
     if victim == "nobody":
         lifecycle.request_stop(run)

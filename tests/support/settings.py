@@ -17,3 +17,5 @@ DATAX_HOME = ""
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # On disk, because a run's heartbeat has a thread and a connection of its own.
 DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # noqa: F405
+# Static files are found when asked for; each test's client would otherwise list 1,500 of them.
+WHITENOISE_AUTOREFRESH = True

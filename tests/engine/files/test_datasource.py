@@ -214,6 +214,6 @@ for kind, settings in {_unreachable(servers.free_port())}.items():
         print(kind, str(error).split()[-1])
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=jobs.ROOT)
-    assert {f"{kind} '.[{kind}]'" for kind in ("s3", "sftp", "hdfs", "hive")} < {
+    assert {f"{kind} 'syncdeck[{kind}]'" for kind in ("s3", "sftp", "hdfs", "hive")} < {
         *printed.splitlines()
     }
