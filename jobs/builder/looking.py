@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings as site
 from django.utils.translation import gettext as _
 
 from common.controls import sort_out
@@ -156,7 +155,7 @@ class Look:
             self.created = new_table(planner.source, plan)
             self.ddl = planner.target.table_definition(self.created)
             self.target_types = _types_to_be(planner.target, self.created)
-        if site.DATAX_HOME and not self.hazards:
+        if not self.hazards:
             self.hazards = adopt(checks.datax_hazards(planner.source, planner.target, plan))
         self.portable = portable_job(planner, plan)
 

@@ -115,7 +115,7 @@ def _without_values(reason: str, reject: Reject | None) -> str:
         return reason
     for value in filter(None, reject.values):
         for quoted in (brief(value), f"'{value}'", f'"{value}"'):
-            reason = reason.replace(quoted, "its value")
+            reason = reason.replace(quoted, _("its value"))
     return _QUOTED_KEY.sub(")=(…)", reason)
 
 

@@ -109,6 +109,11 @@ def test_the_builtin_engine_is_preselected_with_the_reason(start, settings, post
     assert Job.objects.get().engine == "builtin"
 
 
+def test_a_file_that_datax_would_alter_says_so_even_where_there_is_no_datax(start, postgresql):
+    postgresql.execute("create table fine (at timestamp(6))")
+    assert "on DataX by itself" in start(postgresql, postgresql, "fine").text
+
+
 def test_the_download_has_no_secret_and_runs_as_it_is(start, postgresql, engine, settings):
     postgresql.execute(
         'create table "order" (id int, "名 字" text)',

@@ -5,8 +5,10 @@ import gettext
 import re
 
 from babel.messages.pofile import read_po
+from django.utils import translation
 from django.utils.translation.template import templatize
 
+from tests.support.servers import free_port
 from tests.support.site import ROOT
 
 _FOLDER = ROOT / "locale/zh_Hans/LC_MESSAGES"
@@ -53,7 +55,45 @@ def test_the_compiled_catalogue_is_that_of_its_source():
 
 def test_a_translation_keeps_its_placeholders():
     for english, chinese in compiled().items():
-        assert set(_PLACEHOLDER.findall(english)) <= set(_PLACEHOLDER.findall(chinese)), english
+        ours, theirs = (set(_PLACEHOLDER.findall(text)) for text in (english, chinese))
+        # Chinese has one form for both, which may name a number that the singular leaves out.
+        assert ours <= theirs, english
+        assert all(each.startswith("%") for each in theirs - ours), english
+
+
+def test_the_engine_marks_each_refusal_and_fills_in_each_placeholder():
+    faults, marked = [], 0
+    for path in (ROOT / "engine").rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text())):
+            name = getattr(getattr(call, "func", None), "id", "")
+            if name == "_" and isinstance(call.args[0], ast.Constant):
+                given, marked = {each.arg for each in call.keywords}, marked + 1
+                wanted = set(re.findall(r"(?<![${])\{(\w+)\}", call.args[0].value))
+                if None not in given and wanted != given:
+                    faults.append(f"{path}:{call.lineno}")
+            elif name.endswith(("SyncError", "MissingTableError", "RowError")) and call.args:
+                parts = getattr(call.args[0], "values", call.args[:1])
+                texts = [each.value for each in parts if isinstance(each, ast.Constant)]
+                if re.search("[a-z]{2}", "".join(texts)):
+                    faults.append(f"{path}:{call.lineno}")
+    assert (faults, marked > 300) == ([], True)
+
+
+def test_a_connectors_refusal_is_in_the_viewers_language(api):
+    body = {"url": f"mysql://etl@127.0.0.1:{free_port()}/shop"}
+    for language, words in (("zh-CN", "没有服务在监听"), ("en", "Nothing listens")):
+        answer = api.post("/api/datasources/test/", body, HTTP_ACCEPT_LANGUAGE=language)
+        assert words in answer.json()["settings"]["port"][0]
+
+
+def test_a_runs_cause_is_in_the_sites_language_and_holds_no_value(
+    make_job, run_job, warehouse, settings
+):
+    settings.LANGUAGE_CODE = "zh-hans"
+    warehouse.execute("create table orders (id integer primary key, item integer) strict")
+    with translation.override("zh-hans"):
+        run = run_job(make_job())
+    assert (run.status, "被拒绝" in run.cause, "kettle" in run.cause) == ("failed", True, False)
 
 
 def test_no_template_has_unmarked_words():
