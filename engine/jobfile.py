@@ -13,7 +13,7 @@ from engine.messages import gettext as _
 MAX_JOB_BYTES = 8 << 20
 
 _VARIABLE = r"\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)"
-_STRING = r"""(?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+_STRING = r"""(?P<string>"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+')"""
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _TOKEN = re.compile(f"{_STRING}|{_COMMENT}|{_VARIABLE}", re.DOTALL)
 _VARIABLES = re.compile(_VARIABLE)

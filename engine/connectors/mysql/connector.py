@@ -66,7 +66,7 @@ class MySQL(DataxServer):
     driver_errors = (pymysql.Error,)
     quote_mark = "`"
     self_committing = (
-        r"(?:create(?:\s+or\s+replace)?+|drop)\s++(?!temporary)"
+        r"(?:create(?>\s+or\s+replace)?+|drop)\s++(?!temporary)"
         r"|(?:alter|rename|truncate|analyze|optimize|repair|check|flush|(?:un)?lock|grant|revoke)\b"
     )
     unchecked_keys_sql = "SET foreign_key_checks = 0"

@@ -9,7 +9,7 @@ from engine.messages import gettext as _
 
 _PART = r"""(?:`(?:[^`]|``)+`|"(?:[^"]|"")+"|\[[^\]]+\]|[\w$][\w$#]*)"""
 NAME = rf"{_PART}(?:\s*\.\s*{_PART})*"
-_COMMENTS = r"(?:\s+|--[^\n]*|\#[^\n]*|/\*(?!!).*?\*/)*+"
+_COMMENTS = r"(?>\s+|--[^\n]*|\#[^\n]*|/\*(?!!).*?\*/)*+"
 # What may follow the first word of a statement that begins or ends a whole transaction.
 _TRANSACTION = (
     r"(?:\s+(?:work|tran|transaction|deferred|immediate|exclusive|and|no|chain)\b)*"
