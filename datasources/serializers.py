@@ -100,6 +100,7 @@ class DatasourceSerializer(ConnectionSerializer, serializers.ModelSerializer[Dat
         before = instance.settings | readable(instance, "secrets")
         settings, secrets = validated_data.pop("settings"), validated_data.pop("secrets")
         after = settings | secrets
+        audit.note_leaving(instance, validated_data.get("project"))
         changed = audit.assign(instance, validated_data)
         changed += [name for name in after | before if before.get(name) != after.get(name)]
         # Secrets under a lost key are kept only for their own address.

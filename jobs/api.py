@@ -57,7 +57,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     def get_queryset(self) -> QuerySet[Job]:
         jobs = visible(super().get_queryset())
         if self.action == "list":
-            return jobs.defer("raw_json", "script", "findings")
+            return jobs.select_related("schedule").defer("raw_json", "script", "findings")
         return jobs.prefetch_related(with_columns()) if self.action == "retrieve" else jobs
 
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Job]]:

@@ -10,6 +10,7 @@ from jobs.masking import pretty, replace_secrets
 from jobs.models import Job, TableMapping
 from jobs.parameters import masked_values
 from jobs.planning import Planner, planning
+from jobs.scrubbing import scrubbing_errors
 from jobs.variables import preview_values
 
 
@@ -43,14 +44,14 @@ def downloadable(job: dict[str, Any]) -> str:
 
 
 def table_json(job: Job, table: TableMapping) -> str:
-    with planning(job, preview_values(job)) as planner:
+    with scrubbing_errors(job), planning(job, preview_values(job)) as planner:
         plan = planner.compare(table, table.column_list).plan
         return downloadable(portable_job(planner, plan))
 
 
 def table_definition(job: Job, table: TableMapping) -> str:
     """The DDL with which a run would create the table's target; empty if that exists."""
-    with planning(job, preview_values(job)) as planner:
+    with scrubbing_errors(job), planning(job, preview_values(job)) as planner:
         comparison = planner.compare(table, table.column_list)
         if comparison.target_table:
             return ""

@@ -24,13 +24,13 @@ _HARMLESS_IN_QUOTES = re.compile(r"[\w @:,.+%-]*")
 
 def check_change(saved: Job, changed: Job) -> None:
     """Raises unless the current user may turn the one job into the other."""
-    access.require(Role.EDITOR, changed.project_id)
-    for datasource in filter(None, (changed.source, changed.target, changed.id_source)):
-        # A job's SQL can do all that its datasources' accounts can.
-        access.require(Role.EDITOR, datasource.project_id)
+    for project_id in _projects_of(changed):
+        access.require(Role.EDITOR, project_id)
     if changed.jvm_memory not in (saved.jvm_memory, changed.project.job_defaults.get("jvm_memory")):
         access.require(Role.ADMIN, changed.project_id)
-    if not changed.raw_json or access.current().has(Role.ADMIN, changed.project_id):
+    # A job that stops being raw, or leaves its project, would take its secrets along.
+    raw_jobs = [job for job in (changed, saved) if job.raw_json and (job is changed or job.pk)]
+    if all(access.current().has(Role.ADMIN, job.project_id) for job in raw_jobs):
         return
     if not saved.pk or any(_part(saved, name) != _part(changed, name) for name in _RAW_PARTS):
         raise PermissionDenied(_("Only an admin may write a raw JSON job: it can run code."))
@@ -38,7 +38,8 @@ def check_change(saved: Job, changed: Job) -> None:
 
 def check_values(job: Job, given: Mapping[str, str], text: str) -> None:
     """Keep the parameter values of someone who may not edit the job from rewriting its `text`."""
-    if access.current().has(Role.ADMIN if job.is_raw else Role.EDITOR, job.project_id):
+    role = Role.ADMIN if job.is_raw else Role.EDITOR
+    if not given or all(access.current().has(role, each) for each in _projects_of(job)):
         return
     defaults, addresses = readable(job, "parameters"), " ".join(raw.addresses(text))
     for name, value in given.items():
@@ -56,6 +57,12 @@ def check_values(job: Job, given: Mapping[str, str], text: str) -> None:
         ):
             message = _("Your role may give %(name)s only a word, a number, a date or a time.")
             raise SyncError(message % {"name": name})
+
+
+def _projects_of(job: Job) -> set[int]:
+    """Its own and its datasources', since its SQL can do all that their accounts can."""
+    datasources = filter(None, (job.source, job.target, job.id_source))
+    return {job.project_id, *(datasource.project_id for datasource in datasources)}
 
 
 def _part(job: Job, name: str) -> object:

@@ -37,9 +37,9 @@ def diff(before: str, after: str) -> list[str]:
     return list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]
 
 
-def restore(version: JobVersion) -> Job:
+def restore(version: JobVersion, seen: str | None = None) -> Job:
     """Save the job as it was then, as a new version. Its marks and its pause stay as they are."""
-    job, settings = version.job, dict(version.settings)
+    job, settings = version.job, {**version.settings, "version": seen}
     settings["parameters"] = readable(version, "parameters")
     secrets = readable(version, "raw_secrets")
     if (settings["raw_json"], secrets) != (job.raw_json, readable(job, "raw_secrets")):

@@ -31,7 +31,8 @@ _SECRET_PAIR = re.compile(
 _LITERALS = re.compile(rf"{_STRING}|\d[\w.]*", _FLAGS)
 _ESCAPED_LETTER = re.compile(r"(?<!\\)((?>\\\\)*+)\\u00([46][1-9a-fA-F]|[57][0-9aA])")
 _ADDRESS = re.compile(
-    rf"""(?:url|host|port|endpoint|address|defaultFS)s?["']?\s*:\s*(\[[^\]]*\]|{_STRING}|\d+)""",
+    r"(?:ur[il]|host|port|endpoint|address|defaultFS|quorum|server)s?"
+    rf"""["']?\s*:\s*(\[[^\]]*\]|{_STRING}|\d+|\$\{{\w+\}}|\$\w+)""",
     _FLAGS,
 )
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")

@@ -41,6 +41,7 @@ from jobs.variables import (
     variables_in,
 )
 from jobs.versions import record_version, refuse_stale
+from teams import audit
 from teams.access import home_project, projects, visible
 from teams.fields import NameField, ProjectField
 from teams.models import Project, Role
@@ -105,12 +106,15 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
     kind = serializers.CharField(read_only=True)
     source = DatasourceField(gettext_lazy("Source"))  # type: ignore[assignment]
     target = DatasourceField(gettext_lazy("Target"))
+    next_run_at = serializers.DateTimeField(
+        source="schedule.next_at", read_only=True, allow_null=True
+    )
 
     class Meta:
         model = Job
         fields = [
             *("id", "name", "project", "kind", "description", "engine", "source", "target"),
-            *_STATE,
+            *("next_run_at", *_STATE),
         ]
         read_only_fields = _STATE
 
@@ -141,7 +145,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         fields = [
             *("id", *COMMON_SETTINGS, "project", "kind", "version", "parameters", "variables"),
             *("raw_json", "script", *FORM_SETTINGS, "tables", "schedule", "after"),
-            *(*RUN_SETTINGS, *WINDOW_SETTINGS, "findings", "checked_at", *_STATE),
+            *(*RUN_SETTINGS, *WINDOW_SETTINGS, "findings", "checked_at", "next_run_at", *_STATE),
         ]
         read_only_fields = ["checked_at", *_STATE]
 
@@ -178,6 +182,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         saved = self.instance or Job()
         job = _changed(copy(saved), attrs)
         check_change(saved, job)
+        _refuse_unmasking(job, saved, self.initial_data.get("parameters", {}))
         attrs["raw_secrets"], tables = {}, []
         if job.raw_json:
             _check_raw(job, saved, attrs)
@@ -201,6 +206,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
     def update(self, instance: Job, validated_data: dict[str, Any]) -> Job:
         with transaction.atomic():
             refuse_stale(instance, validated_data.get("version"))
+            audit.note_leaving(instance, validated_data.get("project"))
             _save_settings(instance, validated_data)
             if "tables" in validated_data:
                 save_tables(instance, validated_data["tables"])
@@ -262,6 +268,15 @@ def _refuse_form_settings(job: Job, message: str, allowed: tuple[str, ...] = ())
     blank = Job()
     changed = [name for name in FORM_SETTINGS if getattr(job, name) != getattr(blank, name)]
     _refuse({name: [message] for name in changed if name not in allowed})
+
+
+def _refuse_unmasking(job: Job, saved: Job, typed: Mapping[str, str]) -> None:
+    """A parameter may be secret only by its place in the JSON."""
+    message = _("The parameter %(name)s would stop being secret: remove it, or type it again.")
+    before = shown_defaults(saved)
+    for name, text in shown_defaults(job).items():
+        if before.get(name) == typed.get(name, MASK) == MASK != text:
+            _refuse({"parameters": [message % {"name": name}]})
 
 
 def _check_raw(job: Job, saved: Job, attrs: dict[str, Any]) -> None:

@@ -28,6 +28,12 @@ def record(verb: Verb, thing: Model, detail: str = "", link: str = "") -> None:
     )
 
 
+def note_leaving(thing: Model, project: Project | None) -> None:
+    """Call it before a move, whose own event only the new project's admins will see."""
+    if thing.pk and project and project.pk != getattr(thing, "project_id", None):
+        record(Verb.CHANGED, thing, "project")
+
+
 def assign(thing: Model, values: Mapping[str, Any]) -> list[str]:
     """Set the attributes, and name those that this changed."""
     changed = [name for name, value in values.items() if getattr(thing, name) != value]

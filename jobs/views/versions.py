@@ -41,7 +41,7 @@ def version_detail(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 def restore(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     version = get_object_or_404(JobVersion, job=pk, number=number)
     try:
-        job = history.restore(version)
+        job = history.restore(version, request.POST.get("version"))
     except ValidationError as error:
         messages.error(request, in_words(error.detail))
         return redirect(version)

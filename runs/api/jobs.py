@@ -44,6 +44,11 @@ _Stopped = shape("Stopped", stopped=serializers.IntegerField())
 class ExactJobFilter(JobFilter):
     name = CharFilter()
     engine = CharFilter()
+    source = CharFilter("source__name")
+    target = CharFilter("target__name")
+    source_table = CharFilter("tables__source_table", distinct=True)
+    target_table = CharFilter("tables__target_table", distinct=True)
+    after = CharFilter("after__name")
 
 
 @extend_schema_view(

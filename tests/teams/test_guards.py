@@ -4,7 +4,7 @@ import pytest
 
 from jobs.models import Job
 from runs.models import Run
-from teams.models import Membership, Project
+from teams.models import DEFAULT_PROJECT, Membership, Project
 from tests.support import systems
 from tests.support.datax_jobs import stream_job
 from tests.support.people import client_of, member
@@ -94,6 +94,8 @@ def test_an_operators_value_cannot_become_another_path_or_host(try_value):
     for value in ("..", "../up", "/etc", "a/b", "*", "a\\b"):
         assert try_value("", value, raw_json=path) == 400
     assert try_value("", "other", raw_json=stream_job(jdbcUrl="jdbc:mysql://${x}/db")) == 400
+    assert try_value("", "2", raw_json=stream_job(port=0).replace(": 0", ": ${x}")) == 400
+    assert try_value("", "other", raw_json=stream_job(**{"zookeeper.quorum": "${x}"})) == 400
 
 
 def test_an_editor_may_give_any_value_that_the_job_could_hold(try_value):
@@ -124,3 +126,36 @@ def test_only_an_admin_sets_jvm_memory(make_job):
     address, change = f"/api/jobs/{make_job().pk}/", {"jvm_memory": 65536}
     assert client_of(member("editor")).patch(address, change).status_code == 403
     assert client_of(member("admin")).patch(address, change).status_code == 200
+
+
+def test_an_editor_of_a_job_with_a_lent_datasource_gives_only_plain_values(world, try_value):
+    editor, table = client_of(member("editor")), {"source_table": "orders", "where": "id > ${x}"}
+    job = {"source": world.datasource, "tables": [table]}
+    assert [try_value("", value, editor, **job) for value in ("7", "(select 1)")] == [202, 400]
+
+
+def test_a_raw_jobs_secrets_do_not_leave_with_an_editor(world, make_job):
+    user = member("editor", world.project)
+    Membership.objects.create(user=user, project_id=DEFAULT_PROJECT, role="admin")
+    text = stream_job(password="${p}")
+    job = make_job(name="x", project="sales", raw_json=text, parameters={"p": "s3cr3t"})
+    as_step = {"raw_json": "", "target": "sales-shop", "script": "select '${p}'"}
+    for change in (as_step, {"project": "default", "raw_json": stream_job(path="${p}")}):
+        assert client_of(user).patch(f"/api/jobs/{job.pk}/", change).status_code == 403
+
+
+def test_a_parameter_stays_secret_when_the_json_stops_using_it(api, make_job):
+    job = make_job(raw_json=stream_job(password="${p}"), parameters={"p": "s3cr3t"})
+    address, change = f"/api/jobs/{job.pk}/", {"raw_json": stream_job(password="typed")}
+    for body in (change, change | {"parameters": {"p": "******"}}):
+        assert list(api.patch(address, body).json()) == ["parameters"]
+    assert api.patch(address, change | {"parameters": {}}).status_code == 200
+
+
+def test_a_databases_complaint_does_not_show_a_secret_parameter(make_job):
+    table = {"source_table": "orders", "where": "item = ${api_token}"}
+    job = make_job(tables=[table], parameters={"api_token": "s3cr3t"})
+    viewer, base = client_of(member("viewer")), f"/api/jobs/{job.pk}/"
+    of_table = f"{base}tables/{job.tables.get().pk}"
+    for address in (f"{of_table}/json/", f"{of_table}/definition/", base):
+        assert "no such column: ******" in viewer.get(address).text

@@ -70,6 +70,44 @@ def test_two_editors_do_not_overwrite_each_other_unawares(make_job):
     assert Job.objects.values_list("channels", "description").get() == (2, "")
 
 
+def test_a_restore_does_not_undo_a_save_that_its_page_did_not_show(signed_in, api, make_job):
+    job = make_job()
+    api.patch(f"/api/jobs/{job.pk}/", {"channels": 2})
+    page = f"/jobs/{job.pk}/versions/1/"
+    assert 'name="version" value="2"' in signed_in.get(f"{page}?restoring").text
+    api.patch(f"/api/jobs/{job.pk}/", {"channels": 3})
+    answer = signed_in.post(f"{page}restore/", {"version": 2}, follow=True)
+    assert "saved this job as version 3" in answer.text
+    assert Job.objects.get().channels == 3
+
+
+def test_the_audit_of_a_project_says_who_took_something_out_of_it(world, api):
+    for address in (f"/api/jobs/{world.job.pk}/", f"/api/datasources/{world.datasource.pk}/"):
+        api.patch(address, {"project": "default", "name": address})
+    reader = client_of(member("admin", world.project))
+    events = reader.get("/api/audit/", {"verb": "changed"}).json()["results"]
+    assert [(each["name"], each["detail"]) for each in events] == [
+        ("sales-shop", "project"),
+        ("sales-job", "project"),
+    ]
+
+
+def test_the_api_lists_a_tables_jobs_their_followers_and_their_next_run(api, make_job):
+    tables = [{"source_table": "orders", "target_table": name} for name in ("a", "b")]
+    first = make_job(name="first", tables=tables, schedule="0 3 * * *")
+    make_job(name="second", after=["first"])
+
+    def found(**filters):
+        jobs = api.get("/api/jobs/", filters).json()["results"]
+        return [(job["name"], bool(job["next_run_at"])) for job in jobs]
+
+    both = [("first", True), ("second", False)]
+    assert found(source=first.source.name, source_table="orders") == both
+    assert found(target=first.target.name, target_table="a") == both[:1]
+    assert found(after="first") == both[1:]
+    assert found(source=first.target.name) == found(target=first.source.name) == []
+
+
 def test_marks_and_windows_can_be_read_reset_and_run_again(api, make_job, run_job, work):
     job = make_job(tables=[CURSOR])
     base = f"/api/jobs/{job.pk}/tables/{job.tables.get().pk}/"
