@@ -106,6 +106,8 @@ def test_ticks_outlive_the_lists_refresh(page, make_job):
     lifecycle.queue_run(jobs[0], {}, "page")
     follow(page, "Jobs")
     field(page, "Tick all on this page").check()
+    # Enter must not press the first row's Run.
+    page.keyboard.press("Enter")
     lifecycle.stop_all(jobs[0])
     expect(page.locator("#rows .tone-queued")).to_have_count(0)
     press(page, "Pause")
