@@ -22,7 +22,8 @@ _NEEDLESS_OPTION = re.compile(
     r"|trustServerCertificate|enabledTLSProtocols|allowPublicKeyRetrieval|allowMultiQueries"
     r"|autoReconnect\w*|failOverReadOnly|maxReconnects|rewriteBatched\w+|tinyInt1isBit"
     r"|yearIsDateType|zeroDateTimeBehavior|useLegacyDatetimeCode|useCompression|stringtype"
-    r"|nullCatalogMeansCurrent|useInformationSchema|applicationName|user|password",
+    r"|null(?:Catalog|Database)MeansCurrent|nullNamePatternMatchesAll|useInformationSchema"
+    r"|remarks(?:Reporting)?|useLocal\w+State|selectMethod|applicationName|user|password",
     re.IGNORECASE,
 )
 

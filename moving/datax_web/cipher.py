@@ -22,6 +22,13 @@ class WrongKeyError(SyncError):
         )
 
 
+def opens(text: str, key: str) -> bool:
+    try:
+        return decrypt(text, key) != text
+    except WrongKeyError:
+        return False
+
+
 def decrypt(text: str, key: str) -> str:
     """Text that is not in the form of ciphertext was pasted in plain, and stays as it is."""
     try:

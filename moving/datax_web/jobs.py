@@ -14,8 +14,10 @@ from jobs.masking import pretty
 from jobs.models import Overlap
 from jobs.timetable import timetable
 from jobs.variables import Value
-from moving.datax_web.cipher import decrypt
+from moving.datax_web.cipher import decrypt, opens
 from moving.datax_web.reading import Row
+
+WAS_SCHEDULED = "Was scheduled in datax-web"
 
 _OVERLAPS = {"DISCARD_LATER": Overlap.SKIP, "COVER_EARLY": Overlap.REPLACE}
 _BY_ID, _BY_TIME, _BY_PARTITION = 1, 2, 3
@@ -24,15 +26,17 @@ _PARAMETER = re.compile(r"""-D(\w+)=(?:'([^']*)'|"([^"]*)"|(\S*))""")
 _MEBIBYTES = {"k": 1 / 1024, "m": 1, "g": 1024}
 
 
-def job_text(row: Row, key: str, notes: list[str]) -> str:
+def job_text(row: Row, key: str, notes: list[str], *, key_is_right: bool) -> str:
     """Its JSON as DataX was given it, less the rate limit that nobody chose."""
     document = parse_job(row["job_json"])
     untouched = pretty(document)
     for pair in raw.plugins(document):
         for parameter in (plugin.values.get("parameter") or {} for plugin in pair):
             for name in ("username", "password"):
-                if isinstance(parameter.get(name), str):
-                    parameter[name] = decrypt(parameter[name], key)
+                text = parameter.get(name)
+                # A pasted password may only look like ciphertext, and datax-web uses it as it is.
+                if isinstance(text, str) and (opens(text, key) or not key_is_right):
+                    parameter[name] = decrypt(text, key)
     speed = (document["job"].get("setting") or {}).get("speed")
     if isinstance(speed, dict) and str(speed.get("byte")) == _BUILDERS_BYTE_LIMIT:
         del speed["byte"]
@@ -53,6 +57,9 @@ def policy_settings(row: Row, zone: str, notes: list[str]) -> dict[str, Any]:
         try:
             timetable(cron, zone)
             settings["schedule"] = {"cron": cron, "time_zone": zone, "paused": True}
+            # Every job there has a cron, even a child or one run by hand, so few are to resume.
+            if row["trigger_status"] == "1":
+                settings["description"] = WAS_SCHEDULED
         except SyncError as error:
             notes.append(f"Its schedule {cron} did not come over. {error}")
     if emails := row["alarm_email"].strip():

@@ -1,5 +1,6 @@
 """Bring over all that a site has, and say what became of each thing."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from jobs.models import Job, Schedule
 from jobs.serializers import JobSerializer
 from jobs.variables import zone_of
 from moving.datax_web import jobs as translation
-from moving.datax_web.cipher import decrypt
+from moving.datax_web.cipher import decrypt, opens
 from moving.datax_web.cursors import as_cursor, last_copied
 from moving.datax_web.reading import Row, Site
 from moving.models import MovedJob
@@ -54,6 +55,7 @@ class _Pending:
 class Move:
     def __init__(self, site: Site, key: str, zone: str) -> None:
         self._site, self._key, self._zone = site, key, zone
+        self._key_is_right = any(opens(row["jdbc_username"], key) for row in site.datasources)
         self._importer = Importer()
         self._projects: dict[int, Project] = {}
         self._datasources: dict[int, str] = {}
@@ -92,7 +94,9 @@ class Move:
             if row["glue_type"] not in ("", "BEAN"):
                 language = row["glue_type"].removeprefix("GLUE_").title()
                 raise SyncError(f"It is a {language} script, and Syncdeck runs no scripts.")
-            text = translation.job_text(row, self._key, pending.line.notes)
+            text = translation.job_text(
+                row, self._key, pending.line.notes, key_is_right=self._key_is_right
+            )
             like = _sketch(row, self._zone)
             draft = pending.draft = self._importer.draft(text, like)
             is_in_reach = draft.form and self._importer.can_reach(
@@ -151,8 +155,8 @@ class Move:
 
     def _project_using(self, datasource: Row) -> Project:
         """datax-web's datasources belong to no project. One that many use goes to the first."""
-        url = datasource["jdbc_url"].strip().split("?")[0]
-        users = {row.number("project_id") for row in self._site.jobs if url in row["job_json"]}
+        url = re.compile(re.escape(datasource["jdbc_url"].strip().split("?")[0]) + r"(?![\w-])")
+        users = {row.number("project_id") for row in self._site.jobs if url.search(row["job_json"])}
         return self._project(users.pop() if len(users) == 1 else 0)
 
     def _project(self, old_id: int) -> Project:

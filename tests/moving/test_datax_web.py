@@ -243,6 +243,7 @@ def test_policies_come_over_and_the_report_says_what_did_not(old, settings):
         "a@example.com, b@example.com",
         {"region": "north"},
     )
+    assert (first.description, second.description) == ("Was scheduled in datax-web", "")
     assert (first.schedule.paused, first.schedule.next_at) == (True, None)
     friday = first.schedule.next_times(1)[0]
     assert (friday.weekday(), (friday.day - 1) // 7, friday.hour, friday.tzinfo) == (
@@ -300,6 +301,25 @@ def test_another_key_is_asked_for_and_a_jobs_own_password_is_kept(old, mariadb):
     job = Job.objects.get()
     assert (job.source.name, job.target.secrets) == ("shop", {"password": "an older password"})
     assert "s3cr3t" not in report
+
+
+def test_a_pasted_password_that_looks_like_ciphertext_stays_as_it_is(old):
+    old.add_datasource("here", old.database)
+    password = base64.b64encode(bytes(16)).decode()
+    old.add(job_desc="x", job_json=stream_job(password=password))
+    old.move()
+    assert [*Job.objects.get().raw_secrets.values()] == [password]
+
+
+def test_a_datasource_with_datax_webs_usual_options_goes_to_the_project_that_uses_it(old):
+    options = "serverTimezone=Asia/Shanghai&useLegacyDatetimeCode=false&nullNamePatternMatchesAll=1"
+    for name in ("shop", "shop_eu"):
+        url = f"jdbc:mysql://127.0.0.1:{old.database.port}/{name}?{options}"
+        old.add("job_jdbc_datasource", datasource_name=name, jdbc_url=url, jdbc_username=USER)
+        project = old.add("job_project", name=name)
+        old.add(job_desc=name, job_json=stream_job(jdbcUrl=url), project_id=project)
+    old.move()
+    assert [each.project.name for each in Datasource.objects.all()] == ["shop", "shop_eu"]
 
 
 def test_a_wrong_database_or_url_gets_one_sentence(old):

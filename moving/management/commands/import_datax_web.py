@@ -5,6 +5,7 @@ from typing import Any
 from common.commands import SiteCommand
 from jobs.timetable import time_zone
 from moving.datax_web.cipher import PUBLISHED_KEY
+from moving.datax_web.jobs import WAS_SCHEDULED
 from moving.datax_web.move import Move
 from moving.datax_web.reading import read_site
 
@@ -49,5 +50,5 @@ class Command(SiteCommand):
         elif any(line.kind == "job" and line.result == "new" for line in lines):
             self.stdout.write(
                 "Next: stop the jobs in datax-web, run this again to take their last marks, "
-                "and resume their schedules here."
+                f'and resume those that a search of the job list for "{WAS_SCHEDULED}" finds.'
             )
