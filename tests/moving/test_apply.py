@@ -207,7 +207,7 @@ def test_marks_and_pauses_stay_and_what_is_left_out_is_reset(apply, api, run_job
     job = Job.objects.get()
     run_job(job)
     api.post(f"/api/jobs/{job.pk}/pause/")
-    apply(ORDERS.replace("from orders", "from orders where id > 0"))
+    apply(f"{ORDERS}        post_sql: select 1\n")
     shop.execute("insert into orders values (4, 'cup', null)")
     job = Job.objects.get()
     assert (job.channels, job.schedule.paused, run_job(job).rows_written) == (1, True, 1)
