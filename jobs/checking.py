@@ -21,6 +21,7 @@ from jobs.models.tables import with_columns
 from jobs.parameters import parameters_of
 from jobs.planning import Planner, planning
 from jobs.remembering import remembering
+from jobs.scrubbing import scrubber_of
 from jobs.variables import preview_values
 
 MappedTable = tuple[TableMapping, Sequence[ColumnMapping]]
@@ -102,7 +103,12 @@ def check_job(job: Job) -> None:
     for depth in set(moved.values()):
         job.tables.filter(pk__in=[pk for pk in moved if moved[pk] == depth]).update(depth=depth)
     job.engine = job.engine or report.engine
-    job.findings = [asdict(finding) for finding in report.findings]
+    scrub = scrubber_of(job)
+    job.findings = [
+        asdict(each)
+        | {"values": {k: scrub(v) if isinstance(v, str) else v for k, v in each.values.items()}}
+        for each in report.findings
+    ]
     job.checked_at = timezone.now()
     job.save(update_fields=["engine", "findings", "checked_at"])
 

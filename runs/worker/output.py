@@ -27,6 +27,11 @@ _DATAX_CAUSE_FOLLOWS = "经DataX智能分析"
 _LEFT_OUT = re.compile(
     _PREFIX + r"WARN +\S+ - (?:ERROR : record \{|[\d,]+ rejected rows are saved)"
 )
+# What follows these, up to the next prefix, is a database's complaint and may quote any value.
+_COMPLAINT_FOLLOWS = re.compile(
+    _PREFIX + r"(?:WARN +\S+ - (?:回滚此次写入.*?因为:|Insert fatal error SqlState =.*?, "
+    r"errorCode = -?\d+,)|ERROR StdoutPluginCollector - (?= *$))"
+)
 _QUOTED_ROW = re.compile(r"(Failing row contains |Batch entry \d+ INSERT INTO .*? VALUES ?)\(.*")
 _QUOTED_KEY = re.compile(r"\)=\(.*\)")
 _CAUSE_LINES = 20
@@ -72,8 +77,15 @@ class Output:
         if _REJECT_FOLLOWS.match(line):
             self._expecting = "reject"
             return None
+        if self._expecting == "complaint":
+            if not re.match(_PREFIX, line):
+                return None
+            self._expecting = ""
         if _LEFT_OUT.match(line):
             return None
+        if found := _COMPLAINT_FOLLOWS.match(line):
+            self._expecting = "complaint"
+            return f"{found[0]} …"
         line = _QUOTED_ROW.sub(r"\1(…)", line)
         if self._expecting == "cause":
             if line.startswith("\tat ") or len(self._datax_cause) == _CAUSE_LINES:

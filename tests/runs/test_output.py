@@ -31,6 +31,13 @@ def test_rejected_rows_are_taken_out_of_the_log():
     assert "Bartholomew" not in log
 
 
+def test_a_complaint_of_a_row_is_left_out_of_the_log_in_any_wording():
+    _output, log = parsed("rejects")
+    assert "nn_name_check" not in log
+    assert "SqlState =23514" in log
+    assert "completed successfully" in log
+
+
 @pytest.mark.parametrize(
     ("name", "cause", "may_pass"),
     [
