@@ -15,7 +15,9 @@ MAX_JOB_BYTES = 8 << 20
 _VARIABLE = r"\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)"
 _STRING = r"""(?P<string>"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+')"""
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
-_TOKEN = re.compile(f"{_STRING}|{_COMMENT}|{_VARIABLE}", re.DOTALL)
+# DataX needs no comma between a closing bracket and the next key, and its own samples omit some.
+_BARE_END = rf"""(?P<end>[}}\]])(?=(?:\s|{_COMMENT})*+["'])"""
+_TOKEN = re.compile(f"{_STRING}|{_COMMENT}|{_VARIABLE}|{_BARE_END}", re.DOTALL)
 _VARIABLES = re.compile(_VARIABLE)
 _LINE_BREAKS = str.maketrans({"\n": "\\n", "\r": "\\r", "\u2028": "\\u2028", "\u2029": "\\u2029"})
 
@@ -66,7 +68,7 @@ def parse_job(text: str, values: Mapping[str, str] | None = None) -> dict[str, A
             return filled.translate(_LINE_BREAKS) + "\n" * string.count("\n")
         if token["braced"] or token["bare"]:
             return f'"{token[0]}"' if values is None else substitute(token[0], values)
-        return token[0]
+        return token[0] + ("," if token["end"] else "")
 
     source = _TOKEN.sub(rewrite, text.removeprefix("\ufeff"))
     try:

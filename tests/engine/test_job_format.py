@@ -70,6 +70,11 @@ def test_a_value_stays_text_and_one_name_does_not_corrupt_another():
     assert parse_job(dump_job({"password": servers.PASSWORD}), {}) == {"password": servers.PASSWORD}
 
 
+def test_a_comma_may_be_missing_after_a_closing_bracket():
+    text = '{"a": {} // note\n "b": ["]\'"] "c": 1}'
+    assert parse_job(text) == {"a": {}, "b": ["]'"], "c": 1}
+
+
 @pytest.mark.parametrize(
     ("text", "line"),
     [('{\n"password": "hunter2"\n"b": 1}', 3), ('{"a": "x\ny",\n"b": ]}', 3), ('{\n"a": [1,\n', 2)],
