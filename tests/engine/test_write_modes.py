@@ -251,6 +251,27 @@ def test_keys_that_differ_in_case_are_not_merged_by_an_upsert(
     assert rows_of(target, "dst") == [("abc", 1)]
 
 
+@pytest.mark.parametrize(
+    ("kind", "caseless"), [("sqlite", "text collate nocase"), ("postgresql", "citext")]
+)
+def test_a_caseless_key_merges_only_what_its_source_takes_for_one_row(system, kind, caseless):
+    database = system(kind)
+    database.execute(
+        *(["create extension citext"] if caseless == "citext" else []),
+        "create table src (code text primary key, v int)",
+        "insert into src values ('abc', 1), ('ABC', 2)",
+        *(f"create table {name} (code {caseless} primary key, v int)" for name in ("dst", "twin")),
+        "insert into twin values ('Abc', 3)",
+    )
+    upsert = {"write": {"mode": Mode.UPSERT}, "error_limit": 1}
+    for _run in range(2):
+        outcome = copy(database, "src", database, "dst", **upsert)
+        assert [reject["row"] for reject in outcome.succeeded().rejects] == [2]
+    assert rows_of(database, "dst") == [("abc", 1)]
+    copy(database, "twin", database, "dst", **upsert).succeeded()
+    assert rows_of(database, "dst") == [("Abc", 3)]
+
+
 @pytest.mark.parametrize(("share", "code"), [(0.3, 1), (0.5, 0)])
 def test_rows_that_wait_in_vain_count_towards_the_share_of_errors(sqlite, share, code):
     sqlite.execute(

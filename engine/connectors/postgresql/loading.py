@@ -13,7 +13,7 @@ from engine.connectors.postgresql.summer_time import Gaps
 from engine.connectors.postgresql.types import loss_test
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
-from engine.connectors.sql.merging import assigned_columns
+from engine.connectors.sql.merging import assigned_columns, respelt_key
 from engine.connectors.sql.screening import refuse_rows
 from engine.messages import gettext as _
 from engine.schema import Kind
@@ -31,6 +31,13 @@ _MAY_UNPACK = "SELECT has_database_privilege(current_database(), 'TEMPORARY')"
 _IDENTITIES = """
 SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass AND attidentity = 'a'
 """
+# Through JSON, because collisdeterministic is missing before PostgreSQL 12.
+_CASELESS = """
+SELECT attname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+LEFT JOIN pg_collation c ON c.oid = attcollation
+WHERE attrelid = %s::regclass
+  AND (t.typoutput::text ~ 'citextout$' OR to_json(c) ->> 'collisdeterministic' = 'false')
+"""
 
 
 class CopyLoad(Load):
@@ -41,6 +48,8 @@ class CopyLoad(Load):
         self._database = database
         self._inbox = f"syncdeck_inbox_{secrets.token_hex(4)}"
         self._insert = ""
+        # Key columns in which the target may take two rows of the source for one.
+        self._spelt: list[str] = []
         self._gaps = Gaps(database)
         needs_insert = database.execute(_NEEDS_INSERT, self.table_sql)[0][0]
         # An upsert copies until it meets its first conflict, which a first load never does.
@@ -75,6 +84,9 @@ class CopyLoad(Load):
             self._database.undo()
         self._copy(self._inbox, batch, encoded)
         self._database.execute(self._insert)
+        for name in self._spelt:
+            self._refuse_respelt(name)
+        self._database.execute(f"TRUNCATE {self._inbox}")
 
     def takes_packed(self) -> bool:
         # The binary form of these, such as money or regclass, may mean another thing elsewhere.
@@ -125,18 +137,38 @@ class CopyLoad(Load):
                 )
                 refuse_rows(values, pc.is_in(values, pa.array(lossy)), target, problem)
 
+    def _refuse_respelt(self, name: str) -> None:
+        database, column = self._database, self._database.quote(name)
+        query = (
+            f"SELECT FROM {self._inbox} i JOIN {self.table_sql} t "
+            f"USING ({database.quote_all(self.spec.key)}) "
+            f'WHERE i.{column}::text COLLATE "C" <> t.{column}::text COLLATE "C"'
+        )
+        if database.execute(f"SELECT EXISTS ({query})")[0][0]:
+            raise respelt_key(name)
+
     def _insert_sql(self) -> str:
         database, spec = self._database, self.spec
         fixed = {name for (name,) in database.execute(_IDENTITIES, self.table_sql)}
+        caseless = {name for (name,) in database.execute(_CASELESS, self.table_sql)} & {*spec.key}
+        # A source that ignores case too has only given the same row another spelling.
+        alike = [
+            column.name
+            for column, source in zip(spec.columns, spec.source, strict=False)
+            if column.name in caseless
+            and source.kind is Kind.OTHER
+            and source.name == column.type.name
+        ]
+        self._spelt = sorted(caseless.difference(alike))
         insert = insert_sql(
             self.table_sql,
             self._inbox,
             self.columns_sql,
             [database.quote(name) for name in spec.key],
-            [database.quote(name) for name in assigned_columns(spec, fixed)],
+            [database.quote(name) for name in (*assigned_columns(spec, fixed), *alike)],
         )
         skip = " ON CONFLICT DO NOTHING" if spec.conflict is Conflict.SKIP else ""
-        return f"{insert}{skip}; TRUNCATE {self._inbox}"
+        return insert + skip
 
 
 def inbox_sql(what: str, table: str, columns: str) -> str:

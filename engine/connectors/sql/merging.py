@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 
+from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, LoadSpec
+from engine.messages import gettext as _
 from engine.schema import ColumnType, Kind
 
 
@@ -31,6 +33,11 @@ def exactly_spelt(spec: LoadSpec) -> list[str]:
         if column.name in spec.key and column.type.kind is Kind.TEXT
         if _may_be_stricter(source, column.type)
     ]
+
+
+def respelt_key(column: str) -> RowError:
+    message = _("The target takes its key for another row's, which is spelt differently.")
+    return RowError(message, column)
 
 
 def _may_be_stricter(source: ColumnType, target: ColumnType) -> bool:

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -41,6 +42,10 @@ WHERE m.type = 'table' AND f."table" = ? COLLATE NOCASE AND enforced.foreign_key
 _PARENTS = """
 SELECT DISTINCT m.name FROM pragma_foreign_key_list(?) f, sqlite_master m
 WHERE m.type = 'table' AND m.name = f."table" COLLATE NOCASE ORDER BY 1
+"""
+_KEY_COLLATIONS = """
+SELECT c.name, upper(c.coll) FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c
+WHERE i.`unique` AND c.key ORDER BY 2
 """
 
 
@@ -138,13 +143,14 @@ class SQLite(SqlConnector):
                 "SELECT * FROM pragma_index_list(?)", name
             )
         ]
+        collations = dict(self.execute(_KEY_COLLATIONS, name))
         triggers = "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
         return Table(
             TableName(name),
             tuple(
                 Column(
                     column,
-                    types.column_type(declared),
+                    replace(types.column_type(declared), collation=collations.get(column, "")),
                     nullable=not (not_null or in_key),
                     has_default=default is not None or hidden >= _FIRST_GENERATED,
                     generated=hidden >= _FIRST_GENERATED,

@@ -12,6 +12,7 @@ from engine.arrays import float_text
 from engine.batch import Batch
 from engine.connectors.sql.database import Database, RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
+from engine.connectors.sql.merging import exactly_spelt, respelt_key
 from engine.connectors.sql.objects import next_count
 from engine.connectors.sqlite.types import INTEGER, REAL
 from engine.schema import Column, ColumnType, Kind
@@ -87,11 +88,16 @@ class RowLoad(Load):
         self._insert = (
             f"INSERT OR {verb} INTO {self.table_sql} ({self.columns_sql}) VALUES ({marks})"
         )
+        self._spelt: list[str] = []
         if spec.conflict is Conflict.SKIP:
             self._insert += " ON CONFLICT DO NOTHING"
         elif spec.conflict is Conflict.UPDATE:
             new = ", ".join(f"{name} = excluded.{name}" for name in map(database.quote, spec.names))
             self._insert += f" ON CONFLICT ({database.quote_all(spec.key)}) DO UPDATE SET {new}"
+            loose = {c.name for c in spec.columns if c.type.collation not in ("", "BINARY")}
+            self._spelt = [name for name in exactly_spelt(spec) if name in loose]
+            same = [f"{k} = excluded.{k} COLLATE BINARY" for k in map(database.quote, self._spelt)]
+            self._insert += f" WHERE {' AND '.join(same)}" if same else ""
 
     def encode(self, batch: Batch) -> list[Row]:
         parts = zip(batch.values, batch.columns, self.spec.columns, strict=True)
@@ -101,9 +107,11 @@ class RowLoad(Load):
         rows = iter(encoded)
         try:
             with self._database.explained():
-                self._database.connection.executemany(self._insert, rows)
+                written = self._database.connection.executemany(self._insert, rows).rowcount
         except RowError as error:
             raise error.at([len(batch) - length_hint(rows) - 1]) from None
+        if self._spelt and written < len(batch):
+            raise respelt_key(self._spelt[0])
 
 
 def _objects(values: pa.Array, source: Column, target: Column) -> list[Any]:
