@@ -39,6 +39,7 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
         columns = output_columns(source, plan.read)
         table = target_table(source, target, plan)
         findings = [
+            *_twin_view(source, plan, table),
             *_mapping(plan, columns, table),
             *_writing(target, plan, table, on_datax=on_datax),
             *(_datax(source, target, plan) if on_datax else ()),
@@ -126,6 +127,18 @@ def _gathered(findings: list[Finding]) -> list[Finding]:
     columns = ", ".join("{column} ({source} → {target})".format_map(each) for each in narrower)
     others = [finding for finding in findings if finding.template != _NARROWER]
     return [*others, Finding("warning", message, {"columns": columns})]
+
+
+def _twin_view(source: Connector, plan: CopyPlan, table: Table) -> Iterator[Finding]:
+    """A pattern finds views too, and a target with the same schema has them already."""
+    origin = plan.read.table
+    is_namesake = origin and origin.name.casefold() == table.name.name.casefold()
+    if origin and is_namesake and table.is_view and source.describe(origin).is_view:
+        message = _(
+            "%(table)s is a view in the source and in the target, so writing it would change the "
+            "tables behind it. Copy those, and leave the view out."
+        )
+        yield Finding("error", message, {"table": str(plan.write.table)})
 
 
 def _mapping(plan: CopyPlan, columns: Sequence[Column], table: Table) -> Iterator[Finding]:

@@ -74,3 +74,40 @@ def test_parents_load_before_the_tables_that_point_at_them(make_job, run_job, sh
     run = run_job(make_job(shop, postgresql, ["a", "b", "c"]))
     assert (run.status, run.cause) == ("succeeded", "")
     assert [table.name[0] for table in run.tables.all()] == ["c", "b", "a"]
+
+
+def test_a_pattern_copies_each_row_of_a_family_of_tables_once(make_job, run_job, postgresql, shop):
+    postgresql.execute(
+        "create table parted (id int primary key) partition by range (id)",
+        "create table parted_all partition of parted default",
+        "create table pay (id int primary key)",
+        "create table pay_old () inherits (pay)",
+        "insert into pay values (1); insert into pay_old values (1), (2)",
+    )
+    job = make_job(postgresql, shop, [{"pattern": "*"}])
+    assert [row[:2] for row in summary(job)] == [("parted", "upsert"), ("pay", "replace")]
+    run_job(job)
+    assert shop.execute("select id from pay order by 1") == [(1,), (1,), (2,)]
+
+
+def test_the_foreign_keys_of_partitions_order_the_loads(make_job, postgresql):
+    postgresql.execute(
+        "create table users (id int primary key)",
+        "create table orders (id int primary key) partition by range (id)",
+        "create table rest partition of orders (foreign key (id) references users) default",
+    )
+    job = make_job(postgresql, postgresql, ["orders", "users"])
+    assert [table.depth for table in job.tables.all()] == [1, 0]
+
+
+def test_a_view_is_not_written_over_its_twin(make_job, run_job, postgresql, postgresql_server):
+    with postgresql_server.fresh() as target:
+        for database in (postgresql, target):
+            database.execute(
+                "create table users (id int primary key, name text)",
+                "create view v_ids as select id from users",
+            )
+        postgresql.execute("insert into users values (1, 'Ada')")
+        run = run_job(make_job(postgresql, target, [{"pattern": "*"}]))
+        assert target.execute("table users") == [(1, "Ada")]
+    assert "leave the view out" in run.cause

@@ -11,14 +11,21 @@ SELECT nspname FROM pg_namespace
 WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' AND has_schema_privilege(oid, 'USAGE')
 ORDER BY nspname IS DISTINCT FROM current_schema(), nspname
 """
+# A parent's rows include its children's, so a child is listed only for columns of its own.
 TABLES = """
 SELECT c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE n.nspname = coalesce(nullif(%s, ''), current_schema())
   AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+  AND NOT EXISTS (
+    SELECT FROM pg_inherits JOIN pg_class p ON p.oid = inhparent
+    WHERE inhrelid = c.oid AND p.relnamespace = n.oid AND NOT EXISTS (
+      SELECT FROM pg_attribute
+      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attinhcount = 0))
 """
 _RELATION = """
 SELECT c.oid, n.nspname, c.relname, c.relkind IN ('v', 'm'), c.reltuples::bigint,
-       EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = c.oid AND NOT t.tgisinternal)
+       EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = c.oid AND NOT t.tgisinternal),
+       c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.oid = to_regclass(%s) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
 """
@@ -37,10 +44,13 @@ SELECT i.indisprimary,
 FROM pg_index i WHERE i.indrelid = %s AND i.indisvalid ORDER BY i.indexrelid
 """
 _REFERENCES = """
+WITH RECURSIVE family(member) AS (
+  SELECT %s::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member
+)
 SELECT DISTINCT c.relname, n.nspname
 FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid
 JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE k.conrelid = %s AND k.contype = 'f' ORDER BY 2, 1
+WHERE k.conrelid IN (SELECT member FROM family) AND k.contype = 'f' ORDER BY 2, 1
 """
 # A domain stands for the type under it, whose limits decide what would be rounded.
 _TYPES = """
@@ -60,17 +70,19 @@ def describe(database: Database, table: TableName) -> Table:
     found = database.execute(_RELATION, database.qualified(table))
     if not found:
         raise database.missing(table)
-    oid, schema, name, is_view, rows, has_triggers = found[0]
+    oid, schema, name, is_view, rows, has_triggers, has_heirs = found[0]
     attributes = database.execute(_COLUMNS, oid)
     types = column_types(database, [(row[1], row[2]) for row in attributes])
     indexes = database.execute(_INDEXES, oid)
+    # Unlike partitions, tables that inherit are not bound by their parent's keys.
+    keys = [] if has_heirs else indexes
     return Table(
         TableName(name, schema),
         tuple(
             Column(row[0], type_, *row[3:]) for row, type_ in zip(attributes, types, strict=True)
         ),
-        primary_key=next((tuple(key) for primary, _, key in indexes if primary), ()),
-        unique_keys=tuple(tuple(key) for primary, unique, key in indexes if unique and not primary),
+        primary_key=next((tuple(key) for primary, _, key in keys if primary), ()),
+        unique_keys=tuple(tuple(key) for primary, unique, key in keys if unique and not primary),
         indexed=frozenset(key[0] for _, _, key in indexes if key),
         is_view=is_view,
         has_triggers=has_triggers,
