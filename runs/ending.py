@@ -120,7 +120,10 @@ def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
     job = run.job
     if not (run.transient or at_once):
         return False
-    unsure = run.tables.filter(rows_written=None) if job.retries is None else ()
+    unsure = run.tables.filter(rows_written=None)
+    if job.retries is not None:
+        # Its owner accepts some repeated rows, but a commit that was cut off may hold them all.
+        unsure = unsure.filter(committing=True)
     if doubtful := next((table for table in unsure if not table.is_safe_to_repeat), None):
         advice = _("Rows of %(table)s may have arrived: look before you run it again.")
         run.cause = f"{run.cause} {advice % {'table': doubtful}}"

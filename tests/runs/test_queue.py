@@ -137,7 +137,8 @@ def test_a_silent_run_is_lost_and_only_its_unfinished_tables_are_retried(make_jo
     [
         ({"mode": "append"}, {}, False, True),
         ({"mode": "append"}, {}, True, False),
-        ({"mode": "append"}, {"retries": 1}, True, True),
+        ({"mode": "append"}, {"retries": 1}, True, False),
+        ({"mode": "append"}, {"retries": 1, "direct_writes": True}, False, True),
         ({"mode": "append"}, {"direct_writes": True}, False, False),
         ({"mode": "append", "cursor": "id"}, {}, True, True),
         ({"mode": "upsert"}, {"direct_writes": True}, True, True),

@@ -88,7 +88,7 @@ def test_an_append_whose_commit_gets_no_answer_is_not_repeated(
     wait_for(lambda: postgresql.execute(f"select pg_terminate_backend(pid) from {sleeper}"))
     (run,) = ended()
     assert (run.status, run.rows_written, Run.objects.count()) == ("failed", None, 1)
-    assert "look whether the rows arrived" in run.cause
+    assert "during the commit" in run.cause
 
 
 def test_a_run_is_stopped_at_its_timeout(make_stream, run_job):

@@ -106,15 +106,15 @@ class Publication:
             except (ConnectionError, TimeoutError, SyncError) as error:
                 if isinstance(error, SyncError) and not error.transient:
                     raise
-                # Not transient: another try would add the rows again if it is there.
                 raise SyncError(
                     _(
                         "The connection was lost while {name} was published in {folder} ({error}); "
-                        "look whether it is there before you run the job again.",
+                        "it may be there.",
                         name=self._name,
                         folder=folder,
                         error=error,
-                    )
+                    ),
+                    transient=True,
                 ) from None
             self._draft, self._made = None, []
             try:

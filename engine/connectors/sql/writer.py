@@ -179,13 +179,10 @@ class _Transaction:
                 target.publish()
         except SyncError as error:
             if error.transient:
-                raise SyncError(
-                    _(
-                        "{error} That was during the commit, "
-                        "so look whether the rows arrived before you run the job again.",
-                        error=error,
-                    )
-                ) from None
+                message = _(
+                    "{error} That was during the commit, so the rows may have arrived.", error=error
+                )
+                raise SyncError(message, transient=True) from None
             raise
         try:
             for statement in self._after_commit:

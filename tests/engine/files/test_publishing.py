@@ -122,15 +122,15 @@ def test_files_that_a_replace_could_not_remove_are_never_read(place, monkeypatch
 
 
 @pytest.mark.parametrize("lost", [ConnectionResetError(), SyncError("Gone.", transient=True)])
-def test_a_load_that_may_have_been_published_is_not_tried_again(folder, monkeypatch, lost):
+def test_a_load_that_may_have_been_published_says_so(folder, monkeypatch, lost):
     def move_and_lose_the_answer(store, path, target):
         os.replace(path, target)
         raise lost
 
     monkeypatch.setattr(LocalStore, "move", move_and_lose_the_answer)
-    with pytest.raises(SyncError, match="look whether it is there") as caught:
+    with pytest.raises(SyncError, match="it may be there") as caught:
         load(folder, "a")
-    assert (caught.value.transient, values_in(folder)) == (False, ["a"])
+    assert (caught.value.transient, values_in(folder)) == (True, ["a"])
 
 
 def test_the_temporary_folder_loses_nothing_but_dead_runs_workspaces(folder, monkeypatch):
