@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
 
-from engine.errors import SyncError
-from engine.jobfile import variable_names
+from engine.errors import SyncError, unless_refused
 from engine.planning import target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan
 from increments import marks
-from increments.models import Mark, Window
+from increments.models import Mark, Outcome, Window
 from increments.settling import Settler
 from increments.source import Source, all_of, narrowed
 from increments.windows import State, already_copied, next_append, next_upsert
@@ -31,6 +30,7 @@ class Increment:
     next_state: State | None = None
     # The ends of a range that a user asked for again.
     repeated: tuple[str | None, str | None] | None = None
+    was_emptied: bool = False
 
     @classmethod
     def of(cls, planner: Planner, mapping: TableMapping) -> "Increment":
@@ -44,9 +44,10 @@ class Increment:
             Settler(self.source, self.mapping.look_back),
         )
         if self.mapping.mode == Mode.UPSERT:
-            self.condition, self.next_state = next_upsert(self.source, settler, old)
+            self.condition, new = next_upsert(self.source, settler, old)
         else:
-            self.condition, self.next_state = next_append(self.source, settler, old, self._key())
+            self.condition, new = next_append(self.source, settler, old, self._key())
+        self.next_state = replace(new, columns=old.columns)
         # The first run goes ahead in any case, since it may have a table to create.
         if not self.mark.state or self.source.has_rows(self.condition):
             return True
@@ -54,16 +55,44 @@ class Increment:
             marks.move(self.mark, self.next_state, was_reset=self.mark.was_reset)
         return False
 
+    def needs_refilling(self) -> bool:
+        """Whether the target has lost its rows, which no probe of the source would show."""
+        planner, mapping = self.planner, self.mapping
+        if not (self.mark.state and planner.target.speaks_sql and marks.has_one_target(mapping)):
+            return False
+        # A user may be allowed to write the table but not to read it.
+        with unless_refused():
+            if not planner.target.as_database().has_rows(planner.target_name(mapping)):
+                last = self.mark.windows.filter(outcome=Outcome.PUBLISHED, is_repeat=False).first()
+                self.was_emptied = self._has_copied and last is not None and last.rows != 0
+            return self.was_emptied and self._is_mirror
+        return planner.describe_target(mapping) is None
+
     def start_over(self) -> bool:
-        """For a target that is gone. False if nothing had been copied to it."""
-        is_one_table = not variable_names(self.mapping.target_schema + self.mapping.target_table)
-        if self.mark.was_reset or not self.mark.state or not is_one_table:
+        """For a target that is gone or empty. False if nothing had been copied to it."""
+        if not (self._has_copied and marks.has_one_target(self.mapping)):
             return False
         marks.restart_marks(self.mark)
-        # A range alone would leave the table short for good.
-        self.repeated = None
-        self.probe()
+        self._take_all()
         return True
+
+    def fill_gaps(self, plan: CopyPlan) -> str:
+        """Copy the older rows again if the target lacks them, or a column. Gives what to log."""
+        before = State.from_json(self.mark.state).columns
+        gained = ", ".join(name for name in plan.write.columns if before and name not in before)
+        if self.was_emptied and self._is_mirror and self.start_over():
+            return _("The target table is empty, so all rows are copied again.")
+        if self.was_emptied:
+            return _("The target table is empty. To copy the older rows again, reset the mark.")
+        if not gained:
+            return ""
+        if self._is_mirror:
+            marks.move(self.mark, State())
+            self._take_all()
+            message = _("All rows are copied again, to fill these new columns: %(names)s.")
+        else:
+            message = _("Older rows lack these new columns until the mark is reset: %(names)s.")
+        return message % {"names": gained}
 
     def repeat(self, after: str | None, through: str | None) -> None:
         """Choose a range that was copied before. What the mark has yet to reach is left to it."""
@@ -103,6 +132,7 @@ class Increment:
             place = {"target": self.planner.job.target_id, "table": [table.name, table.schema]}
             receipt = place | {"number": plan.write.receipt}
         after, through = self._ends()
+        state = self.next_state and replace(self.next_state, columns=list(plan.write.columns))
         window = Window.objects.create(
             mark=self.mark,
             run_id=run_id,
@@ -110,7 +140,7 @@ class Increment:
             through=through,
             is_repeat=bool(self.repeated),
             receipt=receipt,
-            next_state=self.next_state.to_json() if self.next_state else {},
+            next_state=state.to_json() if state else {},
             mark_version=self.mark.version,
         )
         try:
@@ -126,6 +156,24 @@ class Increment:
             with suppress(SyncError):
                 target.drop_receipt(table, plan.write.receipt)
         return rows
+
+    @property
+    def _has_copied(self) -> bool:
+        """A reset that no load has followed stands, whatever became of the target."""
+        mark = self.mark
+        return bool(State.from_json(mark.state).columns if mark.was_reset else mark.state)
+
+    @property
+    def _is_mirror(self) -> bool:
+        """Rows can come again unasked. An append, or SQL around the load, may hand them on."""
+        mapping = self.mapping
+        is_plain = marks.has_one_target(mapping) and not (mapping.pre_sql or mapping.post_sql)
+        return mapping.mode == Mode.UPSERT and is_plain
+
+    def _take_all(self) -> None:
+        # A range alone would leave the table short for good.
+        self.repeated = None
+        self.probe()
 
     def _ends(self) -> tuple[str | None, str | None]:
         if self.repeated or self.next_state is None:

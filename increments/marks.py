@@ -32,16 +32,23 @@ def current_mark(planner: Planner, mapping: TableMapping) -> Mark:
     mark, route = _find(planner, mapping)
     if (mark.origin, mark.destination) == tuple(route.values()):
         return mark
-    if mark.destination == route["destination"] and mark.state and mapping.mode == Mode.APPEND:
+    may_double = mapping.mode == Mode.APPEND or not has_one_target(mapping)
+    if mark.destination == route["destination"] and mark.state and may_double:
         raise SyncError(
             _(
-                "The source or the cursor has changed, so the mark no longer tells which rows "
-                "were appended. Reset it on the table's page."
+                "The source, query, filter or cursor has changed, so the mark no longer tells "
+                "which rows were copied. Reset it on the table's page: to the first row, or to "
+                "the last value that the target has."
             )
         )
     # It may be the same table under another name.
     move(mark, State(), was_reset=bool(mark.state), **route)
     return mark
+
+
+def has_one_target(mapping: TableMapping) -> bool:
+    """Otherwise each run may write another table, which is not meant to have the older rows."""
+    return not variable_names(mapping.target_schema + mapping.target_table)
 
 
 def move(mark: Mark, state: State, **more: object) -> bool:
@@ -88,8 +95,10 @@ def _find(
     planner: Planner, mapping: TableMapping, *, recover: bool = True
 ) -> tuple[Mark, dict[str, str]]:
     job = planner.job
+    # As written, so that a date which slides is no change.
+    sql = " ".join(f"{mapping.query} {mapping.where}".split())
     route = {
-        "origin": f"{job.source_id} {mapping.cursor}",
+        "origin": f"{job.source_id} {mapping.cursor}" + (sql and f" #{_digest(sql)}"),
         "destination": f"{job.target_id} {TableName(mapping.target_table, mapping.target_schema)}",
     }
     name, is_one_of_many = _source_name(planner, mapping)
@@ -120,12 +129,16 @@ def _source_name(planner: Planner, mapping: TableMapping) -> tuple[str, bool]:
     if picking:
         # Hashed, as a value may be long or secret.
         values = repr([(each, planner.values.get(each)) for each in sorted(picking)])
-        name = f"{name} #{hashlib.sha256(values.encode()).hexdigest()[:8]}".strip()
+        name = f"{name} #{_digest(values)}".strip()
     return name, bool(in_names)
 
 
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
 def restart_marks(mark: Mark) -> None:
-    """For a target that is gone: every table that fed it starts again."""
+    """For a target that is gone or empty: every table that fed it starts again."""
     others = Mark.objects.filter(destination=mark.destination).exclude(pk=mark.pk)
     others.update(state={}, was_reset=False, version=F("version") + 1)
     move(mark, State())

@@ -11,7 +11,7 @@ class Mark(models.Model):
     mapping = models.ForeignKey(TableMapping, models.CASCADE, related_name="marks", db_index=False)
     # With parameters filled in: orders_${month} has a mark for each month.
     source_table = models.CharField(max_length=1001)
-    # The datasource and the cursor that it is a value of, and the table that has its rows.
+    # The datasource, cursor and SQL that it is a value of, and the table that has its rows.
     origin = models.TextField()
     destination = models.TextField()
     state = models.JSONField(default=dict)

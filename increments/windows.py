@@ -35,6 +35,8 @@ class State:
     nulls: Seen | None = None
     # Rows are held back until their place in the order is certain.
     is_waiting: bool = False
+    # The target columns of the last load. None are known after a reset.
+    columns: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -46,7 +48,8 @@ class State:
         pending = [Sighting(**sighting) for sighting in stored["settled"]["pending"]]
         settled = Settled(**stored["settled"] | {"pending": pending})
         groups = {name: stored[name] and Seen(**stored[name]) for name in ("tail", "nulls")}
-        return cls(settled, stored["newest"], **groups, is_waiting=stored["is_waiting"])
+        facts: dict[str, Any] = stored | groups | {"settled": settled}
+        return cls(**facts)
 
     @classmethod
     def after(cls, value: str) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from engine.checks import check, datax_hazards
@@ -19,17 +20,25 @@ from jobs.checking import adopt
 from jobs.models import ColumnMapping, Engine, TableMapping
 from jobs.planning import Comparison, Planner, match_by_name
 from runs.logs import LogWriter
+from runs.models import TableRun
 from runs.worker.steps import Steps
+
+_PLACE = ("source_schema", "source_table", "query", "where", "target_schema", "target_table")
 
 
 def copy_table(planner: Planner, mapping: TableMapping, steps: Steps) -> int | None:
     """Gives the number of rows written, or None if the table's cursor shows nothing new."""
     if not mapping.cursor:
+        # Should the cursor come back, the target will be ahead of its mark.
+        mapping.marks.update(was_reset=True)
         return _copy(planner, steps, _prepare(planner, mapping, steps.log))
     increment, run = Increment.of(planner, mapping), steps.table.run
+    if not increment.mark.version and _was_loaded_without_mark(mapping, steps.table):
+        increment.mark.was_reset = True
+    needs_refilling = increment.needs_refilling()
     if run.cursor_range:
         increment.repeat(run.cursor_range.get("after"), run.cursor_range.get("through"))
-    elif not increment.probe():
+    elif not (increment.probe() or needs_refilling):
         return None
     steps.begin()
 
@@ -38,9 +47,24 @@ def copy_table(planner: Planner, mapping: TableMapping, steps: Steps) -> int | N
             steps.log.say(_("The target table is gone, so all rows are copied again."), "WARN")
 
     plan = _prepare(planner, mapping, steps.log, before_creating)
+    if warning := increment.fill_gaps(plan):
+        steps.log.say(warning, "WARN")
     for note in increment.notes():
         steps.log.say(note)
     return increment.load(plan, run.pk, partial(_copy, planner, steps))
+
+
+def _was_loaded_without_mark(mapping: TableMapping, table: TableRun) -> bool:
+    """Before it had a cursor, before it was taken out of the job and put back, or by a clone."""
+    if mapping.marks.count() > 1:
+        return False
+    job, place = mapping.job, {name: getattr(mapping, name) for name in _PLACE}
+    twins = TableMapping.objects.filter(job__source=job.source, job__target=job.target, **place)
+    # With parameters, the same text may stand for other rows.
+    if variable_names(" ".join(place.values())):
+        twins = twins.filter(pk=mapping.pk)
+    same = Q(mapping__in=twins) | Q(mapping=None, run__job=job, name=table.name)
+    return TableRun.objects.filter(same, rows_written__gt=0).exists()
 
 
 def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:

@@ -6,8 +6,10 @@ from engine.connectors.sql import receipts
 from engine.errors import SyncError
 from engine.schema import TableName
 from increments import marks
+from jobs.cloning import clone
 from jobs.serializers import JobSerializer
 from runs.models import Status
+from tests.support.dashboard import log_of
 from tests.support.systems import connector, insert, rows_of
 
 
@@ -80,8 +82,40 @@ def test_a_load_that_was_given_up_can_never_commit(server):
 def test_saving_a_job_leaves_the_mark(database, make_sync):
     sync = make_sync(database, database, "id", "append")
     sync()
-    save(sync, where="id > 0")
+    save(sync, split_key="id")
     assert sync().status == Status.UNCHANGED
+
+
+def test_a_wider_filter_brings_an_upsert_the_older_rows(database, make_sync):
+    database.execute("alter table dst add primary key (id)")
+    sync = make_sync(database, database, "id", "upsert", where="id > 1")
+    sync()
+    save(sync, where="id > 0")
+    sync()
+    assert ids(database) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("first_cursor", ["", "id"])
+def test_an_append_does_not_double_what_was_copied_without_the_cursor(
+    database, make_sync, first_cursor
+):
+    sync = make_sync(database, database, first_cursor, "append")
+    sync()
+    if first_cursor:
+        insert(database, "src", [(4, "a", 4)])
+        save(sync, cursor="", mode="replace")
+        sync()
+    save(sync, cursor="id", mode="append")
+    assert "would be doubled" in sync(good=False).cause
+
+
+def test_a_clone_or_a_table_put_back_in_its_job_doubles_nothing(database, make_sync, run_job):
+    sync = make_sync(database, database, "id", "append")
+    sync()
+    assert "would be doubled" in run_job(clone(sync.job)).cause
+    save(sync, id=None, target_table="other")
+    save(sync, id=None, target_table="dst")
+    assert "would be doubled" in sync(good=False).cause
 
 
 def test_another_cursor_in_an_append_needs_a_reset(database, make_sync):
@@ -113,9 +147,31 @@ def test_a_reset_or_a_range_doubles_nothing_in_a_target_with_a_key(database, mak
 def test_a_dropped_target_gets_every_row_again(database, make_sync):
     sync = make_sync(database, database, "id", "append")
     sync()
-    database.execute("drop table dst", "insert into src values (4, 'a', 4)")
+    database.execute("drop table dst")
     sync()
-    assert ids(database) == [1, 2, 3, 4]
+    assert ids(database) == [1, 2, 3]
+
+
+def test_an_emptied_target_is_filled_again_by_an_upsert_only(database, make_sync, mode):
+    database.execute("alter table dst add primary key (id)")
+    sync = make_sync(database, database, "id", mode)
+    sync()
+    database.execute("truncate dst")
+    if mode == "append":
+        insert(database, "src", [(4, "a", 4)])
+    assert "The target table is empty" in log_of(sync())
+    assert ids(database) == ([4] if mode == "append" else [1, 2, 3])
+    assert sync().status == Status.UNCHANGED
+
+
+def test_an_upsert_fills_a_new_column_of_the_older_rows(database, make_sync):
+    database.execute("alter table dst add primary key (id)")
+    sync = make_sync(database, database, "id", "upsert")
+    sync()
+    database.execute("alter table src add w int default 7", "alter table dst add w int")
+    insert(database, "src", [(4, "a", 4, 8)])
+    sync()
+    assert rows_of(database, "dst") == rows_of(database, "src")
 
 
 def test_a_range_on_a_dropped_target_gets_every_row(database, make_sync):
@@ -144,8 +200,25 @@ def test_another_spelling_of_a_table_doubles_nothing(database, make_sync, end):
     assert "would be doubled" in sync(good=False).cause
 
 
-def test_an_edited_query_keeps_its_mark_without_its_id(database, make_sync):
+def test_an_append_stops_at_an_edited_query_even_without_its_id(database, make_sync):
     sync = make_sync(database, database, "id", "append", source_table="", query="table src")
     sync()
     save(sync, id=None, query="select * from src")
+    assert "Reset it" in sync(good=False).cause
+    save(sync, id=None, query="table\n  src")
     assert sync().status == Status.UNCHANGED
+
+
+def test_a_connection_lost_in_the_commit_is_retried_if_that_doubles_nothing(
+    database, make_sync, mode
+):
+    database.execute(
+        "alter table dst add primary key (id)",
+        "create function cut() returns trigger language plpgsql as"
+        " 'begin perform pg_terminate_backend(pg_backend_pid()), pg_sleep(9); return null; end'",
+        "create constraint trigger cut after insert on dst initially deferred"
+        " for each row execute function cut()",
+    )
+    run = make_sync(database, database, "", mode, job={"retries": 1})(good=False)
+    assert "during the commit" in run.cause
+    assert run.job.runs.filter(retry_of=run).exists() == (mode == "upsert")

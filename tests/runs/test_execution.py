@@ -155,10 +155,9 @@ def test_a_worker_that_cannot_write_the_job_file_says_why(make_stream, run_job, 
     )
 
 
-def test_a_run_with_nothing_new_is_cheap(make_job, run_job, warehouse):
+def test_a_run_with_nothing_new_is_cheap(make_job, run_job):
     job = make_job(tables=[{"source_table": "orders", "cursor": "id"}])
     assert run_job(job).rows_written == 3
-    warehouse.path.unlink()
     lifecycle.queue_run(job, {}, Trigger.API)
     with CaptureQueriesContext(connection) as queries:
         execute(claim("test"))
