@@ -21,12 +21,16 @@ async function fetchElement(element, url, options = {}) {
   }
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.getElementById(element.getAttribute("id"));
-  if (!fresh) throw new Error(`The server answered ${response.status}.`);
+  if (!fresh) {
+    const cause = page.querySelector(".door h1")?.textContent;
+    throw new Error(`The server answered ${response.status}.`, { cause });
+  }
   return fresh;
 }
 
-function showTrouble(shown) {
-  document.getElementById("trouble").hidden = !shown;
+function showTrouble(error) {
+  document.getElementById("trouble").hidden = !error;
+  document.getElementById("trouble-cause").textContent = error?.cause ?? "";
 }
 
 function enliven(form) {
@@ -45,10 +49,10 @@ function enliven(form) {
     form.setAttribute("aria-busy", "true");
     try {
       while (actions.length && !leaving) await sendFirst();
-      showTrouble(false);
-    } catch {
+      showTrouble(null);
+    } catch (error) {
       actions.length = 0;
-      showTrouble(true);
+      showTrouble(error);
     }
     sending = false;
     form.removeAttribute("aria-busy");
@@ -104,9 +108,9 @@ async function poll(element) {
       const fresh = await fetchElement(element, element.dataset.poll || location.href);
       if (!fresh) return;
       morph(element, fresh);
-      showTrouble(false);
-    } catch {
-      showTrouble(true);
+      showTrouble(null);
+    } catch (error) {
+      showTrouble(error);
     }
   }
 }
@@ -118,8 +122,20 @@ document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+// Arrow keys change a closed list at each step, so by keyboard a filter waits for Enter.
+let lastKey = "";
+document.addEventListener("pointerdown", () => (lastKey = ""));
+document.addEventListener("keydown", ({ key, target }) => {
+  const wasStepping = /^Arrow/.test(lastKey);
+  lastKey = key;
+  if (key === "Enter" && wasStepping && target.matches("[data-submit] select")) {
+    target.form.requestSubmit();
+  }
+});
+
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-submit], [data-submit] select, [data-submit] [type=checkbox]")) {
+  const isFilter = target.matches("[data-submit] select, [data-submit] [type=checkbox]");
+  if (isFilter && !/^Arrow/.test(lastKey)) {
     target.form.requestSubmit();
   }
   if (target.dataset.ticks) {

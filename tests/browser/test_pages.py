@@ -2,6 +2,7 @@
 
 import re
 
+from django.db import OperationalError
 from playwright.sync_api import expect
 
 from jobs.models import Job
@@ -124,3 +125,23 @@ def test_theme_language_and_zone_follow_the_browser_or_a_switch(visit, live_serv
     press(page, "English")
     expect(page.locator("main")).to_contain_text("Times are in Asia/Shanghai")
     expect(page.locator("html")).to_have_attribute("data-bs-theme", "light")
+
+
+def test_arrow_keys_step_through_a_filter_and_enter_applies_it(page, make_job):
+    make_job()
+    page.goto("/jobs/")
+    field(page, "State").focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page).to_have_url(re.compile("state=stale"))
+
+
+def test_a_save_that_the_database_refuses_names_the_cause_and_keeps_the_text(page, monkeypatch):
+    def fail(*args, **kwargs):
+        raise OperationalError("database or disk is full")
+
+    page.goto("/datasources/new/")
+    monkeypatch.setattr("datasources.views.DatasourceForm", fail)
+    field(page, "Name").fill("shop")
+    expect(page.locator("#trouble")).to_contain_text("database is away or full")
+    expect(field(page, "Name")).to_have_value("shop")
