@@ -16,7 +16,7 @@ _VARIABLE = r"\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)"
 _STRING = r"""(?P<string>"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+')"""
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 # DataX needs no comma between a closing bracket and the next key, and its own samples omit some.
-_BARE_END = rf"""(?P<end>[}}\]])(?=(?:\s|{_COMMENT})*+["'])"""
+_BARE_END = rf"""(?P<end>[}}\]])(?=(?>\s|{_COMMENT})*+["'])"""
 _TOKEN = re.compile(f"{_STRING}|{_COMMENT}|{_VARIABLE}|{_BARE_END}", re.DOTALL)
 _VARIABLES = re.compile(_VARIABLE)
 _LINE_BREAKS = str.maketrans({"\n": "\\n", "\r": "\\r", "\u2028": "\\u2028", "\u2029": "\\u2029"})

@@ -29,16 +29,16 @@ from runs.models import Run, Status
 from teams.models import Token
 from tests.support.datax_jobs import stream_job
 from tests.support.people import command
-from tests.support.site import ROOT, Site
+from tests.support.site import ROOT
 from upkeep.doctor import examine
 
 MIB = 1 << 20
 
 
-def test_up_serves_from_any_folder_and_reads_any_request(tmp_path):
+def test_up_serves_from_any_folder_and_reads_any_request(tmp_path, make_site):
     for stray in ("config.py", "secrets.py", "gunicorn.conf.py"):
         (tmp_path / stray).write_text("raise SystemExit('A stray file was run.')")
-    site = Site(tmp_path / "home", SYNCDECK_HOME="home")
+    site = make_site(SYNCDECK_HOME="home")
     start = [sys.executable, ROOT / "manage.py", "up", "--web-only", f"--port={site.port}"]
     with subprocess.Popen(start, cwd=tmp_path, env=site.environment, stdout=subprocess.PIPE) as up:
         try:

@@ -105,14 +105,14 @@ def test_a_tables_mark_is_shown_reset_and_run_again(signed_in, make_job, run_job
     assert "no mark yet" in text_of(signed_in.get(address))
     run_job(job)
     assert "Copied up to 3" in text_of(signed_in.get(address))
-    warehouse.execute("delete from orders")
+    warehouse.execute("delete from orders where id > 1")
     press(signed_in, f"{address}run/", after="1", through="2")
     work()
-    assert systems.rows_of(warehouse, "orders", "id") == [(2,)]
+    assert systems.rows_of(warehouse, "orders", "id") == [(1,), (2,)]
     assert "Copied up to 2" in press(signed_in, address, mark="2")
     press(signed_in, f"{address}run/")
     work()
-    assert systems.rows_of(warehouse, "orders", "id") == [(2,), (3,)]
+    assert systems.rows_of(warehouse, "orders", "id") == [(1,), (2,), (3,)]
 
 
 def test_a_backfill_queues_a_run_for_each_day(signed_in, make_job):

@@ -36,7 +36,7 @@ def work_aside(work):
 
     def do():
         try:
-            done.extend(work())
+            done.extend(work(forked=False))
         finally:
             connection.close()
 

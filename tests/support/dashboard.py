@@ -1,8 +1,10 @@
 """Fixtures for the dashboard's tests. They load before Django does, so models are imported late."""
 
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from functools import partial
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 
@@ -101,17 +103,22 @@ def make_job(request, make_datasource):
 
 
 @pytest.fixture
-def work(transactional_db):
-    """Do in this process what workers would, until no run can start. Gives the runs it did."""
+def work(transactional_db, settings):
+    """Do in this process what workers would, until no run can start. Gives the runs it did.
+
+    Engines are forked, as for a job of many tables. A `Site` and `work_aside` start each anew.
+    """
     from runs.claiming import claim
     from runs.models import Run
     from runs.worker.execution import execute
 
-    def drain(groups=("default",)):
+    def drain(groups=("default",), *, forked=True):
         done = []
-        while run := claim("test", groups):
-            execute(run)
-            done.append(Run.objects.get(pk=run.pk))
+        forks = partial(jobs.fork_server, settings.LANGUAGE_CODE)
+        with patch("runs.worker.steps.builtin_command", forks) if forked else nullcontext():
+            while run := claim("test", groups):
+                execute(run)
+                done.append(Run.objects.get(pk=run.pk))
         return done
 
     return drain

@@ -101,14 +101,11 @@ def run(document, *arguments, datax_home=None):
 
 
 def _run_forked(path):
-    """As a worker runs a job's many tables, which spares each test the engine's imports.
-
-    The engine has the environment that the first job had.
-    """
+    """As a worker runs a job's many tables, which spares each test the engine's imports."""
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     with (
         closing(ProcessGroup()) as group,
-        closing(_fork_server().fork(path, group, environment)) as engine,
+        closing(fork_server().fork(path, group, environment)) as engine,
     ):
         deadline = threading.Timer(_LONGEST_SECONDS, group.send, [signal.SIGKILL])
         deadline.daemon = True
@@ -119,7 +116,8 @@ def _run_forked(path):
 
 
 @cache
-def _fork_server():
+def fork_server(_purpose="jobs"):
+    """One for each purpose, since each keeps the environment of its first job."""
     server = ForkServer(("sqlite", "postgresql", "mysql"))
     atexit.register(server.close)
     return server
