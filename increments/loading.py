@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -46,7 +47,7 @@ class Increment:
         if self.mapping.mode == Mode.UPSERT:
             self.condition, new = next_upsert(self.source, settler, old)
         else:
-            self.condition, new = next_append(self.source, settler, old, self._key())
+            self.condition, new = next_append(self.source, settler, self._own(old), self._key())
         self.next_state = replace(new, columns=old.columns)
         # The first run goes ahead in any case, since it may have a table to create.
         if not self.mark.state or self.source.has_rows(self.condition):
@@ -170,6 +171,14 @@ class Increment:
         is_plain = marks.has_one_target(mapping) and not (mapping.pre_sql or mapping.post_sql)
         return mapping.mode == Mode.UPSERT and is_plain
 
+    def _own(self, state: State) -> State:
+        """An upsert's digests name no rows, so an append takes those rows again, by their key."""
+        for group in ("tail", "nulls"):
+            if (seen := getattr(state, group)) and seen.digest:
+                self.mark.was_reset = True
+                state = replace(state, **dict[str, Any]({group: None}))
+        return state
+
     def _take_all(self) -> None:
         # A range alone would leave the table short for good.
         self.repeated = None
@@ -197,6 +206,7 @@ class Increment:
             return replace(plan, write=replace(plan.write, mode=Mode.UPSERT))
         names = [name for name, origin in _origins(plan).items() if origin == self.mapping.cursor]
         if not target.speaks_sql:
+            self._refuse_unasked_doubles(plan)
             return plan
         after, through = self._ends()
         if names:
@@ -212,6 +222,17 @@ class Increment:
             )
             raise SyncError(message % {"table": plan.write.table})
         return plan
+
+    def _refuse_unasked_doubles(self, plan: CopyPlan) -> None:
+        """Files cannot be searched for a range, so it takes a reset to say what they hold."""
+        was_asked = self.repeated or (self.mark.version and not self._has_copied)
+        if not was_asked and marks.has_one_target(self.mapping):
+            message = _(
+                "%(table)s may have rows beyond the mark, which would be doubled. Reset the mark "
+                "on the table's page: to the last value there, or to the first row once the old "
+                "files are deleted."
+            )
+            raise SyncError(message % {"table": plan.write.table})
 
 
 def _origins(plan: CopyPlan) -> dict[str, str]:

@@ -10,7 +10,7 @@ from jobs.cloning import clone
 from jobs.serializers import JobSerializer
 from runs.models import Status
 from tests.support.dashboard import log_of
-from tests.support.systems import connector, insert, rows_of
+from tests.support.systems import Folder, connector, insert, rows_of
 
 
 @pytest.fixture
@@ -222,3 +222,25 @@ def test_a_connection_lost_in_the_commit_is_retried_if_that_doubles_nothing(
     run = make_sync(database, database, "", mode, job={"retries": 1})(good=False)
     assert "during the commit" in run.cause
     assert run.job.runs.filter(retry_of=run).exists() == (mode == "upsert")
+
+
+def test_an_upsert_that_becomes_an_append_misses_no_late_commit(database, make_sync):
+    database.execute("alter table dst add primary key (id)")
+    sync = make_sync(database, database, "id", "upsert")
+    with database.connect() as late, late.transaction():
+        late.execute("insert into src values (4, 'late', 4)")
+        insert(database, "src", [(5, "a", 5)])
+        sync()
+    save(sync, mode="append")
+    sync()
+    assert (ids(database), sync().status) == ([1, 2, 3, 4, 5], Status.UNCHANGED)
+
+
+def test_files_that_a_clone_would_double_wait_for_a_reset(shop, file_root, make_job, run_job):
+    (file_root / "out").mkdir()
+    job = make_job(shop, Folder(file_root / "out"), [{"source_table": "orders", "cursor": "id"}])
+    assert run_job(job).rows_written == 3
+    twin = clone(job)
+    assert "would be doubled" in run_job(twin).cause
+    marks.reset_mark(twin.tables.get(), "2")
+    assert run_job(twin).rows_written == 1
