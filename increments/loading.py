@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from engine.errors import SyncError, unless_refused
 from engine.planning import target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan
+from engine.schema import Kind
 from increments import marks
 from increments.models import Mark, Outcome, Window
 from increments.settling import Settler
@@ -55,6 +56,19 @@ class Increment:
         if self.next_state != old:
             marks.move(self.mark, self.next_state, was_reset=self.mark.was_reset)
         return False
+
+    def overshoot(self) -> str:
+        """What to log if the mark is above every row. Deleting the newest rows looks the same."""
+        source, mark = self.source, self.mark.value
+        if mark is None or source.cursor.type.kind not in (Kind.INTEGER, Kind.DECIMAL):
+            return ""
+        if source.has_rows(source.at_least(mark)) or (highest := source.newest(None)) is None:
+            return ""
+        message = _(
+            "The source's highest %(cursor)s is %(highest)s, below the mark of %(mark)s. If its "
+            "numbering has started again, reset the mark, or the new rows are not copied."
+        )
+        return message % {"cursor": self.mapping.cursor, "highest": highest, "mark": mark}
 
     def needs_refilling(self) -> bool:
         """Whether the target has lost its rows, which no probe of the source would show."""

@@ -39,6 +39,8 @@ def copy_table(planner: Planner, mapping: TableMapping, steps: Steps) -> int | N
     if run.cursor_range:
         increment.repeat(run.cursor_range.get("after"), run.cursor_range.get("through"))
     elif not (increment.probe() or needs_refilling):
+        if warning := increment.overshoot():
+            steps.log.say(warning, "WARN")
         return None
     steps.begin()
 

@@ -164,6 +164,19 @@ def test_an_emptied_target_is_filled_again_by_an_upsert_only(database, make_sync
     assert sync().status == Status.UNCHANGED
 
 
+@pytest.mark.parametrize("mode", ["append", "upsert"])
+def test_a_numbering_that_starts_again_is_named_in_the_log(database, make_sync, mode):
+    database.execute("alter table dst add primary key (id)")
+    sync = make_sync(database, database, "id", mode)
+    sync()
+    assert "below the mark" not in log_of(sync())
+    database.execute("truncate src")
+    assert "below the mark" not in log_of(sync())
+    insert(database, "src", [(1, "again", 1)])
+    for _ in range(2):
+        assert "highest id is 1, below the mark of" in log_of(sync())
+
+
 def test_an_upsert_fills_a_new_column_of_the_older_rows(database, make_sync):
     database.execute("alter table dst add primary key (id)")
     sync = make_sync(database, database, "id", "upsert")
