@@ -63,7 +63,8 @@ class UserViewSet(viewsets.ModelViewSet[User]):
     )
     @action(detail=False, methods=["post"], url_path="me/password")
     def password(self, request: Request) -> Response:
-        user = valid(PasswordSerializer(request.user, data=request.data)).save()
+        context = {"request": request._request}
+        user = valid(PasswordSerializer(request.user, data=request.data, context=context)).save()
         if request.session.session_key:
             update_session_auth_hash(request, user)
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from axes.utils import reset as unlock
+from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.db import transaction
@@ -85,7 +86,9 @@ class PasswordSerializer(StrictSerializer):
 
     def validate_old_password(self, password: str) -> str:
         assert self.instance
-        if not self.instance.check_password(password):
+        # As a sign-in, so that whoever holds a token or an open browser cannot guess without end.
+        name = self.instance.username
+        if not authenticate(self.context["request"], username=name, password=password):
             raise serializers.ValidationError(_("This is not your current password."))
         return password
 

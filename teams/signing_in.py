@@ -61,6 +61,6 @@ def locked_out(request: HttpRequest, *_response_and_credentials: object) -> Http
         "There were too many failed sign-ins. Try again in %(minutes)d minutes, "
         "or ask a site admin to set a new password."
     ) % {"minutes": minutes}
-    if request.resolver_match and request.resolver_match.url_name == "sign-in":
+    if request.resolver_match and request.resolver_match.url_name in ("sign-in", "account"):
         return render(request, "teams/locked_out.html", {"message": message}, status=429)
     return JsonResponse({"detail": message}, status=429)

@@ -60,7 +60,8 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _change_password(request: HttpRequest, form: dict[str, str]) -> dict[str, Any]:
     old, new, again = (form.get(name, "") for name in _PASSWORDS)
-    change = PasswordSerializer(request.user, data={"old_password": old, "new_password": new})
+    data = {"old_password": old, "new_password": new}
+    change = PasswordSerializer(request.user, data=data, context={"request": request})
     if not change.is_valid():
         return change.errors
     if new != again:

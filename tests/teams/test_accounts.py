@@ -50,6 +50,16 @@ def test_guesses_through_the_api_count_and_a_new_password_unlocks(viewer, api):
     assert call(basic("another long one")).json()["roles"] == {"default": "viewer"}
 
 
+def test_guesses_of_the_current_password_count(viewer):
+    client, body = client_of(viewer), {"old_password": "wrong", "new_password": "a new long one"}
+    guesses = [client.post("/api/users/me/password/", body).status_code for _ in range(5)]
+    assert guesses == [400] * 4 + [429]
+    form = body | {"action": "password", "old_password": PASSWORD, "again": "a new long one"}
+    page = client.post("/account/", form, format="multipart")
+    assert (page.status_code, page["Content-Type"][:9]) == (429, "text/html")
+    assert sign_in(PASSWORD, REMOTE_ADDR="127.0.0.2").status_code == 302
+
+
 def test_a_forwarded_address_counts_only_behind_a_proxy_and_only_its_last_part(viewer, settings):
     for behind_proxy in (False, True):
         settings.BEHIND_PROXY = behind_proxy
