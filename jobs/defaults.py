@@ -6,7 +6,8 @@ from rest_framework import serializers
 
 from common.validation import StrictSerializer
 from jobs.entries import blank_job
-from jobs.serializers import FORM_SETTINGS, RUN_SETTINGS, JobSerializer
+from jobs.serializers import JobSerializer
+from jobs.setting_groups import FORM_SETTINGS, RUN_SETTINGS
 from teams import audit
 from teams.models import Project
 

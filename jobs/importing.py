@@ -21,7 +21,8 @@ from jobs.converting.spec import FormJob, form_job
 from jobs.entries import blank_job
 from jobs.masking import MASK
 from jobs.models import Engine, Job
-from jobs.serializers import FORM_SETTINGS, JobSerializer
+from jobs.serializers import JobSerializer
+from jobs.setting_groups import FORM_SETTINGS
 from jobs.variables import preview_values
 from jobs.versions import note_engine
 from teams.access import home_project, visible

@@ -8,7 +8,6 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -17,28 +16,26 @@ from common.validation import StrictSerializer, blame
 from datasources.models import Datasource
 from datasources.sealing import readable
 from engine.errors import SyncError
-from engine.jobfile import parse_job
-from jobs import raw
+from jobs import rules
 from jobs.addresses import addresses_in
 from jobs.checking import check_job, missing_plugins, saved_findings
 from jobs.dependencies import refuse_cycle
 from jobs.guards import check_change
 from jobs.masking import MASK
-from jobs.misfits import end_misfits, no_sql, table_misfits
 from jobs.models import Engine, Job
-from jobs.models.tables import with_columns
-from jobs.parameters import ValuesField, find_parameters, refuse_odd_names, shown_defaults, text_of
+from jobs.parameters import ValuesField, refuse_odd_names, shown_defaults
 from jobs.schedules import ScheduleSerializer, save_schedule
-from jobs.table_serializers import TableSerializer, expand_patterns, save_tables
+from jobs.setting_groups import (
+    COMMON_SETTINGS,
+    FORM_SETTINGS,
+    RUN_SETTINGS,
+    WINDOW_SETTINGS,
+)
+from jobs.table_serializers import TableSerializer, save_tables
 from jobs.tables import MAX_TABLES
 from jobs.variables import (
-    EPOCH,
-    IDS,
     VariableSerializer,
-    java_format,
     refuse_far_time,
-    values_of,
-    variables_in,
 )
 from jobs.versions import record_version, refuse_stale
 from teams import audit
@@ -46,19 +43,6 @@ from teams.access import home_project, projects, visible
 from teams.fields import NameField, ProjectField
 from teams.models import Project, Role
 
-COMMON_SETTINGS = ("name", "description", "engine", "jvm_memory")
-FORM_SETTINGS = (
-    *("source", "target", "channels", "error_limit", "rows_per_second", "bytes_per_second"),
-    *("batch_size", "source_session_sql", "target_session_sql", "add_new_columns"),
-    *("allow_empty", "allow_rounding", "zero_dates_as_null", "direct_writes"),
-)
-RUN_SETTINGS = (
-    *("overlap", "timeout", "stall_limit", "retries", "retry_delay"),
-    *("freshness", "worker_group", "alert_emails"),
-)
-WINDOW_SETTINGS = ("time_format", "first_start_time", "first_start_id", "id_source", "id_query")
-# Those of FORM_SETTINGS that a SQL step has too.
-SCRIPT_SETTINGS = ("target", "direct_writes")
 _STATE = (
     *("last_run_id", "last_status", "last_cause", "last_finished_at", "last_success_at"),
     *("stale_at", "updated_at"),
@@ -182,14 +166,14 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         saved = self.instance or Job()
         job = _changed(copy(saved), attrs)
         check_change(saved, job)
-        _refuse_unmasking(job, saved, self.initial_data.get("parameters", {}))
+        rules.refuse_unmasking(job, saved, self.initial_data.get("parameters", {}))
         attrs["raw_secrets"], tables = {}, []
         if job.raw_json:
-            _check_raw(job, saved, attrs)
+            rules.check_raw(job, saved, attrs)
         elif job.script:
-            _check_script(job, attrs)
+            rules.check_script(job, attrs)
         else:
-            tables = _checked_tables(job, saved, attrs)
+            tables = rules.checked_tables(job, saved, attrs)
         if not tables or "tables" in attrs:
             attrs["tables"] = tables
         # A raw job may use a plugin that the user has added to their DataX.
@@ -197,7 +181,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
             raise serializers.ValidationError({"engine": [item.message for item in lacking]})
         with blame("after"):
             refuse_cycle(saved, attrs.get("after", []))
-        _check_variables(job, tables, attrs)
+        rules.check_variables(job, tables, attrs)
         return attrs
 
     def create(self, validated_data: dict[str, Any]) -> Job:
@@ -257,84 +241,3 @@ def _save_settings(job: Job, values: Mapping[str, Any]) -> None:
         job.stale_at = job.stale_after(job.last_success_at or timezone.now())
         fields.add("stale_at")
     job.save(update_fields=fields if job.pk else None)
-
-
-def _refuse(problems: Mapping[str, Any]) -> None:
-    if problems:
-        raise serializers.ValidationError(dict(problems))
-
-
-def _refuse_form_settings(job: Job, message: str, allowed: tuple[str, ...] = ()) -> None:
-    blank = Job()
-    changed = [name for name in FORM_SETTINGS if getattr(job, name) != getattr(blank, name)]
-    _refuse({name: [message] for name in changed if name not in allowed})
-
-
-def _refuse_unmasking(job: Job, saved: Job, typed: Mapping[str, str]) -> None:
-    """A parameter may be secret only by its place in the JSON."""
-    message = _("The parameter %(name)s would stop being secret: remove it, or type it again.")
-    before = shown_defaults(saved)
-    for name, text in shown_defaults(job).items():
-        if before.get(name) == typed.get(name, MASK) == MASK != text:
-            _refuse({"parameters": [message % {"name": name}]})
-
-
-def _check_raw(job: Job, saved: Job, attrs: dict[str, Any]) -> None:
-    if job.source or job.target or job.script or attrs.get("tables"):
-        message = _("A job is raw JSON, or has a source, a target and tables; not both.")
-        _refuse({"raw_json": [message]})
-    _refuse_form_settings(job, _("A raw job says this in its JSON."))
-    with blame("raw_json"):
-        if len(raw.plugins(parse_job(job.raw_json))) > 1:
-            raise SyncError(_("DataX runs only the first entry of content: make each its own job."))
-        attrs["raw_json"], attrs["raw_secrets"] = raw.hide_secrets(
-            job.raw_json, saved.raw_json, readable(saved, "raw_secrets")
-        )
-
-
-def _check_script(job: Job, attrs: dict[str, Any]) -> None:
-    message = _("A SQL step has only its script and its target.")
-    _refuse_form_settings(job, message, SCRIPT_SETTINGS)
-    _refuse({"tables": [message]} if attrs.get("tables") else end_misfits(job, "target"))
-    if job.target and not job.target.system.takes_scripts:
-        _refuse({"target": no_sql(job.target.system)})
-    if attrs.get("engine") == Engine.DATAX:
-        _refuse({"engine": [_("DataX does not run SQL steps.")]})
-    attrs["engine"] = Engine.BUILTIN.value
-
-
-def _checked_tables(job: Job, saved: Job, attrs: dict[str, Any]) -> list[dict[str, Any]]:
-    tables: list[dict[str, Any]] | None = attrs.get("tables")
-    if tables is None:
-        kept = list(saved.tables.prefetch_related(with_columns("columns"))) if saved.pk else []
-        tables = list(TableSerializer(kept, many=True).data)
-    problems = end_misfits(job, "source", "target")
-    _refuse(problems if tables else problems | {"tables": [_("A job needs at least one table.")]})
-    with blame("tables"):
-        tables = expand_patterns(job, tables)
-        if len(tables) > MAX_TABLES:
-            raise SyncError(_("A job has at most %(most)d tables.") % {"most": MAX_TABLES})
-    _refuse(table_misfits(job, tables))
-    return tables
-
-
-def _check_variables(job: Job, tables: list[dict[str, Any]], attrs: dict[str, Any]) -> None:
-    columns = [each for table in tables for each in table.get("columns", []) if each["target"]]
-    text, defaults = text_of(job, tables, columns), readable(job, "parameters")
-    if job.time_format:
-        with blame("time_format"):
-            java_format(EPOCH, job.time_format, "UTC")
-    if values_of(variables_in(job, text, defaults)) & IDS:
-        if not job.id_query:
-            _refuse({"id_query": [_("A window of ids needs a query that gives the highest id.")]})
-        if not (datasource := job.id_datasource):
-            _refuse({"id_source": [_("Choose a datasource.")]})
-        elif not datasource.system.speaks_sql:
-            _refuse({"id_source": no_sql(datasource.system)})
-    unset = [each for each in find_parameters(text, defaults, job.variables) if each.must_be_given]
-    message = _("Nobody would give the parameter %(name)s to such a run: give it a default.")
-    for trigger in ("schedule", "after"):
-        # A paused schedule is kept for later, as after an import.
-        wanted = attrs.get(trigger)
-        if unset and wanted and not (trigger == "schedule" and wanted.get("paused")):
-            _refuse({trigger: [message % {"name": unset[0].name}]})

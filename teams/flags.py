@@ -25,7 +25,7 @@ class _Where:
 
 class Can:
     def __init__(self, project_id: int | None) -> None:
-        self.run = self.see_rows = _Where(Role.OPERATOR, project_id)
+        self.run = _Where(Role.OPERATOR, project_id)
         self.edit = _Where(Role.EDITOR, project_id)
         self.administer = _Where(Role.ADMIN, project_id)
         self.audit = _Where(Role.ADMIN, None)

@@ -19,7 +19,8 @@ from jobs.builder.parameters import ParameterRow, parameter_rows, typed_paramete
 from jobs.models import Job, Schedule
 from jobs.parameters import shown_defaults
 from jobs.schedules import ScheduleSerializer
-from jobs.serializers import RUN_SETTINGS, WINDOW_SETTINGS, JobSerializer
+from jobs.serializers import JobSerializer
+from jobs.setting_groups import RUN_SETTINGS, WINDOW_SETTINGS
 from jobs.variables import IDS, Value, Variables, preview_values, values_of, variables_in
 from teams.access import home_project, projects, visible
 from teams.models import Project, Role

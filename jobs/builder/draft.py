@@ -19,7 +19,7 @@ from jobs.builder.basics import Basics, Values
 from jobs.builder.picker import Picker
 from jobs.models import ColumnMapping, Job, Mode, Origin
 from jobs.parameters import text_of
-from jobs.serializers import FORM_SETTINGS
+from jobs.setting_groups import FORM_SETTINGS
 from jobs.table_serializers import TABLE_SETTINGS, TableSerializer
 
 _SALT = "job builder"

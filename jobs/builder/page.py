@@ -16,7 +16,7 @@ from jobs.builder.looking import Look
 from jobs.checking import Report, inspect
 from jobs.masking import masked_json
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
-from jobs.serializers import FORM_SETTINGS
+from jobs.setting_groups import FORM_SETTINGS
 from jobs.table_serializers import TABLE_SETTINGS
 from jobs.tables import suggest_cursor
 

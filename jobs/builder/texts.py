@@ -12,7 +12,7 @@ from engine.errors import SyncError
 from jobs.builder.basics import Basics, BasicsPage
 from jobs.models import Engine, Job
 from jobs.plugin_templates import ROLES, blank_job, plugin_names
-from jobs.serializers import SCRIPT_SETTINGS
+from jobs.setting_groups import SCRIPT_SETTINGS
 from teams.access import visible
 from teams.models import Role
 
