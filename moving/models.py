@@ -11,6 +11,8 @@ class MovedJob(models.Model):
     origin = models.TextField()
     old_id = models.BigIntegerField(db_index=True)
     old_name = models.TextField()
+    # A digest of the addresses of the databases that it copies between.
+    route = models.TextField(default="")
     # If its window became a cursor: its old SQL for the rows past the mark.
     beyond = models.TextField(blank=True)
 

@@ -1,5 +1,6 @@
 """Bring over all that a site has, and say what became of each thing."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -82,8 +83,9 @@ class Move:
     def _look_up(self, row: Row) -> _Pending:
         name = row["job_desc"].strip() or f"job {row['id']}"
         pending = _Pending(row, Line("job", name))
-        # The same site may be reached by another address, and a job may have been renamed there.
-        same = Q(origin=self._site.address) | Q(old_name=row["job_desc"])
+        # A job may have been renamed, or its site be reached by another address. A site that was
+        # cloned from it has the same ids and names, but its marks are those of other databases.
+        same = Q(origin=self._site.address) | Q(old_name=row["job_desc"], route=_route(row))
         if moved := MovedJob.objects.filter(same, old_id=row.number("id")).first():
             pending.job, pending.line = moved.job, Line("job", moved.job.name, "known")
             pending.beyond = moved.beyond
@@ -176,6 +178,7 @@ class Move:
             "origin": self._site.address,
             "old_id": row.number("id"),
             "old_name": row["job_desc"],
+            "route": _route(row),
         }
         MovedJob.objects.create(job=job, beyond=beyond, **old)
         line.notes.insert(0, draft.note)
@@ -222,6 +225,12 @@ class Move:
                 elif parent.job and parent.draft:
                     name = child.line.name if child else f"number {old_id}"
                     parent.line.notes.append(f"Its child job {name} did not come over.")
+
+
+def _route(row: Row) -> str:
+    # Without the accounts, which a digest would not hide from guessing.
+    urls = re.findall(r'jdbc:(?:[^"?;]*@)?([^"?;]*)', row["job_json"])
+    return hashlib.sha256(" ".join(urls).encode()).hexdigest()
 
 
 def _sketch(row: Row, zone: str) -> Job:

@@ -328,3 +328,18 @@ def test_a_wrong_database_or_url_gets_one_sentence(old):
         old.move()
     with pytest.raises(CommandError, match="no URL of a known system"):
         command("import_datax_web", "datax_web")
+
+
+def test_a_clone_of_a_site_is_another_site_only_if_it_copies_other_databases(
+    old, mariadb_server, mariadb, postgresql
+):
+    def add_to(site, source):
+        text = built(reader(source, "orders"), writer(postgresql, "orders"))
+        site.add(job_desc="orders", job_json=text)
+        site.move()
+        return Job.objects.count()
+
+    assert add_to(old, mariadb) == 1
+    with mariadb_server.fresh() as moved, mariadb_server.fresh() as staging:
+        assert add_to(OldSite(moved), mariadb) == 1
+        assert add_to(OldSite(staging), staging) == 2
