@@ -85,7 +85,7 @@ def test_a_job_may_allow_an_empty_replace(postgresql, target):
     assert rows_of(target, "dst") == []
 
 
-def test_killing_the_engine_at_any_point_keeps_the_old_rows(postgresql, target, tmp_path):
+def test_killing_the_engine_at_any_point_keeps_the_old_rows(postgresql, target, tmp_path, wait_for):
     document = replacing(postgresql, NEW.format(400_000), target)
     for rows, how in ((0, signal.SIGKILL), (3_000, signal.SIGTERM), (12_000, signal.SIGKILL)):
         with start(document, tmp_path) as process:
@@ -94,6 +94,9 @@ def test_killing_the_engine_at_any_point_keeps_the_old_rows(postgresql, target, 
             process.communicate()
         assert process.returncode == (143 if how == signal.SIGTERM else -signal.SIGKILL)
         assert is_untouched(target)
+    # A killed run's staging is its own until the server has rolled its session back.
+    with connector(target) as system:
+        wait_for(lambda: all(system.claim(name) for name in all_tables(target) if name != "dst"))
     jobs.run(replacing(postgresql, NEW.format(5), target)).succeeded()
     assert rows_of(target, "dst") == [(n, "new") for n in range(1, 6)]
     assert all_tables(target) == ["dst"], "what the killed runs left is swept"
