@@ -16,10 +16,7 @@ from jobs.misfits import end_misfits, no_sql, table_misfits
 from jobs.models import Engine, Job
 from jobs.models.tables import with_columns
 from jobs.parameters import find_parameters, shown_defaults, text_of
-from jobs.setting_groups import (
-    FORM_SETTINGS,
-    SCRIPT_SETTINGS,
-)
+from jobs.setting_groups import FORM_SETTINGS, SCRIPT_SETTINGS
 from jobs.table_serializers import TableSerializer, expand_patterns
 from jobs.tables import MAX_TABLES
 from jobs.variables import (
