@@ -11,15 +11,14 @@ from django.utils.translation import gettext as _
 
 from datasources.jdbc import refuse_unsafe_options
 from engine.errors import SyncError
-from engine.jobfile import parse_job
+from engine.jobfile import STRING, parse_job
 from engine.options import Options
 from jobs.masking import MASK, SECRET_IN_URL, SECRET_NAME, is_secret_name
 
 _NUMBERED_MASK = re.compile(rf"{re.escape(MASK)}#(\d+)")
-_STRING = r""""(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'"""
 _GAP = r"(?>\s|/\*.*?\*/|//[^\n]*\n)*+"
 _FLAGS = re.IGNORECASE | re.DOTALL
-_LITERAL = rf"{_STRING}|\d[\w.]*(?=\s*[,}}\]])"
+_LITERAL = rf"{STRING}|\d[\w.]*(?=\s*[,}}\]])"
 # A quick look first, since trying every secret's name in every word takes seconds on a large job.
 _IS_KEY = r"""(?=[\w.-]++["']?\s*+[:/])"""
 # Comments are searched too: people leave old passwords in them.
@@ -28,11 +27,11 @@ _SECRET_PAIR = re.compile(
     rf"(?P<literals>{_LITERAL}|\[(?>{_GAP}(?:{_LITERAL}){_GAP},?)++)",
     _FLAGS,
 )
-_LITERALS = re.compile(rf"{_STRING}|\d[\w.]*", _FLAGS)
+_LITERALS = re.compile(rf"{STRING}|\d[\w.]*", _FLAGS)
 _ESCAPED_LETTER = re.compile(r"(?<!\\)((?>\\\\)*+)\\u00([46][1-9a-fA-F]|[57][0-9aA])")
 _ADDRESS = re.compile(
     r"(?:ur[il]|host|port|endpoint|address|defaultFS|quorum|server)s?"
-    rf"""["']?\s*:\s*(\[[^\]]*\]|{_STRING}|\d+|\$\{{\w+\}}|\$\w+)""",
+    rf"""["']?\s*:\s*(\[[^\]]*\]|{STRING}|\d+|\$\{{\w+\}}|\$\w+)""",
     _FLAGS,
 )
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")

@@ -17,13 +17,12 @@ from engine.errors import SyncError
 from engine.jobfile import variable_names
 from engine.plans import Transform
 from jobs.models import ColumnMapping, Job, Mode, Origin, TableMapping
-from jobs.models.tables import DEFAULT_LOOK_BACK
+from jobs.models.tables import DEFAULT_LOOK_BACK, ROWS_COPIED, TABLE_NAMES
 from jobs.planning import repeated
 from jobs.tables import matching_tables, suggest_tables
 
-_PLACE = ("source_schema", "source_table", "target_schema", "target_table")
 # What makes a table the same one as before when its id is not given, the closest match first.
-_LIKENESSES = ((*_PLACE, "query", "where"), (*_PLACE, "query"), _PLACE)
+_LIKENESSES = (ROWS_COPIED, (*TABLE_NAMES, "query"), TABLE_NAMES)
 TABLE_SETTINGS = (
     *("source_schema", "source_table", "query", "target_schema", "target_table"),
     *("where", "mode", "key", "split_key"),

@@ -9,6 +9,9 @@ from jobs.models.jobs import Job
 
 # How long a transaction is taken to last, where the source hides them and the job does not say.
 DEFAULT_LOOK_BACK = 300
+TABLE_NAMES = ("source_schema", "source_table", "target_schema", "target_table")
+# Two mappings that agree in these copy the same rows to the same table.
+ROWS_COPIED = (*TABLE_NAMES, "query", "where")
 
 
 class Mode(models.TextChoices):

@@ -18,12 +18,11 @@ from engine.plans import CopyPlan, Selected
 from increments.loading import Increment
 from jobs.checking import adopt
 from jobs.models import ColumnMapping, Engine, TableMapping
+from jobs.models.tables import ROWS_COPIED
 from jobs.planning import Comparison, Planner, match_by_name
 from runs.logs import LogWriter
 from runs.models import TableRun
 from runs.worker.steps import Steps
-
-_PLACE = ("source_schema", "source_table", "query", "where", "target_schema", "target_table")
 
 
 def copy_table(planner: Planner, mapping: TableMapping, steps: Steps) -> int | None:
@@ -60,7 +59,7 @@ def _was_loaded_without_mark(mapping: TableMapping, table: TableRun) -> bool:
     """Before it had a cursor, before it was taken out of the job and put back, or by a clone."""
     if mapping.marks.count() > 1:
         return False
-    job, place = mapping.job, {name: getattr(mapping, name) for name in _PLACE}
+    job, place = mapping.job, {name: getattr(mapping, name) for name in ROWS_COPIED}
     twins = TableMapping.objects.filter(job__source=job.source, job__target=job.target, **place)
     # With parameters, the same text may stand for other rows.
     if variable_names(" ".join(place.values())):
