@@ -1,10 +1,10 @@
 """The programs that are timed, each as the commands that make one copy."""
 
 import os
-import select
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from copy import deepcopy
 from dataclasses import dataclass
@@ -95,11 +95,13 @@ def _timed(command: list[str], folder: Path) -> Timing:
     with (folder / "log").open("wb") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, cwd=ROOT)
-        ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.05)[0]:
+        # Popen.wait polls when it is given a timeout, which would blur the time.
+        waiter = threading.Thread(target=process.wait)
+        waiter.start()
+        while waiter.is_alive():
             peaks |= _high_water_marks(process.pid)
+            waiter.join(0.05)
         seconds = time.perf_counter() - started
-        os.close(ended)
     if process.wait():
         raise subprocess.SubprocessError((folder / "log").read_text(errors="replace")[-3000:])
     return Timing(seconds, sum(peaks.values()) / 1024)
@@ -114,6 +116,6 @@ def _high_water_marks(root: int) -> dict[int, int]:
             status = Path(f"/proc/{pid}/status").read_text()
             marks[pid] = int(status.partition("VmHWM:")[2].split()[0])
             waiting += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-        except (OSError, IndexError):
+        except OSError, IndexError:
             continue
     return marks

@@ -57,7 +57,7 @@ def plugin(name, **parameter):
 def columns_of(**kinds):
     """Each by its kind or by its whole type."""
     types = (ColumnType(each) if isinstance(each, Kind) else each for each in kinds.values())
-    return tuple(map(Column, kinds, types))
+    return tuple(map(Column, kinds, types, strict=False))
 
 
 def batch_of(columns, rows):

@@ -1,7 +1,29 @@
 """Loopback ports that a test holds, so that no other server can be behind them."""
 
+import fcntl
+import os
 import socket
+import tempfile
 from contextlib import contextmanager
+
+# Below the ports that Linux and macOS give to outgoing connections and to `bind` with port 0.
+_PORTS = iter(range(20_000, 32_000))
+_RESERVATIONS = os.open(
+    f"{tempfile.gettempdir()}/syncdeck-test-ports-{os.getuid()}", os.O_CREAT | os.O_RDWR, 0o600
+)
+
+
+def free_port():
+    """A port that nothing listens on, and that no other test process gets while this one lives."""
+    for port in _PORTS:
+        try:
+            fcntl.lockf(_RESERVATIONS, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            continue
+        return port
+    raise RuntimeError("The tests have used all of their ports")
 
 
 @contextmanager

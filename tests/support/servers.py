@@ -16,6 +16,8 @@ from pathlib import Path
 import psycopg
 import pymysql
 
+from tests.support.ports import free_port
+
 USER = "etl"
 # Awkward on purpose: it must survive URLs, JSON, variables and shells.
 PASSWORD = "s3cr3t ${pw}@/'\"&x"
@@ -85,12 +87,6 @@ def or_skip(server):
             yield running
     except NotInstalledError as error:
         pytest.skip(str(error))
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def find_program(name, *folders):
@@ -215,7 +211,7 @@ def serving(command, folder, probe, stop=signal.SIGKILL, *, as_nobody=True):
             try:
                 probe()
                 break
-            except (OSError, psycopg.Error, pymysql.Error):
+            except OSError, psycopg.Error, pymysql.Error:
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError((folder / "log").read_text()) from None
                 time.sleep(0.05)
