@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim
 
 # For DataX, whose folder is mounted. Build with --build-arg JAVA= to leave Java out.
 ARG JAVA=default-jre-headless

@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Passed on to `manage.py up`, pytest or the benchmarks: make run ARGS="--port 8080"
 ARGS ?=
 
-PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.15 \
 	--no-header --no-annotate --extra connectors
 
 .PHONY: run install test quick lint bench pin messages
@@ -40,7 +40,7 @@ messages: install
 	$(BIN)/python manage.py compilemessages --ignore '.*'
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit("Syncdeck needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit("Syncdeck needs Python 3.15 or later: make PYTHON=python3.15" if sys.version_info < (3, 15) else 0)'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/%.installed: %.txt pyproject.toml | $(BIN)/python

@@ -10,6 +10,13 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from django.utils.translation import gettext, gettext_noop
+lazy from apprise.exception import AppriseException
+lazy from apprise.plugins.custom_json import NotifyJSON
+lazy from apprise.plugins.dingtalk import NotifyDingTalk
+lazy from apprise.plugins.email import NotifyEmail
+lazy from apprise.plugins.feishu import NotifyFeishu
+lazy from apprise.plugins.slack import NotifySlack
+lazy from apprise.plugins.wecombot import NotifyWeComBot
 
 from engine.connectors.base import Setting
 from engine.errors import SyncError
@@ -29,8 +36,6 @@ class ChannelKind:
 
 
 def _email(settings: Settings) -> Any:
-    from apprise.plugins.email import NotifyEmail
-
     if len(addresses_in(settings["sender"], "sender")) != 1:
         raise SyncError(gettext("Give one address."), setting="sender")
     port = settings["port"]
@@ -51,8 +56,6 @@ def _email(settings: Settings) -> Any:
 
 
 def _webhook(settings: Settings) -> Any:
-    from apprise.plugins.custom_json import NotifyJSON
-
     url = urlsplit(_found(r"(https?://[^/?#\s]+\S*)", settings, "https://example.com/hook"))
     return NotifyJSON(
         secure=url.scheme == "https",
@@ -66,28 +69,20 @@ def _webhook(settings: Settings) -> Any:
 
 
 def _dingtalk(settings: Settings) -> Any:
-    from apprise.plugins.dingtalk import NotifyDingTalk
-
     start = "https://oapi.dingtalk.com/robot/send?access_token="
     return NotifyDingTalk(_token(start, settings), secret=settings.get("secret"))
 
 
 def _wecom(settings: Settings) -> Any:
-    from apprise.plugins.wecombot import NotifyWeComBot
-
     start = "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key="
     return NotifyWeComBot(_token(start, settings), overflow="split")
 
 
 def _feishu(settings: Settings) -> Any:
-    from apprise.plugins.feishu import NotifyFeishu
-
     return NotifyFeishu(_token("https://open.feishu.cn/open-apis/bot/v2/hook/", settings))
 
 
 def _slack(settings: Settings) -> Any:
-    from apprise.plugins.slack import NotifySlack
-
     start = "https://hooks.slack.com/services/"
     tokens = _found(rf"{re.escape(start)}(\w+/\w+/\w+)/?", settings, f"{start}…").split("/")
     names = ("token_a", "token_b", "token_c")
@@ -149,8 +144,6 @@ KINDS = {
 
 
 def service(kind: str, settings: Settings) -> Any:
-    from apprise.exception import AppriseException
-
     for field in KINDS[kind].fields:
         value = settings.get(field.name, "")
         if field.required and not value:
@@ -160,7 +153,7 @@ def service(kind: str, settings: Settings) -> Any:
             raise SyncError(gettext("Choose from %(choices)s.") % choices, setting=field.name)
     try:
         return KINDS[kind].service(settings)
-    except (AppriseException, TypeError, ValueError):
+    except AppriseException, TypeError, ValueError:
         # Apprise's own message quotes the secret.
         message = gettext("%(kind)s does not accept these settings.")
         raise SyncError(message % {"kind": gettext(KINDS[kind].label)}) from None

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+lazy from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 
 from alerts.kinds import service
 from alerts.models import Channel, Delivery
@@ -48,8 +49,6 @@ def _try(delivery: Delivery) -> bool:
 
 
 def _send(delivery: Delivery) -> None:
-    from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
-
     channel, secrets = delivery.channel, delivery.channel.secrets
     settings = channel.settings | secrets
     if delivery.recipient:

@@ -20,6 +20,11 @@ import psutil
 from tests.support import servers
 from tests.support.servers import Database
 from tests.support.site import Site
+lazy from datasources.serializers import DatasourceSerializer
+lazy from increments.marks import reset_mark
+lazy from jobs.models import Job, Schedule
+lazy from jobs.serializers import JobSerializer
+lazy from runs.models import ACTIVE, Run, Worker
 
 _COLUMNS = "id int primary key, item varchar(40), amount decimal(12, 2), updated_at"
 _ROWS = 100
@@ -48,10 +53,6 @@ def create_sources(source: Database, names: list[str]) -> None:
 
 
 def _add_jobs(source: Database, target: Database, names: list[str]) -> None:
-    from datasources.serializers import DatasourceSerializer
-    from increments.marks import reset_mark
-    from jobs.serializers import JobSerializer
-
     create_sources(source, names)
     target.execute(*(f"create table {name} ({_COLUMNS} datetime(6))" for name in names))
     for end in (source, target):
@@ -70,8 +71,6 @@ def _add_jobs(source: Database, target: Database, names: list[str]) -> None:
 
 def _schedule_all() -> datetime:
     """Every job fires in the same second of each minute, from a few seconds on."""
-    from jobs.models import Job, Schedule
-
     first = (datetime.now(UTC) + timedelta(seconds=4)).replace(microsecond=0)
     rule = {"cron": f"{first.second} * * * * ?", "time_zone": "UTC", "next_at": first}
     Schedule.objects.bulk_create(Schedule(job=job, **rule) for job in Job.objects.all())
@@ -79,8 +78,6 @@ def _schedule_all() -> datetime:
 
 
 def _watch(due: datetime, expected: int) -> Tick:
-    from runs.models import ACTIVE, Run
-
     def elapsed() -> float:
         return (datetime.now(UTC) - due).total_seconds()
 
@@ -101,8 +98,6 @@ def _watch(due: datetime, expected: int) -> Tick:
 
 
 def _measure(site: Site, source: Database, target: Database, jobs: int, minutes: int) -> bool:
-    from runs.models import Run, Worker
-
     names, chance, ticks = [f"t{number}" for number in range(jobs)], random.Random(1), []
     site.up()
     _add_jobs(source, target, names)

@@ -13,8 +13,14 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
+lazy from django.contrib.auth.models import User
+lazy from django.core.management import call_command
+lazy from django.db import connection
+lazy from django.test import Client
+
 from tests.support import servers
 from tests.support.site import database_url
+lazy from tests.support.crowd import add_crowd, reading_addresses
 
 _LIMIT_MS = 100
 _USERS = ("boss", "editor", "newcomer")
@@ -49,11 +55,6 @@ def set_up(home: Path, url: str) -> None:
 
 def fill(home: Path, jobs: int, runs: int) -> dict[str, str]:
     """Gives the addresses to time."""
-    from django.core.management import call_command
-    from django.db import connection
-
-    from tests.support.crowd import add_crowd, reading_addresses
-
     call_command("migrate", verbosity=0)
     ids = add_crowd(home, jobs=jobs, runs=runs, tables=500, log_bytes=100_000_000)
     if connection.vendor == "postgresql":
@@ -66,9 +67,6 @@ def fill(home: Path, jobs: int, runs: int) -> dict[str, str]:
 
 
 def report(addresses: dict[str, str], requests: int) -> None:
-    from django.contrib.auth.models import User
-    from django.test import Client
-
     clients = {name: Client(HTTP_HOST="localhost") for name in _USERS}
     for name, client in clients.items():
         client.force_login(User.objects.get(username=name))

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 OUTAGES = (OperationalError, InterfaceError)
 FULL_DISK_BYTES = 8 << 20
@@ -30,7 +28,7 @@ def if_reachable() -> Iterator[None]:
         note_outage(error)
 
 
-def patiently(write: Callable[[], Result]) -> Result:
+def patiently[Result](write: Callable[[], Result]) -> Result:
     """For a write that must not be lost, and may be made twice."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:

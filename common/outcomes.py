@@ -1,7 +1,6 @@
 """How a page ends a save or a delete: with a message, on the page that comes next."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from django.contrib import messages
 from django.db.models import Model
@@ -11,8 +10,6 @@ from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
 
-Thing = TypeVar("Thing", bound=Model)
-
 
 def after_saving(request: HttpRequest, thing: Model, then: str = "") -> HttpResponse:
     """`then` names a route; without it, the thing's own page follows."""
@@ -20,7 +17,7 @@ def after_saving(request: HttpRequest, thing: Model, then: str = "") -> HttpResp
     return redirect(then or thing)  # type: ignore[arg-type]
 
 
-def try_to_delete(
+def try_to_delete[Thing: Model](
     request: HttpRequest, thing: Thing, delete: Callable[[Thing], None], then: str
 ) -> HttpResponse:
     try:

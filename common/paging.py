@@ -20,7 +20,7 @@ class ById(CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except (ValidationError, ValueError):
+        except ValidationError, ValueError:
             raise NotFound(self.invalid_cursor_message) from None
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC
-from typing import Any, TypeVar
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,15 +13,13 @@ from rest_framework.renderers import JSONRenderer
 
 from engine.errors import SyncError
 
-Checked = TypeVar("Checked", bound=serializers.BaseSerializer[Any])
 
-
-def valid(serializer: Checked) -> Checked:
+def valid[Checked: serializers.BaseSerializer[Any]](serializer: Checked) -> Checked:
     serializer.is_valid(raise_exception=True)
     return serializer
 
 
-def valid_or_told(serializer: Checked) -> Checked:
+def valid_or_told[Checked: serializers.BaseSerializer[Any]](serializer: Checked) -> Checked:
     """For a caller that has no field to put a fault beside."""
     if not serializer.is_valid():
         raise SyncError(in_words(serializer.errors))

@@ -83,7 +83,7 @@ def time_zone(name: str) -> str:
     zone = text(name) or tzlocal.get_localzone_name() or "UTC"
     try:
         return ZoneInfo(zone).key
-    except (KeyError, OSError, ValueError):
+    except KeyError, OSError, ValueError:
         sys.exit(f"{name} must be a time zone such as Asia/Shanghai, and not {zone!r}.")
 
 

@@ -13,21 +13,6 @@ from config.errors import too_large
 
 View = Callable[[HttpRequest], HttpResponse]
 
-# Bootstrap draws its ticks and arrows with data: images.
-_POLICY = (
-    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
-    "form-action 'self'; frame-ancestors 'none'"
-)
-
-
-def content_security_policy(get_response: View) -> View:
-    def respond(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        response.headers.setdefault("Content-Security-Policy", _POLICY)
-        return response
-
-    return respond
-
 
 def size_limit(get_response: View) -> View:
     """Django would take in files of any size, even from someone who is signed out."""

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
+from django.utils.csp import CSP
 
 from common.keys import private_key, saved_key
 from config import environment as env
@@ -50,6 +51,15 @@ if BEHIND_PROXY:
 # Cookies ignore ports, so Django's default names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "syncdeck_session"
 CSRF_COOKIE_NAME = "syncdeck_csrf"
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    # Bootstrap draws its ticks and arrows with data: images.
+    "img-src": [CSP.SELF, "data:"],
+    "object-src": [CSP.NONE],
+    "base-uri": [CSP.NONE],
+    "form-action": [CSP.SELF],
+    "frame-ancestors": [CSP.NONE],
+}
 
 OWN_APPS = [
     "config",
@@ -79,7 +89,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "config.middleware.content_security_policy",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "config.middleware.size_limit",
@@ -149,7 +159,6 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 2_000
 FILE_UPLOAD_MAX_MEMORY_SIZE = DATA_UPLOAD_MAX_MEMORY_SIZE
 
 DATABASES = {"default": env.database("DATABASE_URL", SYNCDECK_HOME / "syncdeck.sqlite3")}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 if _redis_url := env.url("REDIS_URL", "redis://host:6379/0", ["redis", "rediss", "redis+socket"]):
     CELERY_BROKER_URL = _redis_url

@@ -25,7 +25,7 @@ def confined_connector(kind: str, settings: Mapping[str, str]) -> Connector:
 def _confine(field: Setting, text: str) -> Path:
     try:
         path = (site.FILE_ROOTS[0] / text).resolve()
-    except (OSError, RuntimeError, ValueError):
+    except OSError, RuntimeError, ValueError:
         message = _("%(path)r is not a usable path.") % {"path": text}
         raise SyncError(message, setting=field.name) from None
     if not any(path.is_relative_to(root) for root in site.FILE_ROOTS):

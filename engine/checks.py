@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+lazy import pyarrow as pa
+
 from engine.connectors.base import Connector
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
 from engine.planning import output_columns, require_pairs, target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
 from engine.schema import Column, Kind, Table
+lazy from engine.fitting import fit, is_wide_enough, may_round
+lazy from engine.fitting.rule import Policy
 
 _ROUNDS = _("lets values be rounded")
 _NARROWER = _(
@@ -93,8 +97,6 @@ def cursor_findings(
 
 def datax_hazards(source: Connector, target: Connector, plan: CopyPlan) -> list[Finding]:
     """The columns that stock DataX would alter or refuse."""
-    from engine.fitting import may_round
-
     table = target_table(source, target, plan)
     findings = []
     for column, name in zip(source.read_columns(plan.read), plan.write.columns, strict=False):
@@ -169,11 +171,6 @@ def _mapping(plan: CopyPlan, columns: Sequence[Column], table: Table) -> Iterato
 def _fit(
     plan: CopyPlan, selected: Selected, column: Column, written: Column, table: Table
 ) -> Iterator[Finding]:
-    import pyarrow as pa
-
-    from engine.fitting import fit, is_wide_enough
-    from engine.fitting.rule import Policy
-
     values = {"column": written.name, "source": str(column.type), "target": str(written.type)}
     if selected.origin is Origin.CONSTANT and not selected.transforms:
         policy = Policy(rounding=plan.write.allow_rounding)

@@ -11,12 +11,18 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NoReturn
+lazy import traceback
+lazy from http.client import HTTPException
+lazy from urllib.request import urlopen
 
 from engine.errors import SyncError
 from engine.jobfile import MAX_JOB_BYTES, parse_job, refuse_large_job
 from engine.messages import gettext as _
 from engine.report import FAILED, FAILED_FOR_NOW, emit, log
 from engine.signals import Signalled, heed_signals
+lazy from engine import script
+lazy from engine.pipeline import run
+lazy from engine.plugins import job_template
 
 # Arrow's allocator reads these as it loads. Left alone it keeps freed batches and takes huge pages,
 # which doubles the peak memory.
@@ -46,8 +52,6 @@ def execute(argv: Sequence[str]) -> int:
     arguments = parser.parse_intermixed_args(_attach_values(argv))
     try:
         if arguments.reader and arguments.writer:
-            from engine.plugins import job_template
-
             emit(json.dumps(job_template(arguments.reader, arguments.writer), indent=4))
             return 0
         if len(arguments.job) != 1:
@@ -58,12 +62,8 @@ def execute(argv: Sequence[str]) -> int:
         values = dict(jvm) | parse_parameters(" ".join(arguments.params))
         document = parse_job(_read(arguments.job[0]), values)
         if "script" in document:
-            from engine import script
-
             script.run(document)
             return 0
-
-        from engine.pipeline import run
 
         stamp = time.strftime("%Y%m%d-%H%M%S")
         name = f"{Path(arguments.job[0]).stem}-rejected-{stamp}-{os.getpid()}.jsonl"
@@ -76,8 +76,6 @@ def execute(argv: Sequence[str]) -> int:
         log("ERROR", FAILED + _("It was stopped by a signal."))
         return EXIT_SIGNALLED
     except Exception as error:
-        import traceback
-
         emit(traceback.format_exc())
         cause = _(
             "The engine met an unexpected {kind}: {error}", kind=type(error).__name__, error=error
@@ -151,15 +149,12 @@ def _read(location: str) -> str:
 
 
 def _download(url: str) -> bytes:
-    from http.client import HTTPException
-    from urllib.request import urlopen
-
     # urllib would take them for a part of the host's name, and tell them to the name server.
     if re.match(r"https?://[^/]*@", url):
         raise SyncError(_("The job's URL cannot have a user name or a password."))
     try:
         return _start_of(urlopen(url, timeout=30))
-    except (HTTPException, ValueError):
+    except HTTPException, ValueError:
         # Their messages quote the URL, which may hold a token.
         raise SyncError(_("The job's URL is malformed, or no web server answers there.")) from None
 

@@ -50,7 +50,7 @@ def job_zone(formats: Options) -> str:
         return f"{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}"
     try:
         return ZoneInfo(name).key
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         problem = _("must be a zone such as Asia/Shanghai or GMT+8, not {name}", name=repr(name))
         raise formats.error("timeZone", problem) from None
 
@@ -89,7 +89,7 @@ def wall_times(instants: pa.Array, zone: str) -> pa.Array:
     def shift_one(value: str) -> str:
         try:
             local = datetime.fromisoformat(value).astimezone(zone_info(zone))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return value
         # Python's own fractions end at microseconds.
         fraction = re.search(r"\.\d*[1-9]|$", value)

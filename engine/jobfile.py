@@ -13,10 +13,10 @@ from engine.messages import gettext as _
 MAX_JOB_BYTES = 8 << 20
 
 _VARIABLE = r"\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)"
-STRING = r""""(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'"""
+STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 # DataX needs no comma between a closing bracket and the next key, and its own samples omit some.
-_BARE_END = rf"""(?P<end>[}}\]])(?=(?>\s|{_COMMENT})*+["'])"""
+_BARE_END = rf"""(?P<end>[}}\]])(?=(?:\s|{_COMMENT})*+["'])"""
 _TOKEN = re.compile(f"(?P<string>{STRING})|{_COMMENT}|{_VARIABLE}|{_BARE_END}", re.DOTALL)
 _VARIABLES = re.compile(_VARIABLE)
 _LINE_BREAKS = str.maketrans({"\n": "\\n", "\r": "\\r", "\u2028": "\\u2028", "\u2029": "\\u2029"})

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+lazy from gettext import translation
 
 _CATALOGUES = {"zh-hans": "zh_Hans"}
 
@@ -32,6 +33,4 @@ def _catalogue() -> Callable[[str], str]:
     name = _CATALOGUES.get(os.environ.get("SYNCDECK_LANGUAGE", "").strip().lower())
     if name is None:
         return str
-    from gettext import translation
-
     return translation("django", Path(__file__).parent.parent / "locale", [name]).gettext

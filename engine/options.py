@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from typing import Any
+lazy from difflib import get_close_matches
 
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -52,10 +53,10 @@ class Options:
         value = self.values[key]
         return value if isinstance(value, list) else [value]
 
-    def block(self, key: str) -> "Options":
+    def block(self, key: str) -> Options:
         return Options(self.values.get(key), self.name(key))
 
-    def blocks(self, key: str) -> list["Options"]:
+    def blocks(self, key: str) -> list[Options]:
         items = enumerate(self.items(key))
         return [Options(item, f"{self.name(key)}[{index}]") for index, item in items]
 
@@ -144,8 +145,6 @@ class Options:
 
 
 def _closest(key: str, candidates: Collection[str]) -> str | None:
-    from difflib import get_close_matches
-
     by_spelling = {candidate.lower(): candidate for candidate in candidates}
     matches = get_close_matches(key.lower().replace("_", ""), by_spelling, n=1, cutoff=0.8)
     return by_spelling[matches[0]] if matches else None

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from engine.errors import SyncError
 from engine.gate import pass_gate
@@ -20,9 +20,7 @@ from engine.rejects import Rejects
 from engine.report import Statistics, emit, log
 from engine.throttle import Throttle
 from engine.transfer import Context, Task, Writer
-
-if TYPE_CHECKING:
-    from engine.transformers import Chain
+lazy from engine.transformers import Chain
 
 _BATCHES_AHEAD = 2
 _TRIAL_SECONDS = 0.25
@@ -47,8 +45,6 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
     reader = make_reader(job.reader, context)
     chain = None
     if job.transformers:
-        from engine.transformers import Chain
-
         chain = Chain(job.transformers, context, statistics)
     gc.freeze()
     gc.enable()
@@ -112,7 +108,7 @@ class _Flow:
     def __init__(
         self,
         tasks: list[Task],
-        chain: "Chain | None",
+        chain: Chain | None,
         throttle: Throttle,
         writer: Writer,
         statistics: Statistics,

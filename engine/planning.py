@@ -7,6 +7,7 @@ from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan
 from engine.schema import Column, Kind, Table
+lazy from engine.transformers import result_column
 
 
 def output_columns(source: Connector, plan: ReadPlan) -> tuple[Column, ...]:
@@ -14,8 +15,6 @@ def output_columns(source: Connector, plan: ReadPlan) -> tuple[Column, ...]:
     columns = source.read_columns(plan)
     if not any(selected.transforms for selected in plan.columns):
         return columns
-    from engine.transformers import result_column
-
     pairs = zip(columns, plan.columns, strict=True)
     return tuple(result_column(column, selected.transforms) for column, selected in pairs)
 

@@ -7,6 +7,7 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.options import DATAX_HINT, Options
 from engine.transfer import Context, Reader, Writer
+lazy from engine.connectors.stream import TEMPLATES, StreamReader, StreamWriter
 
 _STREAM = "stream"
 _FAMILIES = (*KIND_OF_PLUGIN, _STREAM)
@@ -20,8 +21,6 @@ def has_plugin(name: str, role: str) -> bool:
 def make_reader(plugin: Options, context: Context) -> Reader:
     family = _family(plugin.text("name"), "reader")
     if family == _STREAM:
-        from engine.connectors.stream import StreamReader
-
         return StreamReader(plugin.block("parameter"), context)
     return connector_class(KIND_OF_PLUGIN[family]).reader(plugin.block("parameter"), context)
 
@@ -29,8 +28,6 @@ def make_reader(plugin: Options, context: Context) -> Reader:
 def make_writer(plugin: Options, context: Context) -> Writer:
     family = _family(plugin.text("name"), "writer")
     if family == _STREAM:
-        from engine.connectors.stream import StreamWriter
-
         return StreamWriter(plugin.block("parameter"), context)
     return connector_class(KIND_OF_PLUGIN[family]).writer(plugin.block("parameter"), context)
 
@@ -45,8 +42,6 @@ def job_template(reader: str, writer: str) -> dict[str, Any]:
 
 def _templates(family: str) -> tuple[dict[str, Any], dict[str, Any]]:
     if family == _STREAM:
-        from engine.connectors.stream import TEMPLATES
-
         return TEMPLATES
     return connector_class(KIND_OF_PLUGIN[family]).templates()
 

@@ -5,15 +5,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.report import Statistics, log
-
-if TYPE_CHECKING:
-    from engine.batch import Batch
+lazy from engine.batch import Batch
 
 _SHOWN_CHARACTERS = 60
 
@@ -44,12 +42,12 @@ class Rejects:
         self._file: TextIO | None = None
         self._most = limit.rows if limit.rows is not None else None if limit.fraction else 0
 
-    def remove(self, batch: "Batch", faults: Mapping[int, Fault], stage: str = "writer") -> "Batch":
+    def remove(self, batch: Batch, faults: Mapping[int, Fault], stage: str = "writer") -> Batch:
         """Reject the rows at those indexes of `batch`, and give back the rest."""
         self.report(batch, faults, stage)
         return batch.without(faults)
 
-    def report(self, batch: "Batch", faults: Mapping[int, Fault], stage: str = "writer") -> None:
+    def report(self, batch: Batch, faults: Mapping[int, Fault], stage: str = "writer") -> None:
         for index, fault in sorted(faults.items()):
             self.add(batch.row(index), batch.numbers[index].as_py(), batch.source, fault, stage)
 

@@ -50,12 +50,12 @@ class ColumnType:
     # Where it is needed to make a twin, or to know which texts count as one key.
     collation: str = ""
     # Further facts about which values fit; see `Trait`.
-    traits: frozenset["Trait"] = frozenset()
+    traits: frozenset[Trait] = frozenset()
 
     def __str__(self) -> str:
         return self.name or self.kind.value
 
-    def is_twin_of(self, other: "ColumnType") -> bool:
+    def is_twin_of(self, other: ColumnType) -> bool:
         """The same type of the same system, so that whatever one holds, the other does."""
         return bool(self.system) and (self.system, self.name) == (other.system, other.name)
 

@@ -35,7 +35,7 @@ class Increment:
     was_emptied: bool = False
 
     @classmethod
-    def of(cls, planner: Planner, mapping: TableMapping) -> "Increment":
+    def of(cls, planner: Planner, mapping: TableMapping) -> Increment:
         source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
         return cls(planner, mapping, marks.current_mark(planner, mapping), source)
 

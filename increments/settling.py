@@ -150,7 +150,7 @@ def _earlier(value: str, seconds: float) -> str | None:
         return None
     try:
         moment = datetime.fromisoformat(value[:19]) - timedelta(seconds=math.ceil(seconds))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment.isoformat(match[1]) + match[2] if match[1] else moment.date().isoformat()
 
@@ -162,6 +162,6 @@ def _higher(old: str | None, new: str) -> str:
         if _TIME.fullmatch(new):
             return max(old, new, key=datetime.fromisoformat)
         return max(old, new, key=Decimal)
-    except (ValueError, TypeError, InvalidOperation):
+    except ValueError, TypeError, InvalidOperation:
         # Zero dates, bytes and the like are of one width, and so sort as text.
         return max(old, new)

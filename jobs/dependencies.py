@@ -3,15 +3,12 @@
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeVar
 
 from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
 from jobs.models import Dependency, Job
 from teams.access import visible
-
-Node = TypeVar("Node", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ def graph(job: Job) -> Graph:
     return Graph([[jobs[pk] for pk in layer] for layer in layers(parents)], edges)
 
 
-def layers(needs: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
+def layers[Node: Hashable](needs: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
     """The nodes, each after those that it needs. A cycle is cut at one of its links."""
     sorter, found = _untangle(needs)[0], []
     places = {node: place for place, node in enumerate(needs)}
@@ -62,12 +59,14 @@ def layers(needs: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
     return found
 
 
-def in_cycles(needs: Mapping[Node, Collection[Node]]) -> set[Node]:
+def in_cycles[Node: Hashable](needs: Mapping[Node, Collection[Node]]) -> set[Node]:
     """The nodes that need each other. One that needs only itself is not among them."""
     return _untangle(needs)[1]
 
 
-def _untangle(needs: Mapping[Node, Collection[Node]]) -> tuple[TopologicalSorter[Node], set[Node]]:
+def _untangle[Node: Hashable](
+    needs: Mapping[Node, Collection[Node]],
+) -> tuple[TopologicalSorter[Node], set[Node]]:
     remaining = {node: (set(needed) & needs.keys()) - {node} for node, needed in needs.items()}
     tangled: set[Node] = set()
     while True:

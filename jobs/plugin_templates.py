@@ -38,7 +38,7 @@ def _template(role: str, name: str) -> Any:
     if folder := _installed(role).get(name):
         try:
             return pyjson5.decode((folder / "plugin_job_template.json").read_text("utf-8-sig"))
-        except (OSError, UnicodeError, pyjson5.Json5Exception):
+        except OSError, UnicodeError, pyjson5.Json5Exception:
             # Some plugins ship no template, or one that is not JSON.
             return {"name": name, "parameter": {}}
     family = name.removesuffix(role)

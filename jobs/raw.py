@@ -16,7 +16,7 @@ from engine.options import Options
 from jobs.masking import MASK, SECRET_IN_URL, SECRET_NAME, is_secret_name
 
 _NUMBERED_MASK = re.compile(rf"{re.escape(MASK)}#(\d+)")
-_GAP = r"(?>\s|/\*.*?\*/|//[^\n]*\n)*+"
+_GAP = r"(?:\s|/\*.*?\*/|//[^\n]*\n)*+"
 _FLAGS = re.IGNORECASE | re.DOTALL
 _LITERAL = rf"{STRING}|\d[\w.]*(?=\s*[,}}\]])"
 # A quick look first, since trying every secret's name in every word takes seconds on a large job.
@@ -24,11 +24,11 @@ _IS_KEY = r"""(?=[\w.-]++["']?\s*+[:/])"""
 # Comments are searched too: people leave old passwords in them.
 _SECRET_PAIR = re.compile(
     rf"""(?P<lead>(?<![\w.:/-])["']?{_IS_KEY}{SECRET_NAME}["']?{_GAP}:{_GAP})"""
-    rf"(?P<literals>{_LITERAL}|\[(?>{_GAP}(?:{_LITERAL}){_GAP},?)++)",
+    rf"(?P<literals>{_LITERAL}|\[(?:{_GAP}(?:{_LITERAL}){_GAP},?)++)",
     _FLAGS,
 )
 _LITERALS = re.compile(rf"{STRING}|\d[\w.]*", _FLAGS)
-_ESCAPED_LETTER = re.compile(r"(?<!\\)((?>\\\\)*+)\\u00([46][1-9a-fA-F]|[57][0-9aA])")
+_ESCAPED_LETTER = re.compile(r"(?<!\\)((?:\\\\)*+)\\u00([46][1-9a-fA-F]|[57][0-9aA])")
 _ADDRESS = re.compile(
     r"(?:ur[il]|host|port|endpoint|address|defaultFS|quorum|server)s?"
     rf"""["']?\s*:\s*(\[[^\]]*\]|{STRING}|\d+|\$\{{\w+\}}|\$\w+)""",

@@ -116,7 +116,7 @@ def timetable(cron: str, zone_name: str) -> Timetable:
 def time_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         message = _("There is no time zone %(name)s; write it like Asia/Shanghai.")
         raise SyncError(message % {"name": name}) from None
 

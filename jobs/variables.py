@@ -14,11 +14,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
+lazy import pyarrow as pa
 
 from common.validation import StrictSerializer, blame
 from engine.jobfile import variable_names
 from engine.schema import Kind
 from jobs.models import Job
+lazy from engine.javatime import DatePattern
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -113,11 +115,6 @@ def zone_of(job: Job) -> str:
 
 
 def java_format(moment: datetime, pattern: str, zone: str) -> str:
-    # These take a fifth of a second to import, and most jobs need neither.
-    import pyarrow as pa
-
-    from engine.javatime import DatePattern
-
     instant = moment.astimezone(UTC).isoformat(" ", "seconds")
     return str(DatePattern(pattern).format(pa.array([instant]), Kind.INSTANT, zone)[0].as_py())
 

@@ -29,7 +29,7 @@ class Busy:
     workers: Counter[str]
 
     @classmethod
-    def now(cls) -> "Busy":
+    def now(cls) -> Busy:
         running = Run.objects.filter(status=Status.RUNNING).values_list(
             *("pk", "job", "worker", "job__source", "job__source__max_runs"),
             *("job__target", "job__target__max_runs"),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.core.exceptions import PermissionDenied
@@ -16,8 +16,6 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from teams.models import DEFAULT_PROJECT, Project, Role
-
-Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
 class Access:
@@ -72,7 +70,9 @@ def acting_as(user: User | AnonymousUser) -> Iterator[None]:
         _current.reset(before)
 
 
-def visible(rows: Rows, path: str = "project", role: Role = Role.VIEWER) -> Rows:
+def visible[Rows: QuerySet[Any]](
+    rows: Rows, path: str = "project", role: Role = Role.VIEWER
+) -> Rows:
     """The rows whose project, found by `path`, grants the role."""
     access = current()
     return (

@@ -14,7 +14,8 @@ class TeamsConfig(AppConfig):
 
 
 def _add_default_project(using: str, **_details: Any) -> None:
-    from teams.models import DEFAULT_PROJECT, Project
+    # Django inspects this module before models can be imported, which would resolve a lazy import.
+    from teams.models import DEFAULT_PROJECT, Project  # noqa: PLC0415
 
     connection = connections[using]
     if Project._meta.db_table not in connection.introspection.table_names():

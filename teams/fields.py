@@ -1,6 +1,6 @@
 """Serializer fields that name things, and find only those that the user may use."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext_lazy as _
@@ -10,11 +10,9 @@ from rest_framework import serializers
 from teams.access import projects
 from teams.models import Project, Role
 
-Named = TypeVar("Named", bound=Model)
-
 
 @extend_schema_field(str)
-class NameField(serializers.SlugRelatedField[Named]):
+class NameField[Named: Model](serializers.SlugRelatedField[Named]):
     def to_internal_value(self, data: Any) -> Named:
         # A NUL or a lone surrogate would reach the database and fail there.
         return super().to_internal_value(serializers.CharField().run_validation(data))

@@ -24,7 +24,7 @@ class Role(models.TextChoices):
     EDITOR = "editor", _("Editor")
     ADMIN = "admin", _("Admin")
 
-    def includes(self, other: "Role") -> bool:
+    def includes(self, other: Role) -> bool:
         return Role.values.index(self) >= Role.values.index(other)
 
 

@@ -140,7 +140,7 @@ def _datax() -> Iterator[Result]:
     try:
         java = subprocess.run(["java", "-version"], capture_output=True, text=True, check=True)
         yield Result("ok", "Java", java.stderr.strip().splitlines()[0])
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         yield Result(
             "error", "Java", "DataX needs it. Install Java 8 or later, and put it on PATH."
         )

@@ -43,7 +43,7 @@ def restore(path: Path, *, resume: bool) -> tuple[int, int]:
             with _as_of(header["migrations"]) as registry, transaction.atomic():
                 rows = _load(registry, lines, header["keys"])
                 return rows, 0 if resume else _hold_back(registry)
-    except (EOFError, ValueError, gzip.BadGzipFile, zlib.error):
+    except EOFError, ValueError, gzip.BadGzipFile, zlib.error:
         raise SyncError("The file is no backup of Syncdeck, or it is damaged.") from None
 
 

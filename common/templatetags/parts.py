@@ -16,7 +16,7 @@ from lucide.templatetags.lucide import lucide
 
 register = template.Library()
 
-_JSON_TOKEN = re.compile(r'("(?>[^"\\\n]|\\.)*+")(\s*:)?|([^"]+|")')
+_JSON_TOKEN = re.compile(r'("(?:[^"\\\n]|\\.)*+")(\s*:)?|([^"]+|")')
 
 
 @register.simple_tag

@@ -4,18 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from engine.connectors.sql.statements import split_statements
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, ReadPlan, Sample, Staging, WritePlan
 from engine.schema import Column, Table, TableName
-
-if TYPE_CHECKING:
-    from engine.connectors.sql.connector import SqlConnector
-    from engine.options import Options
-    from engine.transfer import Context, Reader, Writer
+lazy from engine.connectors.sql.connector import SqlConnector
+lazy from engine.options import Options
+lazy from engine.transfer import Context, Reader, Writer
 
 Plugin = dict[str, Any]
 
@@ -78,7 +76,7 @@ class Connector(ABC):
     def interrupt(self) -> None:  # noqa: B027 - nor anything to wait on
         """From any thread, make whatever waits on the connection fail."""
 
-    def as_database(self) -> "SqlConnector":
+    def as_database(self) -> SqlConnector:
         """Itself, with all that it can do if it `speaks_sql`."""
         raise SyncError(_("{system} takes no SQL.", system=self.label))
 
@@ -244,11 +242,11 @@ class Connector(ABC):
 
     @classmethod
     @abstractmethod
-    def reader(cls, options: "Options", context: "Context") -> "Reader": ...
+    def reader(cls, options: Options, context: Context) -> Reader: ...
 
     @classmethod
     @abstractmethod
-    def writer(cls, options: "Options", context: "Context") -> "Writer": ...
+    def writer(cls, options: Options, context: Context) -> Writer: ...
 
     @classmethod
     @abstractmethod

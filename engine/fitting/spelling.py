@@ -9,19 +9,18 @@ from engine.batch import Batch
 from engine.javatime import DatePattern
 from engine.options import Options
 from engine.schema import TEXT, Column, Kind
+lazy from engine.javatypes import Display
 
 _KEYS = ("datetimeFormat", "dateFormat", "timeFormat", "extraFormats")
 
 
 class Spelling:
     def __init__(self, formats: Options) -> None:
-        from engine.javatypes import Display
-
         self._display = Display(formats, offsets=True)
         self._patterns = [DatePattern(name) for key in _KEYS for name in formats.texts(key) if name]
 
     @classmethod
-    def of(cls, formats: Options) -> "Spelling | None":
+    def of(cls, formats: Options) -> Spelling | None:
         return cls(formats) if any(key in formats for key in _KEYS) else None
 
     def apply(self, batch: Batch, targets: Sequence[Column]) -> Batch:

@@ -224,7 +224,7 @@ class JsonRule(Rule):
                 parse_int=check_number,
                 object_pairs_hook=check_members,
             )
-        except (ValueError, ArithmeticError, RecursionError):
+        except ValueError, ArithmeticError, RecursionError:
             raise self.misfit(text, _("is not valid JSON")) from None
         return text
 

@@ -77,7 +77,7 @@ def matcher(pattern: str) -> Callable[[pa.Array], pa.Array]:
     try:
         with warnings.catch_warnings(action="error"):
             fits = re.compile(pattern, re.ASCII).fullmatch
-    except (re.error, FutureWarning):
+    except re.error, FutureWarning:
         raise refusal from None
     return lambda values: pa.array(
         [None if text is None else bool(fits(text)) for text in values.to_pylist()], pa.bool_()
@@ -140,7 +140,7 @@ def _compare_times(column: Column, sign: str, value: str, zone: str) -> Test:
         local = javatime.zone_info(zone)
         moment = moment.replace(tzinfo=moment.tzinfo or local)
         moment = moment.astimezone(UTC if kind == Kind.INSTANT else local)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SyncError(
             _(
                 "dx_filter compares the times in {name} with {value}, which is neither "

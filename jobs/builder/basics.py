@@ -74,7 +74,7 @@ class Basics:
             basics._follow(before, cls.start(None, own, settings["project"]))
         return basics
 
-    def _follow(self, before: "Basics", after: "Basics") -> None:
+    def _follow(self, before: Basics, after: Basics) -> None:
         """A new job takes its new project's defaults, where the user has not changed the old."""
         for name, value in before.settings.items():
             if name != "project" and str(self.settings[name] or "") == str(value or ""):

@@ -32,7 +32,7 @@ class End:
     query: str
 
     @classmethod
-    def of(cls, plugin: Options, keys: Collection[str]) -> "End":
+    def of(cls, plugin: Options, keys: Collection[str]) -> End:
         name, options = plugin.text("name"), plugin.block("parameter")
         kind = plugin_kind(name)
         if not name.startswith("rdbms") and not (kind and connector_class(kind).speaks_sql):

@@ -35,7 +35,7 @@ def _between(lowest: int, highest: int) -> list[Any]:
     return [MinValueValidator(lowest), MaxValueValidator(highest)]
 
 
-def _seconds(label: Any, hint: Any, **options: Any) -> "models.PositiveIntegerField[Any, Any]":
+def _seconds(label: Any, hint: Any, **options: Any) -> models.PositiveIntegerField[Any, Any]:
     limits = _between(1, 366 * 86_400)
     return models.PositiveIntegerField(
         label, null=True, blank=True, validators=limits, help_text=hint, **options

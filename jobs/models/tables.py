@@ -82,7 +82,7 @@ class TableMapping(models.Model):
         return f"{source} → {TableName(self.target_table, self.target_schema)}"
 
     @cached_property
-    def column_list(self) -> list["ColumnMapping"]:
+    def column_list(self) -> list[ColumnMapping]:
         """`with_columns` fills it for many tables at once."""
         return list(self.columns.all())
 
@@ -110,6 +110,6 @@ class ColumnMapping(models.Model):
         return f"{self.source} → {self.target}"
 
 
-def with_columns(path: str = "tables__columns") -> "models.Prefetch[str]":
+def with_columns(path: str = "tables__columns") -> models.Prefetch[str]:
     """A plain prefetch would build a queryset for each table, which costs more than its rows."""
     return models.Prefetch(path, to_attr="column_list")

@@ -141,7 +141,7 @@ def _reject(line: str) -> Reject:
             source=str(row.get("source") or ""),
             column=str(row.get("column") or ""),
         )
-    except (ValueError, AttributeError, TypeError):
+    except ValueError, AttributeError, TypeError:
         return Reject(_("The engine's report of this row could not be read."), [line])
 
 

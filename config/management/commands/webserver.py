@@ -4,6 +4,8 @@ from typing import Any
 from django.core.management import BaseCommand
 from gunicorn.app.base import BaseApplication  # type: ignore[import-untyped]
 
+lazy from config.wsgi import application
+
 _SETTINGS = {
     "preload_app": True,
     "workers": 2,
@@ -37,6 +39,4 @@ class _Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        from config.wsgi import application
-
         return application

@@ -44,7 +44,7 @@ def opened(source: Source, format_name: str, *, scattered: bool) -> Iterator[Bin
     with source.binary(scattered=scattered) as stream:
         try:
             yield stream if stream.seek(0, 2) else None
-        except (ConnectionError, TimeoutError):
+        except ConnectionError, TimeoutError:
             raise
         except (pa.ArrowException, OSError) as error:
             raise SyncError(
@@ -167,7 +167,7 @@ def _as_json(values: pa.Array) -> Converted:
     for index in indexes(values.is_valid()):
         try:
             item = values[index].as_py(maps_as_pydicts="strict")
-        except (KeyError, ValueError, OverflowError):
+        except KeyError, ValueError, OverflowError:
             reasons[index] = _(
                 "the value has a key twice, or a time with nanoseconds or too far off"
             )

@@ -187,21 +187,21 @@ class Dialect:
         blanks = f"[{self.blanks}]*+" if self.blanks else ""
         escapes = r"\\" if self.backslash else ""
         escaped_quote = r"\\." if self.backslash else quote * 2
-        inside = rf"(?>[^{quote}{escapes}]++|{escaped_quote})*+"
+        inside = rf"(?:[^{quote}{escapes}]++|{escaped_quote})*+"
         # Runs of harmless characters are taken whole, which is much the quickest.
         starts = re.escape(self.delimiter[0] + (self.line_end[:1] or "\r\n"))
         escaped = r"\\.|" if self.backslash and not self.quote else ""
-        plain = rf"(?!{blanks}{quote})(?>{escaped}[^{starts}{escapes}]++|(?!{delimiter}|{end}).)*+"
+        plain = rf"(?!{blanks}{quote})(?:{escaped}[^{starts}{escapes}]++|(?!{delimiter}|{end}).)*+"
         opening, closing = blanks + quote, quote + blanks
-        comment = f"(?:{re.escape(self.comment)}(?>(?!{end}).)*+)?" if self.comment else ""
+        comment = f"(?:{re.escape(self.comment)}(?:(?!{end}).)*+)?" if self.comment else ""
         field = f"(?>{opening}{inside}{closing}|{plain})"
         patterns = {
             "line_end": end,
             "empty": f"{comment}(?:{end})",
             "field": f"(?:{opening}(?P<quoted>{inside}){closing}|(?P<plain>{plain}))"
             f"(?:{delimiter}|(?P<last>{end}))",
-            "records": f"(?>{comment}(?:{end})|{field}(?>{delimiter}{field})*+(?:{end}))*+",
-            "unfinished": f"(?>{field}{delimiter})*+{opening}{inside}",
+            "records": f"(?:{comment}(?:{end})|{field}(?:{delimiter}{field})*+(?:{end}))*+",
+            "unfinished": f"(?:{field}{delimiter})*+{opening}{inside}",
         }
         return {name: re.compile(text, re.DOTALL) for name, text in patterns.items()}
 

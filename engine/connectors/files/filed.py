@@ -14,6 +14,7 @@ from engine.rejects import ErrorLimit, Rejects
 from engine.report import Statistics
 from engine.schema import Column, Kind
 from engine.transfer import Context, Reader
+lazy from engine.connectors.files.staging import staged_source, staged_target
 
 _SHOWN_CHARACTERS = 200
 _DATAX_TYPES = {
@@ -60,16 +61,12 @@ class Filed(Connector):
 
     def staged_reader_json(self, plan: ReadPlan) -> Plugin:
         """Its copy of the source lasts until this connector is closed."""
-        from engine.connectors.files.staging import staged_source
-
         context = quiet_context()
         return self._held.enter_context(staged_source(self._reader(plan, context), context))
 
     def staging(
         self, plan: WritePlan, columns: Sequence[Column]
     ) -> AbstractContextManager[Staging]:
-        from engine.connectors.files.staging import staged_target
-
         self.writer_json(plan, portable=False)
         return staged_target(columns)
 

@@ -25,6 +25,10 @@ from engine.options import Options
 from engine.rejects import Fault
 from engine.schema import TEXT, Column, ColumnType, Kind
 from engine.transfer import Context, Reader, Task
+lazy from engine.connectors.files.delimited import Delimited, Layout
+lazy from engine.connectors.files.jsonlines import JsonLines
+lazy from engine.connectors.files.orc import OrcDecoder
+lazy from engine.connectors.files.parquet import ParquetDecoder
 
 READER_KEYS = (
     *("path", "column", "fieldDelimiter", "encoding", "skipHeader", "nullFormat", "compress"),
@@ -145,19 +149,11 @@ class FileReader(Reader):
 
     def _decoder_maker(self) -> DecoderMaker:
         if self._format == "parquet":
-            from engine.connectors.files.parquet import ParquetDecoder
-
             return ParquetDecoder
         if self._format == "orc":
-            from engine.connectors.files.orc import OrcDecoder
-
             return OrcDecoder
         if self._format == "jsonl":
-            from engine.connectors.files.jsonlines import JsonLines
-
             return partial(JsonLines, whole=self._whole)
-        from engine.connectors.files.delimited import Delimited, Layout
-
         wanted = [pick.name for pick in self._picks if pick.name and pick.constant is None]
         layout = Layout.of(self._options, by_name=self._by_name, names=wanted, whole=self._whole)
         return partial(Delimited, layout=layout)

@@ -10,7 +10,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from posixpath import basename, dirname, join, normpath
-from typing import BinaryIO, Generic, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple
 
 from engine.connectors.files.store import (
     ABANDONED_SECONDS,
@@ -27,8 +27,6 @@ CONNECT_SECONDS = 10
 
 # Servers hang up on idle clients, some after a minute.
 _IDLE_SECONDS = 20
-
-Session = TypeVar("Session")
 
 
 class Entry(NamedTuple):
@@ -191,7 +189,7 @@ class RemoteFolders(Remote, Renaming):
             self._delete_folder(self._resolve(folder))
 
 
-class Pool(Generic[Session]):
+class Pool[Session]:
     """Sessions that serve one thread at a time."""
 
     def __init__(self, connect: Callable[[], Session], end: Callable[[Session], object]) -> None:

@@ -25,7 +25,7 @@ def read_encoding(options: Options) -> str:
     name = options.text("encoding").strip() or "utf-8"
     try:
         "".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise options.error(
             "encoding", _("names no known encoding: {name}", name=repr(name))
         ) from None
@@ -54,7 +54,7 @@ class Source:
             transient=True,
         )
 
-    def members(self) -> list["Source"]:
+    def members(self) -> list[Source]:
         if self.compression != "zip":
             return [self]
         with self._errors(), self.store.read(self.path) as raw, zipfile.ZipFile(raw) as archive:
@@ -107,7 +107,7 @@ class Source:
         try:
             with file_errors("read", str(self)):
                 yield
-        except (EOFError, zlib.error, zipfile.BadZipFile):
+        except EOFError, zlib.error, zipfile.BadZipFile:
             raise SyncError(
                 _(
                     "{file} is cut short, or is no {compression} file.",

@@ -12,7 +12,7 @@ _BUFFER_BYTES = 1 << 20
 _FIRST_WINDOW, _WIDEST_WINDOW = 64 << 10, 8 << 20
 _BLOCK_BYTES = 4 << 20
 
-Chunks = Generator[bytes, None, None]
+Chunks = Generator[bytes]
 
 
 def download_stream(size: int, download: Callable[[int], Chunks]) -> BinaryIO:

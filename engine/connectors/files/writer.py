@@ -24,6 +24,7 @@ from engine.rejects import Fault
 from engine.report import log
 from engine.schema import Column, Kind
 from engine.transfer import Context, Writer
+lazy from engine.connectors.files import lines, orc, parquet
 
 WRITER_KEYS = (
     *("path", "fileName", "writeMode", "fileFormat", "fieldDelimiter", "lineDelimiter", "header"),
@@ -123,15 +124,11 @@ class FileWriter(Writer):
     def _make_encoder(self, formats: Options) -> Encoder:
         options = self._options
         if self._format == "parquet":
-            from engine.connectors.files.parquet import COMPRESSIONS, ParquetEncoder
-
-            return ParquetEncoder(read_compression(options, COMPRESSIONS), for_hive=self._for_hive)
+            return parquet.ParquetEncoder(
+                read_compression(options, parquet.COMPRESSIONS), for_hive=self._for_hive
+            )
         if self._format == "orc":
-            from engine.connectors.files.orc import COMPRESSIONS, OrcEncoder
-
-            return OrcEncoder(read_compression(options, COMPRESSIONS))
-        from engine.connectors.files import lines
-
+            return orc.OrcEncoder(read_compression(options, orc.COMPRESSIONS))
         self._compression = read_compression(options, WRITTEN)
         if self._format == "sql":
             return lines.SqlLines(options, formats)

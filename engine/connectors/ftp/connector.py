@@ -17,6 +17,8 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.options import Options
 from engine.transfer import Context
+lazy from engine.connectors.ftp.ftp import FtpStore
+lazy from engine.connectors.ftp.sftp import SftpStore
 
 # Settings by the keys that they have in a job.
 _KEYS = {
@@ -139,9 +141,5 @@ def _shared(options: Options, keys: Collection[str]) -> Options:
 
 def _store(options: Options) -> Store:
     if options.choice("protocol", ("ftp", "sftp"), "") == "sftp":
-        from engine.connectors.ftp.sftp import SftpStore
-
         return SftpStore(options)
-    from engine.connectors.ftp.ftp import FtpStore
-
     return FtpStore(options)

@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+lazy import paramiko
+lazy from paramiko import SFTPClient
+
 from engine.connectors import needs_extra
 from engine.connectors.files import remote
 from engine.connectors.files.remote import Entry, Pool, RemoteFolders
@@ -17,6 +20,7 @@ from engine.connectors.files.streams import Chunks, windows
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.options import Options
+lazy from engine.connectors.ftp import hostkeys
 
 _KEEPALIVE_SECONDS = 30
 _WINDOW_BYTES = 16 << 20
@@ -47,8 +51,6 @@ class SftpStore(RemoteFolders):
             return str(link.normalize(self.locate(path)))
 
     def _new_channel(self) -> Any:
-        from paramiko import SFTPClient
-
         with self._lock:
             transport = self._client and self._client.get_transport()
             if not (transport and transport.is_active()):
@@ -62,7 +64,7 @@ class SftpStore(RemoteFolders):
     @contextmanager
     def _errors(self) -> Iterator[None]:
         with needs_extra("sftp"):
-            from paramiko import SFTPError, SSHException
+            from paramiko import SFTPError, SSHException  # noqa: PLC0415
         try:
             yield
         except (SSHException, SFTPError, EOFError) as error:
@@ -129,10 +131,6 @@ def _end_channel(link: Any) -> None:
 
 
 def _connect(options: Options) -> Any:
-    import paramiko
-
-    from engine.connectors.ftp import hostkeys
-
     host, port = options.text("host").strip(), options.integer("port", 22, 1)
     address, client = f"{host}:{port}", paramiko.SSHClient()
     hostkeys.HostKeys(client, options.text("hostKey"))
@@ -171,8 +169,6 @@ def _connect(options: Options) -> Any:
 
 
 def _private_key(text: str, passphrase: str) -> Any:
-    import paramiko
-
     if not text.strip():
         return None
     # A password field drops the line breaks of what is pasted into it.

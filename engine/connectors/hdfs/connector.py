@@ -20,6 +20,8 @@ from engine.options import Options
 from engine.plans import WritePlan
 from engine.schema import Table
 from engine.transfer import Context, Reader, Writer
+lazy from engine.connectors.hdfs.reader import make_reader
+lazy from engine.connectors.hdfs.writer import make_writer
 
 CLUSTER_FIELDS = (
     Setting(
@@ -104,14 +106,10 @@ class Hdfs(FileSystem):
 
     @classmethod
     def reader(cls, options: Options, context: Context) -> Reader:
-        from engine.connectors.hdfs.reader import make_reader
-
         return make_reader(options, context)
 
     @classmethod
     def writer(cls, options: Options, context: Context) -> Writer:
-        from engine.connectors.hdfs.writer import make_writer
-
         return make_writer(options, context)
 
     @classmethod
@@ -154,7 +152,7 @@ def _hadoop_config(text: str) -> dict[str, str]:
             given = Options(json.loads(text), "")
             return {key: given.text(key) for key in given.values}
         return dict(pair.split("=", 1) for pair in re.sub(r"\s*=\s*", "=", text).split())
-    except (ValueError, SyncError):
+    except ValueError, SyncError:
         message = _(
             "Write the Hadoop settings like dfs.nameservices=main, with spaces between them."
         )

@@ -25,6 +25,8 @@ from engine.options import DATAX_HINT, Options
 from engine.rejects import Fault
 from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Reader, Task
+lazy from engine.connectors.files.columnar import without_julian
+lazy from engine.connectors.files.parquet import ParquetDecoder
 
 # Every file tells its own schema, and an empty one is always passed over.
 _IDLE_KEYS = ("parquetSchema", "skipEmptyOrcFile", "orcFileEmptySize", "hiveVersion")
@@ -173,9 +175,6 @@ class TableReader(Reader):
 
     def _from_parquet(self, decoder: Decoder, own: Column, values: pa.Array) -> Converted:
         """Hive and Spark store the moment that a timestamp is in their own zone."""
-        from engine.connectors.files.columnar import without_julian
-        from engine.connectors.files.parquet import ParquetDecoder
-
         assert isinstance(decoder, ParquetDecoder)
         if own.name in decoder.int96 or own.type.kind is Kind.INSTANT:
             zone = self._zone

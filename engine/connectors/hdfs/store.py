@@ -120,7 +120,7 @@ class HdfsStore(RemoteFolders):
 
 def _connect(url: str, options: Options) -> Any:
     with needs_extra("hdfs"):
-        from hdfs_native import Client
+        from hdfs_native import Client  # noqa: PLC0415
     if not re.fullmatch(URL, url):
         message = _("Write the name node like hdfs://namenode:8020, not {url}.", url=repr(url))
         raise SyncError(message, setting="name_node")

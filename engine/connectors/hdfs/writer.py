@@ -22,6 +22,7 @@ from engine.messages import gettext as _
 from engine.options import Options
 from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Writer
+lazy from engine.connectors.hive.session import Session
 
 _OWN_KEYS = ("fileType", "column", "hiveTable", "allowRounding", "zeroDatesAsNull")
 _MICROSECONDS = 6
@@ -95,8 +96,6 @@ class TypedWriter(FileWriter):
         # Before the file appears: an empty partition harms nobody, but rows that a failed run
         # had published would be doubled by the next.
         if statement := self._table.text("registerSql"):
-            from engine.connectors.hive.session import Session
-
             with Session(self._table.block("server")) as session:
                 session.run(statement)
 

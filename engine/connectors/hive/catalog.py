@@ -30,7 +30,7 @@ class Address:
     partition: Mapping[str, str]
 
     @classmethod
-    def of(cls, name: TableName, default_database: str) -> "Address":
+    def of(cls, name: TableName, default_database: str) -> Address:
         table, *parts = name.name.rstrip("/").split("/")
         if not table or not all(re.fullmatch(r"\w+=.+", part, re.DOTALL) for part in parts):
             raise SyncError(
@@ -77,7 +77,7 @@ class Storage:
     properties: Mapping[str, str]
 
     @classmethod
-    def parse(cls, name: str, rows: Sequence[Row]) -> "Storage":
+    def parse(cls, name: str, rows: Sequence[Row]) -> Storage:
         sections: dict[str, list[tuple[str, str, str]]] = {}
         section = sections.setdefault("", [])
         for row in rows:

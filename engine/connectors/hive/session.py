@@ -6,6 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
+lazy from impala._thrift_gen.TCLIService.ttypes import (
+    TCancelOperationReq,
+    TGetInfoReq,
+    TGetInfoType,
+)
+lazy from impala.dbapi import connect
+
 from engine.connectors import needs_extra
 from engine.connectors.files.remote import CONNECT_SECONDS, unreachable
 from engine.errors import MissingTableError, SyncError
@@ -55,8 +62,6 @@ class Session:
 
     def product(self) -> str:
         with self._errors():
-            from impala._thrift_gen.TCLIService.ttypes import TGetInfoReq, TGetInfoType
-
             session = self._connected().session
             asked = (TGetInfoType.CLI_DBMS_NAME, TGetInfoType.CLI_DBMS_VER)
             answers = (session.client.GetInfo(TGetInfoReq(session.handle, each)) for each in asked)
@@ -65,15 +70,11 @@ class Session:
     def cancel(self) -> None:
         """From any thread, and so over a connection of its own."""
         with self._errors(), Session(self._options) as other:
-            from impala._thrift_gen.TCLIService.ttypes import TCancelOperationReq
-
             if operation := getattr(self._cursor, "_last_operation", None):
                 request = TCancelOperationReq(operation.handle)
                 other._connected().session.client.CancelOperation(request)
 
     def _connected(self) -> Any:
-        from impala.dbapi import connect
-
         if self._cursor is None:
             options = self._options
             self._connection = connect(
@@ -97,8 +98,8 @@ class Session:
     @contextmanager
     def _errors(self) -> Iterator[None]:
         with needs_extra("hive"):
-            from impala.error import Error
-            from thrift.Thrift import TException
+            from impala.error import Error  # noqa: PLC0415
+            from thrift.Thrift import TException  # noqa: PLC0415
         try:
             yield
         except Error as error:

@@ -2,13 +2,10 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from engine.connectors.mysql.types import column_type, derived, type_name
 from engine.schema import Column, ColumnType, Table, TableName
-
-if TYPE_CHECKING:
-    from engine.connectors.mysql.connector import MySQL
+lazy from engine.connectors.mysql.connector import MySQL
 
 SCHEMAS = """
 SELECT schema_name FROM information_schema.schemata
@@ -53,7 +50,7 @@ _ROW_CHARACTERS = 15_000
 _KEY_CHARACTERS = 768
 
 
-def describe(database: "MySQL", table: TableName) -> Table:
+def describe(database: MySQL, table: TableName) -> Table:
     schema = table.schema or database.settings["database"]
     found = database.execute(_TABLE, schema, table.name)
     if not found:
@@ -107,7 +104,7 @@ def describe(database: "MySQL", table: TableName) -> Table:
     )
 
 
-def definition(database: "MySQL", table: TableName) -> str:
+def definition(database: MySQL, table: TableName) -> str:
     return str(database.execute(f"SHOW CREATE TABLE {database.qualified(table)}")[0][1])
 
 

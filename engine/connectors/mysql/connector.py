@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import pymysql
 
@@ -25,10 +24,12 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
-
-if TYPE_CHECKING:
-    from engine.connectors.sql.database import Batches
-    from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.mysql import reading
+lazy from engine.connectors.mysql.loading import BulkLoad
+lazy from engine.connectors.mysql.reading import exact_expression
+lazy from engine.connectors.mysql.swapping import stand_in
+lazy from engine.connectors.sql.database import Batches
+lazy from engine.connectors.sql.loading import Load, LoadSpec
 
 _SSL_MODES = {
     "disable": "DISABLED",
@@ -66,7 +67,7 @@ class MySQL(DataxServer):
     driver_errors = (pymysql.Error,)
     quote_mark = "`"
     self_committing = (
-        r"(?:create(?>\s+or\s+replace)?+|drop)\s++(?!temporary)"
+        r"(?:create(?:\s+or\s+replace)?+|drop)\s++(?!temporary)"
         r"|(?:alter|rename|truncate|analyze|optimize|repair|check|flush|(?:un)?lock|grant|revoke)\b"
     )
     unchecked_keys_sql = "SET foreign_key_checks = 0"
@@ -208,9 +209,7 @@ class MySQL(DataxServer):
         self.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         self.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 
-    def batches(self, query: str, columns: Sequence[Column]) -> "Batches":
-        from engine.connectors.mysql import reading
-
+    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         has_instants = any(column.type.kind is Kind.INSTANT for column in columns)
         offset = self.zone_offset() if has_instants else ""
         with self.explained():
@@ -269,8 +268,6 @@ class MySQL(DataxServer):
         return bool(self.execute(catalog.REFERENCES, table.schema, table.name))
 
     def stand_in(self, table: Table) -> StandIn | None:
-        from engine.connectors.mysql.swapping import stand_in
-
         return stand_in(self, table)
 
     def rollback_obstacle(self, table: TableName) -> str:
@@ -292,9 +289,7 @@ class MySQL(DataxServer):
         )
         return twin
 
-    def load(self, spec: "LoadSpec") -> "Load":
-        from engine.connectors.mysql.loading import BulkLoad
-
+    def load(self, spec: LoadSpec) -> Load:
         return BulkLoad(self, spec)
 
     # Running on DataX
@@ -324,8 +319,6 @@ class MySQL(DataxServer):
         return super().datax_hazard(column) or hazards.get(type_.kind, "")
 
     def as_text(self, expression: str, column: Column) -> str:
-        from engine.connectors.mysql.reading import exact_expression
-
         if column.type.kind is Kind.BINARY:
             return f"CAST({expression} AS BINARY)"
         return f"CAST({exact_expression(expression, column, offset_is_known=False)} AS CHAR)"

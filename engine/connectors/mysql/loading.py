@@ -1,7 +1,6 @@
 """Rows into MySQL: LOAD DATA LOCAL where the server allows it, else long INSERT statements."""
 
 import re
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,9 +16,7 @@ from engine.errors import SyncError
 from engine.javatime import plain_seconds
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
-
-if TYPE_CHECKING:
-    from engine.connectors.mysql.connector import MySQL
+lazy from engine.connectors.mysql.connector import MySQL
 
 _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 _QUOTED = (("\\", "\\\\"), ("'", "\\'"))
@@ -55,7 +52,7 @@ WHERE replace(grantee, char(39), '') = current_user() AND privilege_type IN ('DE
 
 
 class BulkLoad(Load):
-    def __init__(self, database: "MySQL", spec: LoadSpec) -> None:
+    def __init__(self, database: MySQL, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         self._database = database
         self._mode, self._zone, self._packet_bytes, allows_files = database.execute(
@@ -255,7 +252,7 @@ class BulkLoad(Load):
         return start.encode(), f" ON DUPLICATE KEY UPDATE {updates}".encode()
 
 
-def _replacing_is_updating(database: "MySQL", spec: LoadSpec) -> bool:
+def _replacing_is_updating(database: MySQL, spec: LoadSpec) -> bool:
     """Whether LOAD DATA REPLACE, which takes half the time, leaves just what an upsert would."""
     table = spec.table
     is_whole = all(column.generated or column.name in spec.names for column in table.columns)

@@ -3,7 +3,6 @@
 import re
 from array import array
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,9 +14,7 @@ from engine.connectors.sql.statements import select_list
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import TEXT, Column, Kind, Trait
-
-if TYPE_CHECKING:
-    from engine.connectors.mysql.connector import MySQL
+lazy from engine.connectors.mysql.connector import MySQL
 
 # A value starts with its length, in one byte up to 250. These bytes say otherwise.
 _NULL = 251
@@ -47,7 +44,7 @@ def exact_expression(value: str, column: Column, *, offset_is_known: bool) -> st
 
 
 def exact_query(
-    database: "MySQL", query: str, columns: Sequence[Column], *, offset_is_known: bool
+    database: MySQL, query: str, columns: Sequence[Column], *, offset_is_known: bool
 ) -> str:
     def select(names: Sequence[str]) -> list[str]:
         pairs = zip(names, columns, strict=True)

@@ -44,7 +44,7 @@ def sign_in(server: ServerConnector, host: str, port: str) -> Link:
                 _("MySQL refused the user: {detail}.", detail=detail), setting=setting
             ) from None
         raise server.unreachable(detail) from None
-    except (ValueError, IndexError, RuntimeError):
+    except ValueError, IndexError, RuntimeError:
         message = _(
             "What answered at {address} is not MySQL; check the port.", address=server.authority
         )

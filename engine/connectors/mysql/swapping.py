@@ -2,21 +2,18 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from engine.connectors.mysql.catalog import definition
 from engine.errors import SyncError, unless_refused
 from engine.schema import Table, TableName
-
-if TYPE_CHECKING:
-    from engine.connectors.mysql.connector import MySQL
+lazy from engine.connectors.mysql.connector import MySQL
 
 # Fewer rows are deleted sooner than a twin is made.
 _WORTH_SWAPPING = 20_000
 
 
 class Swap:
-    def __init__(self, database: "MySQL", original: Table, twin: TableName) -> None:
+    def __init__(self, database: MySQL, original: Table, twin: TableName) -> None:
         self._database = database
         self._original = original.name
         self._retired = TableName(f"{twin.name}_old", twin.schema)
@@ -62,7 +59,7 @@ class Swap:
         return re.sub(r" AUTO_INCREMENT=\d+", "", body)
 
 
-def stand_in(database: "MySQL", table: Table) -> Swap | None:
+def stand_in(database: MySQL, table: Table) -> Swap | None:
     """Call it first in a transaction: its DDL commits, and it starts another."""
     if table.is_view or table.has_triggers:
         return None

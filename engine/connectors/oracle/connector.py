@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from engine.connectors.base import Plugin
 from engine.connectors.oracle import catalog, types
@@ -16,11 +16,11 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Staging, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-
-if TYPE_CHECKING:
-    from engine.connectors.sql.database import Batches
-    from engine.connectors.sql.loading import Load, LoadSpec
-    from engine.options import Options
+lazy from engine.connectors.oracle.loading import ArrayLoad
+lazy from engine.connectors.sql.database import Batches
+lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.objects import batches
+lazy from engine.options import Options
 
 # Only a Unicode character set has all of these.
 _UNICODE = "é名ก😀"
@@ -125,9 +125,7 @@ class Oracle(Session):
             return f"{select} (\n{query}\n)"
         return f"WITH syncdeck_rows ({', '.join(names)}) AS (\n{query}\n) {select} syncdeck_rows"
 
-    def batches(self, query: str, columns: Sequence[Column]) -> "Batches":
-        from engine.connectors.sql.objects import batches
-
+    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         try:
             with self.explained():
                 cursor = self.driver.reading_cursor(self.connection, columns)
@@ -181,9 +179,7 @@ class Oracle(Session):
         """The text as the database's character set holds it."""
         return str(self.execute("SELECT :text FROM dual", text)[0][0])
 
-    def load(self, spec: "LoadSpec") -> "Load":
-        from engine.connectors.oracle.loading import ArrayLoad
-
+    def load(self, spec: LoadSpec) -> Load:
         return ArrayLoad(self, spec)
 
     # Job JSON
@@ -195,7 +191,7 @@ class Oracle(Session):
         return writer
 
     @classmethod
-    def from_job(cls, url: str, options: "Options") -> Self:
+    def from_job(cls, url: str, options: Options) -> Self:
         empty = {"empty_text": "null"} if options.flag("emptyAsNull") else {}
         return cls(super().from_job(url, options).settings | empty)
 

@@ -5,7 +5,7 @@ A direct path load is not used, as it commits by itself.
 
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,9 +18,7 @@ from engine.connectors.sql.merging import assigned_columns, matched_keys
 from engine.connectors.sql.screening import Repertoire, refuse_range, refuse_rounding, refuse_rows
 from engine.messages import gettext as _
 from engine.schema import Column, ColumnType, Kind
-
-if TYPE_CHECKING:
-    from engine.connectors.oracle.connector import Oracle
+lazy from engine.connectors.oracle.connector import Oracle
 
 Row = tuple[Any, ...]
 
@@ -29,7 +27,7 @@ _LOST_DAYS = r"^1582-10-(0[5-9]|1[0-4])"
 
 
 class ArrayLoad(Load):
-    def __init__(self, database: "Oracle", spec: LoadSpec) -> None:
+    def __init__(self, database: Oracle, spec: LoadSpec) -> None:
         # Oracle refuses a long text that is bound after a LOB (ORA-24816).
         lobs = [types.is_unbounded(column.type) for column in spec.columns]
         self._order = sorted(range(len(lobs)), key=lobs.__getitem__)

@@ -16,6 +16,7 @@ from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
+lazy from engine.connectors.oracle import driver
 
 # Keys, checks, NULL, a view's check, values too large or malformed, no partition for the row,
 # numbers that have no Oracle form, and a trigger's own errors.
@@ -101,8 +102,7 @@ class Session(DataxServer):
     @property
     def driver(self) -> ModuleType:
         with needs_extra("oracle"):
-            from engine.connectors.oracle import driver
-        return driver
+            return driver
 
     def open_connection(self) -> Any:
         settings = self.settings

@@ -7,9 +7,10 @@ import socket
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import psycopg
+lazy import pyarrow as pa
 
 from engine.connectors.base import Plugin, Setting
 from engine.connectors.postgresql import activity, catalog, errors, types
@@ -26,12 +27,10 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from engine.connectors.sql.database import Batches
-    from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.postgresql.loading import CopyLoad, inbox_sql, insert_sql
+lazy from engine.connectors.postgresql.reading import copy_out, copy_out_packed
+lazy from engine.connectors.sql.database import Batches
+lazy from engine.connectors.sql.loading import Load, LoadSpec
 
 _TLS_FILES = {"tls_ca": "sslrootcert", "tls_cert": "sslcert", "tls_key": "sslkey"}
 # The text forms that `Kind` promises, whatever the server's own defaults are.
@@ -198,9 +197,7 @@ class PostgreSQL(DataxServer):
     def share_snapshot(self) -> str:
         return str(self.execute("SELECT pg_export_snapshot()")[0][0])
 
-    def batches(self, query: str, columns: Sequence[Column]) -> "Batches":
-        from engine.connectors.postgresql.reading import copy_out
-
+    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         names = [f"c{index}" for index in range(len(columns))]
         exact = [_exact(name, column) for name, column in zip(names, columns, strict=True)]
         if exact != names:
@@ -209,9 +206,7 @@ class PostgreSQL(DataxServer):
             for values in copy_out(self.connection, query, columns):
                 yield columns, values
 
-    def packed_rows(self, query: str) -> "Iterator[pa.Array]":
-        from engine.connectors.postgresql.reading import copy_out_packed
-
+    def packed_rows(self, query: str) -> Iterator[pa.Array]:
         with self.explained():
             yield from copy_out_packed(self.connection, query)
 
@@ -242,9 +237,7 @@ class PostgreSQL(DataxServer):
         query = "SELECT 1 FROM pg_constraint WHERE contype = 'f' AND confrelid = %s::regclass"
         return bool(self.execute(query, self.qualified(table)))
 
-    def load(self, spec: "LoadSpec") -> "Load":
-        from engine.connectors.postgresql.loading import CopyLoad
-
+    def load(self, spec: LoadSpec) -> Load:
         return CopyLoad(self, spec)
 
     # Running on DataX
@@ -252,8 +245,6 @@ class PostgreSQL(DataxServer):
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         if not portable or plan.mode is not Mode.UPSERT:
             return super().writer_json(plan, portable=portable)
-        from engine.connectors.postgresql.loading import inbox_sql, insert_sql
-
         # DataX has no upsert for PostgreSQL, and wants its table to exist before preSql. So the
         # job names the real table, and preSql puts an inbox of that name earlier on the path.
         if not plan.key:

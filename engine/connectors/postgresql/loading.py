@@ -1,7 +1,6 @@
 """Rows into PostgreSQL through COPY."""
 
 import secrets
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,9 +16,7 @@ from engine.connectors.sql.merging import assigned_columns, respelt_key
 from engine.connectors.sql.screening import refuse_rows
 from engine.messages import gettext as _
 from engine.schema import Kind
-
-if TYPE_CHECKING:
-    from engine.connectors.postgresql.connector import PostgreSQL
+lazy from engine.connectors.postgresql.connector import PostgreSQL
 
 _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 # COPY cannot write to a view or under row security, and it passes rules by.
@@ -43,7 +40,7 @@ WHERE attrelid = %s::regclass
 class CopyLoad(Load):
     """COPY straight into the table, or, where that will not do, through a temporary one."""
 
-    def __init__(self, database: "PostgreSQL", spec: LoadSpec) -> None:
+    def __init__(self, database: PostgreSQL, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         self._database = database
         self._inbox = f"syncdeck_inbox_{secrets.token_hex(4)}"

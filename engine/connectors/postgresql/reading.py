@@ -108,7 +108,7 @@ def _messages(pgconn: psycopg.pq.abc.PGconn, statement: str) -> Iterator[pa.Arra
         yield _rows(text, ends)
 
 
-def _rows(text: bytearray, ends: "array[int]") -> pa.Array:
+def _rows(text: bytearray, ends: array[int]) -> pa.Array:
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(text)]
     return pa.Array.from_buffers(pa.binary(), len(ends) - 1, buffers)
 

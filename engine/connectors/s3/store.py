@@ -12,6 +12,9 @@ from posixpath import dirname, join
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+lazy from botocore.config import Config
+lazy from botocore.session import Session
+
 from engine.connectors import needs_extra
 from engine.connectors.files import names, remote
 from engine.connectors.files.remote import Entry, Remote
@@ -142,7 +145,7 @@ class BucketStore(Remote):
     @contextmanager
     def _errors(self) -> Iterator[None]:
         with needs_extra("s3"):
-            from botocore import exceptions
+            from botocore import exceptions  # noqa: PLC0415
         try:
             yield
         except exceptions.ClientError as error:
@@ -167,8 +170,6 @@ class BucketStore(Remote):
 
 def _new_client(options: Options) -> Any:
     """It gets its keys, region and endpoint from the job, and looks for them nowhere else."""
-    from botocore.config import Config
-
     for key in ("endpoint", "accessId", "accessKey", "bucket"):
         if not options.text(key).strip():
             raise options.error(key, _("is required"))
@@ -205,8 +206,6 @@ def _new_client(options: Options) -> Any:
 @cache
 def _session() -> Any:
     """It holds no credentials, only the description of S3, which is slow to load."""
-    from botocore.session import Session
-
     return Session()
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from engine.connectors.base import Plugin
 from engine.connectors.sql import receipts, scripts
@@ -13,10 +13,11 @@ from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
 from engine.schema import TEXT, Column, Kind, Table, TableName
-
-if TYPE_CHECKING:
-    from engine.options import Options
-    from engine.transfer import Context, Reader, Writer
+lazy from engine.batch import show
+lazy from engine.connectors.sql.reader import SqlReader
+lazy from engine.connectors.sql.writer import SqlWriter
+lazy from engine.options import Options
+lazy from engine.transfer import Context, Reader, Writer
 
 _SAMPLE_CHARACTERS = 200
 
@@ -28,7 +29,7 @@ class SqlConnector(Database):
     @abstractmethod
     def jdbc_url(self) -> str: ...
 
-    def as_database(self) -> "SqlConnector":
+    def as_database(self) -> SqlConnector:
         return self
 
     # Browsing
@@ -38,8 +39,6 @@ class SqlConnector(Database):
             return self._read_columns(plan)
 
     def sample(self, plan: ReadPlan, limit: int = 20) -> Sample:
-        from engine.batch import show
-
         with self.browsing():
             columns = self._read_columns(plan)
             rows = [
@@ -237,19 +236,15 @@ class SqlConnector(Database):
     # Running on the built-in engine
 
     @classmethod
-    def reader(cls, options: "Options", context: "Context") -> "Reader":
-        from engine.connectors.sql.reader import SqlReader
-
+    def reader(cls, options: Options, context: Context) -> Reader:
         return SqlReader(cls, options, context)
 
     @classmethod
-    def writer(cls, options: "Options", context: "Context") -> "Writer":
-        from engine.connectors.sql.writer import SqlWriter
-
+    def writer(cls, options: Options, context: Context) -> Writer:
         return SqlWriter(cls, options, context)
 
     @classmethod
-    def from_job(cls, url: str, options: "Options") -> "SqlConnector":
+    def from_job(cls, url: str, options: Options) -> SqlConnector:
         settings = cls.parse_url(url.strip())
         if settings is None:
             # The URL itself may hold a password.

@@ -200,10 +200,10 @@ class Database(Connector):
         return ""
 
     @abstractmethod
-    def batches(self, query: str, columns: Sequence[Column]) -> "Batches":
+    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         """The query's rows as text, each batch with its columns, whose types may vary by row."""
 
-    def packed_rows(self, query: str) -> "Iterator[pa.Array] | None":  # noqa: ARG002
+    def packed_rows(self, query: str) -> Iterator[pa.Array] | None:  # noqa: ARG002
         """The query's rows in the form of a `PackedBatch`, if this system has one."""
         return None
 
@@ -295,4 +295,4 @@ class Database(Connector):
         return TableName(name)
 
     @abstractmethod
-    def load(self, spec: "LoadSpec") -> "Load": ...
+    def load(self, spec: LoadSpec) -> Load: ...

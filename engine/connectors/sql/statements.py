@@ -4,12 +4,14 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+lazy import sqlparse
+
 from engine.errors import SyncError
 from engine.messages import gettext as _
 
 _PART = r"""(?:`(?:[^`]|``)+`|"(?:[^"]|"")+"|\[[^\]]+\]|[\w$][\w$#]*)"""
 NAME = rf"{_PART}(?:\s*\.\s*{_PART})*"
-_COMMENTS = r"(?>\s+|--[^\n]*|\#[^\n]*|/\*(?!!).*?\*/)*+"
+_COMMENTS = r"(?:\s+|--[^\n]*|\#[^\n]*|/\*(?!!).*?\*/)*+"
 # What may follow the first word of a statement that begins or ends a whole transaction.
 _TRANSACTION = (
     r"(?:\s+(?:work|tran|transaction|deferred|immediate|exclusive|and|no|chain)\b)*"
@@ -29,8 +31,6 @@ def split_statements(script: str) -> list[str]:
     """Each statement, without its semicolon."""
     statements = [script.strip().rstrip(";").rstrip()]
     if ";" in statements[0]:
-        import sqlparse
-
         statements = [
             re.sub(rf";{_COMMENTS}\Z", "", statement, flags=re.S)
             for statement in sqlparse.split(script)

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from engine.connectors.base import Setting
@@ -24,10 +23,9 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-
-if TYPE_CHECKING:
-    from engine.connectors.sql.database import Batches
-    from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.database import Batches
+lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sqlite.rows import RowLoad, batches
 
 _BUSY_SECONDS = 60
 _HIDDEN, _FIRST_GENERATED = 1, 2
@@ -190,9 +188,7 @@ class SQLite(SqlConnector):
     def begin_read(self, snapshot: str = "") -> None:  # noqa: ARG002 - one connection reads all
         self.execute("BEGIN")
 
-    def batches(self, query: str, columns: Sequence[Column]) -> "Batches":
-        from engine.connectors.sqlite.rows import batches
-
+    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         with self.explained():
             yield from batches(self.connection.execute(query), columns)
 
@@ -226,7 +222,5 @@ class SQLite(SqlConnector):
     def is_referenced(self, table: TableName) -> bool:
         return bool(self.execute(_REFERENCES, table.name))
 
-    def load(self, spec: "LoadSpec") -> "Load":
-        from engine.connectors.sqlite.rows import RowLoad
-
+    def load(self, spec: LoadSpec) -> Load:
         return RowLoad(self, spec)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import tzinfo
-from typing import TYPE_CHECKING
 
 from engine.connectors.base import Plugin
 from engine.connectors.sql.database import OpenTransactions
@@ -16,10 +15,11 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-
-if TYPE_CHECKING:
-    from engine.connectors.sql.database import Batches
-    from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.database import Batches
+lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.objects import batches
+lazy from engine.connectors.sqlserver.loading import JsonLoad, LiteralLoad
+lazy from engine.javatime import zone_info
 
 
 class SqlServer(Session):
@@ -39,8 +39,6 @@ class SqlServer(Session):
         return f"SQL Server {self.execute(query)[0][0]}"
 
     def use_zone(self, zone: str) -> None:
-        from engine.javatime import zone_info
-
         self.zone = zone_info(zone)
 
     # Names and types
@@ -122,9 +120,7 @@ class SqlServer(Session):
         before, body, after = tsql.nested(query)
         return f"{before}SELECT {', '.join(values)} FROM (\n{body}\n) q({', '.join(names)}){after}"
 
-    def batches(self, query: str, columns: Sequence[Column]) -> "Batches":
-        from engine.connectors.sql.objects import batches
-
+    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         for column in columns:
             catalog.require_plain_type(column)
         with self.explained():
@@ -215,9 +211,7 @@ class SqlServer(Session):
             self.execute(f"SELECT CAST(%s COLLATE {collation} AS varchar(8000))", text)[0][0]
         )
 
-    def load(self, spec: "LoadSpec") -> "Load":
-        from engine.connectors.sqlserver.loading import JsonLoad, LiteralLoad
-
+    def load(self, spec: LoadSpec) -> Load:
         return (JsonLoad if self.abilities.json else LiteralLoad)(self, spec)
 
     # Running on DataX

@@ -9,7 +9,7 @@ from binascii import b2a_base64
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,9 +30,7 @@ from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
-
-if TYPE_CHECKING:
-    from engine.connectors.sqlserver.connector import SqlServer
+lazy from engine.connectors.sqlserver.connector import SqlServer
 
 # Compiling a list of literals costs more than twice as much for twice the rows.
 _LITERAL_ROWS = 1000
@@ -49,7 +47,7 @@ _SMALLEST_FLOATS = {32: 2.0**-126, 64: 2.0**-1022}
 
 
 class _SetLoad(Load):
-    def __init__(self, database: "SqlServer", spec: LoadSpec) -> None:
+    def __init__(self, database: SqlServer, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         for column in spec.columns:
             catalog.require_plain_type(column)
@@ -91,7 +89,7 @@ class _SetLoad(Load):
             raise RowError(_("its key is taken, and the table would drop it (IGNORE_DUP_KEY)."))
 
     def _fields(self, batch: Batch) -> list[pa.Array]:
-        fields = list(map(self._normalized, batch.values, self.spec.columns))
+        fields = list(map(self._normalized, batch.values, self.spec.columns, strict=False))
         if self._statements.numbers_rows:
             fields.append(pa.arange(0, len(batch)).cast(pa.string()))
         return fields
@@ -146,7 +144,9 @@ class JsonLoad(_SetLoad):
 
     def encode(self, batch: Batch) -> pa.Array:
         kinds = chain((column.type.kind for column in self.spec.columns), [Kind.INTEGER])
-        return joined_lines(list(map(_json_value, self._fields(batch), kinds)), ",", "null", "],[")
+        return joined_lines(
+            list(map(_json_value, self._fields(batch), kinds, strict=False)), ",", "null", "],["
+        )
 
     def _write(self, batch: Batch, encoded: pa.Array) -> None:
         call = "EXEC sp_executesql %s, N'@rows nvarchar(max)', %s"

@@ -17,6 +17,7 @@ from engine.connectors.sqlserver import catalog, tsql, urls
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
+lazy from engine.connectors.sqlserver import link
 
 # NULL, constraints, a view's check, duplicate keys, an index entry too long, overflow, cut text.
 _ROW_ERRORS = {515, 547, 550, 2601, 2627, 1946, 220, 232, 242, 8115, 2628, 8152}
@@ -102,8 +103,7 @@ class Session(DataxServer):
 
     def open_connection(self) -> Any:
         with needs_extra("sqlserver"):
-            from engine.connectors.sqlserver import link
-        self.driver_errors = link.ERRORS
+            self.driver_errors = link.ERRORS
         tls, authority = self.settings["tls"], self.settings["tls_ca"]
         if tls.startswith("verify") and authority and not Path(authority).is_file():
             raise SyncError(
@@ -158,8 +158,6 @@ class Session(DataxServer):
         return self.unreachable(complaint)
 
     def explain(self, error: Exception) -> SyncError:
-        from engine.connectors.sqlserver import link
-
         told = link.told(error)
         complaint = "" if told else link.complaint(error)
         if "timed out" in complaint:
