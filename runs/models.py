@@ -46,6 +46,7 @@ class Trigger(models.TextChoices):
 
 
 AUTOMATIC = (Trigger.SCHEDULE, Trigger.PARENT)
+BY_HAND = (Trigger.PAGE, Trigger.API, Trigger.COMMAND)
 
 
 class Outcome(models.Model):
@@ -124,6 +125,8 @@ class Run(Outcome):
         "self", models.DO_NOTHING, related_name="+", null=True, db_constraint=False, db_index=False
     )
     not_before = models.DateTimeField(null=True)
+    # It was asked for together with a job that it runs after, and stays queued until that ends.
+    awaits_parents = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
@@ -136,7 +139,7 @@ class Run(Outcome):
                 name="one_run_per_tick",
             ),
         ]
-        # One for each way to filter the history, each in the history's order.
+        # One for each way to filter the history, each in the history's order; and one for retries.
         indexes = [
             models.Index(fields=["queued_at"]),
             models.Index(fields=["job", "queued_at"]),
@@ -144,6 +147,9 @@ class Run(Outcome):
             models.Index(fields=["job", "status", "queued_at"]),
             models.Index(fields=["queued_at"], condition=_NOT_QUIET, name="loud_runs"),
             models.Index(fields=["job", "queued_at"], condition=_NOT_QUIET, name="loud_job_runs"),
+            models.Index(
+                fields=["retry_of"], condition=models.Q(retry_of__isnull=False), name="retries"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -155,6 +161,23 @@ class Run(Outcome):
     @property
     def can_retry(self) -> bool:
         return self.status in (*FAILING, Status.STOPPED)
+
+    @property
+    def is_for_now(self) -> bool:
+        """It was given no time of its own."""
+        return self.scheduled_for == self.queued_at
+
+    @property
+    def next_try(self) -> Run | None:
+        return Run.objects.filter(retry_of=self).first() if self.can_retry else None
+
+    @property
+    def last_try(self) -> Run:
+        """The newest of its retries, or else itself."""
+        run = self
+        while retry := run.next_try:
+            run = retry
+        return run
 
 
 class TableRun(Outcome):
@@ -238,6 +261,38 @@ class WindowMark(models.Model):
 
     def __str__(self) -> str:
         return str(self.mapping or self.job)
+
+
+class Period(models.Model):
+    """The dates, or the window of time, that a table has been loaded for. It outlives its runs."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="periods", db_index=False)
+    mapping = models.ForeignKey(TableMapping, models.CASCADE, related_name="+", null=True)
+    # The parameters and the dates that it was run with, with secrets masked.
+    values = models.JSONField(default=dict)
+    # The start of its window, if it has one.
+    since = models.DateTimeField(null=True)
+    # The time that it was for. There is none if its dates were given as parameters.
+    until = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["job", "mapping", "until"])]
+
+    def __str__(self) -> str:
+        return str(self.until or self.values)
+
+
+class IdempotencyKey(models.Model):
+    """A request that queued runs. If it comes again, it gets the same runs."""
+
+    # Of the key, its user and what it was sent to.
+    digest = models.CharField(max_length=64, unique=True)
+    body_digest = models.CharField(max_length=64)
+    run_ids = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest
 
 
 class Tally(models.Model):

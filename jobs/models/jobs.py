@@ -190,6 +190,9 @@ class Job(models.Model):
         _("query for ${end_id}"), blank=True, help_text=_("Such as SELECT max(id) FROM orders.")
     )
 
+    # Its schedule was paused when it was removed, so the next one starts paused.
+    was_paused = models.BooleanField(default=False)
+
     # How its runs went, kept here so that lists need not look at them.
     last_run_id = models.BigIntegerField(null=True)
     last_status = models.CharField(max_length=12, blank=True)
@@ -260,12 +263,18 @@ class Dependency(models.Model):
     child = models.ForeignKey(Job, models.CASCADE, related_name="parent_links", db_index=False)
     # The scheduled time of the parent's success, if it has had one since the child last ran.
     ready_for = models.DateTimeField(null=True)
+    # The time of the parent's run in the present round, if an older success had to be passed over.
+    awaited_for = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["child", "parent"], name="one_link_each")]
 
     def __str__(self) -> str:
         return f"{self.parent} → {self.child}"
+
+    @property
+    def is_awaited(self) -> bool:
+        return not self.ready_for or self.ready_for < (self.awaited_for or self.ready_for)
 
 
 class JobVersion(models.Model):

@@ -69,6 +69,8 @@ class TableMapping(models.Model):
     depth = models.PositiveIntegerField(default=0)
     # Source columns that the last run found unmapped.
     new_columns = models.JSONField(default=list)
+    # Newly mapped source columns, which the next run adds to the target if it lacks them.
+    columns_to_add = models.JSONField(default=list)
     # Source columns that the last run matched by name, so that it shows when one vanishes.
     matched_columns = models.JSONField(default=list)
 
