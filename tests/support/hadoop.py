@@ -1,7 +1,7 @@
 """A real HDFS (Hadoop's minicluster) and a real HiveServer2 endpoint (the Spark Thrift Server).
 
 SYNCDECK_TEST_JARS is a class path that holds the jars of pyspark, hadoop-client-minicluster and
-JUnit 4.
+JUnit's Jupiter API, with what that needs.
 """
 
 import os
