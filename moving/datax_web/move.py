@@ -83,16 +83,13 @@ class Move:
     def _look_up(self, row: Row) -> _Pending:
         name = row["job_desc"].strip() or f"job {row['id']}"
         pending = _Pending(row, Line("job", name))
-        # A job may have been renamed, or its site be reached by another address. A site that was
-        # cloned from it has the same ids and names, but its marks are those of other databases.
-        same = Q(origin=self._site.address) | Q(old_name=row["job_desc"], route=_route(row))
-        if moved := MovedJob.objects.filter(same, old_id=row.number("id")).first():
-            pending.job, pending.line = moved.job, Line("job", moved.job.name, "known")
-            pending.beyond = moved.beyond
-            if moved.beyond:
-                self._look_up_mark(pending)
-            return pending
         try:
+            if moved := self._moved_before(row):
+                pending.job, pending.line = moved.job, Line("job", moved.job.name, "known")
+                pending.beyond = moved.beyond
+                if moved.beyond:
+                    self._look_up_mark(pending)
+                return pending
             if row["glue_type"] not in ("", "BEAN"):
                 language = row["glue_type"].removeprefix("GLUE_").title()
                 raise SyncError(f"It is a {language} script, and Syncdeck runs no scripts.")
@@ -109,6 +106,12 @@ class Move:
         except SyncError as error:
             pending.line.result, pending.line.notes = "left", [str(error)]
         return pending
+
+    def _moved_before(self, row: Row) -> MovedJob | None:
+        # A job may have been renamed, or its site be reached by another address. A site that was
+        # cloned from it has the same ids and names, but its marks are those of other databases.
+        same = Q(origin=self._site.address) | Q(old_name=row["job_desc"], route=_route(row))
+        return MovedJob.objects.filter(same, old_id=row.number("id")).first()
 
     def _look_up_mark(self, pending: _Pending) -> None:
         job = pending.job

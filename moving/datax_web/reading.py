@@ -1,5 +1,6 @@
 """The rows of datax-web's tables, with every value as text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from datasources.jdbc import refuse_unsafe_options
@@ -9,11 +10,25 @@ from engine.errors import MissingTableError, SyncError
 from engine.schema import TableName
 
 
-class Row(dict[str, str]):
+@dataclass(frozen=True)
+class Row:
     """NULL is empty, and so is a column that an older release lacks."""
 
-    def __missing__(self, _column: str) -> str:
-        return ""
+    table: str
+    values: Mapping[str, object]
+
+    def __getitem__(self, column: str) -> str:
+        """Decoded only now, so that one job's bad bytes keep no other job from moving."""
+        value = self.values.get(column)
+        if not isinstance(value, bytes):
+            return "" if value is None else str(value)
+        try:
+            return value.decode()
+        except UnicodeDecodeError as error:
+            raise SyncError(
+                f"In {self.table}, the {column} of row {self['id']} is not UTF-8 at byte "
+                f"{error.start + 1}: correct it there."
+            ) from None
 
     def number(self, column: str) -> int:
         text = self[column].strip()
@@ -52,10 +67,4 @@ def _rows(database: SqlConnector, name: str) -> list[Row]:
     table = database.describe(TableName(name))
     names = [column.name for column in table.columns]
     query = f"SELECT {database.quote_all(names)} FROM {database.qualified(table.name)} ORDER BY id"
-    return [Row(zip(names, map(_text, row), strict=True)) for row in database.execute(query)]
-
-
-def _text(value: object) -> str:
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return "" if value is None else str(value)
+    return [Row(name, dict(zip(names, row, strict=True))) for row in database.execute(query)]

@@ -343,3 +343,12 @@ def test_a_clone_of_a_site_is_another_site_only_if_it_copies_other_databases(
     with mariadb_server.fresh() as moved, mariadb_server.fresh() as staging:
         assert add_to(OldSite(moved), mariadb) == 1
         assert add_to(OldSite(staging), staging) == 2
+
+
+def test_a_job_that_is_not_utf8_is_left_with_its_place_named(old):
+    old.database.execute("alter table job_info modify job_json blob")
+    for name, encoding in (("good", "utf-8"), ("bad", "gbk")):
+        text = json.dumps(json.loads(stream_job()) | {"note": "订单"}, ensure_ascii=False)
+        old.add(job_desc=name, job_json=text.encode(encoding))
+    assert "In job_info, the job_json of row 2 is not UTF-8" in old.move()
+    assert [job.name for job in Job.objects.all()] == ["good"]
