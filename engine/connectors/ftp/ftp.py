@@ -4,21 +4,21 @@ import errno
 import ftplib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from posixpath import join, normpath
 
 from engine.connectors.files import remote
 from engine.connectors.files.remote import Entry, Pool, RemoteFolders
+from engine.connectors.files.store import file_errors
 from engine.connectors.files.streams import Chunks
+from engine.connectors.ftp.listing import links_in, parse_line
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.options import Options
 
 _CHUNK_BYTES = 1 << 20
-# A line of LIST, as Unix servers and as Windows servers write it.
-_LISTED = re.compile(
-    r"(?:(?P<type>[-dl])\S{9,}\s.*?\s\w{3}\s+\d\d?\s+(?:\d{4}|\d\d?:\d\d) "
-    r"|\d\d-\d\d-\d+\s+\d\d:\d\d(?:[AP]M)?\s+(?:(?P<folder><DIR>)\s+|\d+ ))(?P<name>.+)"
-)
+# As in Linux. A longer chain is a loop, which fails when it is read.
+_MOST_LINKS = 40
 
 
 class FtpStore(RemoteFolders):
@@ -30,9 +30,46 @@ class FtpStore(RemoteFolders):
         self._options = options
         self._passive = options.choice("connectPattern", ("PASV", "PORT"), "PASV") == "PASV"
         self._pool = Pool(self._connect, ftplib.FTP.close)
+        self._links: dict[str, dict[str, str]] = {}
 
     def close(self) -> None:
         self._pool.close()
+
+    def identify(self, path: str) -> str:
+        """FTP has no command that follows a link, but its listings say where each one leads."""
+        real, parts, followed = "/", self.locate(path).split("/"), 0
+        with file_errors("read", path), self._errors():
+            while parts:
+                name = parts.pop(0)
+                target = self._links_in(real).get(name)
+                if target and (followed := followed + 1) <= _MOST_LINKS:
+                    parts[:0] = self._as_seen(target, join(real, name)).split("/")
+                    real = "/" if target.startswith("/") else real
+                else:
+                    real = normpath(join(real, name))
+        return real
+
+    def _links_in(self, folder: str) -> dict[str, str]:
+        if folder not in self._links:
+            self._links[folder] = {}
+            # A folder above the datasource's may be closed to listing.
+            with suppress(ftplib.error_perm), self._pool.borrow() as link:
+                link.voidcmd(f"CWD {folder}")
+                self._links[folder] = links_in(_list_lines(link))
+        return self._links[folder]
+
+    def _as_seen(self, target: str, path: str) -> str:
+        """A server that shows a folder as its root still gives a link's whole path on its disk."""
+        if not target.startswith("/") or not (unique := self._unique(path)):
+            return target
+        tails = (target[slash.start() :] for slash in re.finditer("/", target))
+        return next((tail for tail in tails if self._unique(tail) == unique), target)
+
+    def _unique(self, path: str) -> str:
+        """The server's name for the file behind a path, as in RFC 3659; empty if it has none."""
+        with self._pool.borrow() as link:
+            found = re.search(r"[ ;]unique=([^;]+);", _ask(link, f"MLST {path}"), re.IGNORECASE)
+        return found[1] if found else ""
 
     def _connect(self) -> ftplib.FTP:
         options = self._options
@@ -90,12 +127,10 @@ class FtpStore(RemoteFolders):
                 raise FileNotFoundError(_("there is no such folder, or it is closed"))
             if "MLST" in _ask(link, "FEAT").upper():
                 types = {name: facts.get("type", "").lower() for name, facts in link.mlsd()}
+                link.voidcmd("TYPE I")
             else:
-                # vsftpd has no listing for programs, and shows hidden names only when asked.
-                lines: list[str] = []
-                link.retrlines("LIST -a", lines.append)
-                types = dict(_listed(line) for line in lines if not line.startswith("total "))
-            link.voidcmd("TYPE I")
+                # vsftpd has no listing for programs.
+                types = {each.name: each.type for each in map(parse_line, _list_lines(link))}
         return [
             (name, kind == "dir" or (kind != "file" and self.is_folder(f"{folder}/{name}")))
             for name, kind in types.items()
@@ -146,9 +181,9 @@ def _ask(link: ftplib.FTP, command: str) -> str:
         return ""
 
 
-def _listed(line: str) -> tuple[str, str]:
-    if not (found := _LISTED.fullmatch(line)):
-        raise OSError(_("the server lists its files in an unknown way: {line}", line=repr(line)))
-    if found["type"] == "l":
-        return found["name"].partition(" -> ")[0], "link"
-    return found["name"], "dir" if found["folder"] or found["type"] == "d" else "file"
+def _list_lines(link: ftplib.FTP) -> list[str]:
+    lines: list[str] = []
+    # vsftpd shows hidden names only when asked.
+    link.retrlines("LIST -a", lines.append)
+    link.voidcmd("TYPE I")
+    return [line for line in lines if not line.startswith("total ")]

@@ -3,7 +3,7 @@
 import asyncssh
 import pytest
 
-from engine.connectors.ftp import ftp as ftp_store
+from engine.connectors.ftp import listing
 from engine.errors import SyncError
 from engine.plans import Mode
 from engine.schema import Kind
@@ -52,11 +52,18 @@ def test_a_wrong_setting_is_blamed(served, setting, value):
     assert PASSWORD not in str(error)
 
 
-def test_a_file_is_read_once_however_many_links_lead_to_it(sftp):
-    sftp.put("days/monday/a.csv", b"v\n1\n")
-    (sftp.on_disk / "days/latest").symlink_to("monday")
-    (sftp.on_disk / "days/monday/again").symlink_to(".")
-    assert read_table(sftp, "days").clean == [("1",)]
+@pytest.mark.parametrize("kind", ["sftp", "ftp"])
+def test_a_file_is_read_once_however_many_links_lead_to_it(request, kind):
+    place = request.getfixturevalue(kind)
+    place.put("days/monday/a.csv", b"v\n1\n")
+    place.put("days/tuesday/a.csv", b"v\n2\n")
+    days = place.on_disk / "days"
+    (days / "latest").symlink_to("monday")
+    (days / "monday/again").symlink_to(".")
+    (days / "tuesday/b.csv").symlink_to("../latest/a.csv")
+    if kind == "ftp":
+        (days / "whole-path.csv").symlink_to(days / "tuesday/a.csv")
+    assert sorted(read_table(place, "days").clean) == [("1",), ("2",)]
 
 
 def test_a_name_cannot_carry_a_command(ftp):
@@ -103,7 +110,7 @@ def test_an_ftp_server_without_mlsd_in_active_mode():
     ],
 )
 def test_the_listings_of_other_servers(line, listed):
-    assert ftp_store._listed(line) == listed
+    assert listing.parse_line(line)[:2] == listed
 
 
 def test_a_changed_host_key_is_refused_until_it_is_named(sftp):
