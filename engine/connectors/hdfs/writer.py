@@ -67,10 +67,20 @@ class TypedWriter(FileWriter):
         shared = _shared(options, suffix=_ending(options), byteEncoding="base64")
         plain = replace(context, formats=Options(None, context.formats.path))
         super().__init__(shared, plain, HdfsStore(options))
+        self._register_sql = self._table.text("registerSql")
         self._appends_empty_files = not self._table.values
 
     def check(self, source: Sequence[Column]) -> None:
         super().check(self._file_columns(source))
+        # A partition that was dropped from an external table leaves its files.
+        if self._register_sql and self._mode != "truncate" and self._earlier(self._files):
+            raise SyncError(
+                _(
+                    "{folder} already holds files, which would be rows of the new partition. "
+                    "Remove them, or add the partition yourself to keep them.",
+                    folder=self._folder,
+                )
+            )
 
     def open(self, source: Sequence[Column], tasks: int) -> None:  # noqa: ARG002
         self.check(source)
@@ -95,9 +105,19 @@ class TypedWriter(FileWriter):
         super().finish()
         # Before the file appears: an empty partition harms nobody, but rows that a failed run
         # had published would be doubled by the next.
-        if statement := self._table.text("registerSql"):
+        if self._mode != "truncate":
+            self._register()
+
+    def commit(self) -> None:
+        super().commit()
+        # Only now, or the files that it has replaced would have been rows for a moment.
+        if self._mode == "truncate":
+            self._register()
+
+    def _register(self) -> None:
+        if self._register_sql:
             with Session(self._table.block("server")) as session:
-                session.run(statement)
+                session.run(self._register_sql)
 
     def _file_columns(self, source: Sequence[Column]) -> tuple[Column, ...]:
         if len(source) != len(self._places):

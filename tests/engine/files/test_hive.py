@@ -218,3 +218,15 @@ def test_the_builders_json_runs_on_stock_datax(hive, mariadb, datax_home):
                 job_json(source, target, plan, portable=True), datax_home=datax_home
             ).succeeded()
     assert rows_of(mariadb, "back") == [(*rows_of(mariadb, "src")[0], "a")]
+
+
+def test_the_files_of_a_dropped_partition_do_not_come_back(hive):
+    day = "t/dt=2024-01-31"
+    create(hive, day, PAIR)
+    write_table(hive, day, PAIR, [("1", "dropped")])
+    hive.execute("alter table t drop partition (dt = '2024-01-31')")
+    with pytest.raises(SyncError, match="already holds files"):
+        write_table(hive, day, PAIR, [("2", "appended")], mode=Mode.APPEND)
+    assert hive.execute("select * from t") == []
+    write_table(hive, day, PAIR, [("3", "replaced")], mode=Mode.REPLACE)
+    assert hive.execute("select words from t") == [("replaced",)]
