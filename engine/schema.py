@@ -49,6 +49,9 @@ class ColumnType:
     choices: tuple[str, ...] = ()
     # Where it is needed to make a twin, or to know which texts count as one key.
     collation: str = ""
+    # How a file spells the dates and numbers in this text, where its reader was told.
+    date_format: str = ""
+    decimal_mark: str = ""
     # Further facts about which values fit; see `Trait`.
     traits: frozenset[Trait] = frozenset()
 

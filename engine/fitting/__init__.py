@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from engine.batch import Batch
 from engine.fitting.bits import BitsRule, BooleanRule
 from engine.fitting.numbers import DecimalRule, FloatRule, IntegerRule
+from engine.fitting.regional import respell
 from engine.fitting.rule import MisfitError, Policy, Rule, all_true, within
 from engine.fitting.texts import BinaryRule, JsonRule, OtherRule, TextRule, UuidRule
 from engine.fitting.times import MomentRule, TimeRule
@@ -75,6 +76,14 @@ def fit(
     values: pa.Array, source: ColumnType, target: ColumnType, policy: Policy
 ) -> tuple[pa.Array, dict[int, str]]:
     """The values as `target` takes them, and by index the reason for each that it cannot."""
+    plain, doubts = respell(values, source, target.kind)
+    fitted, reasons = _fit_plain(plain, source, target, policy)
+    return fitted, reasons | {row: why for row, why in doubts.items() if not fitted[row].is_valid}
+
+
+def _fit_plain(
+    values: pa.Array, source: ColumnType, target: ColumnType, policy: Policy
+) -> tuple[pa.Array, dict[int, str]]:
     rule = _rule(source, target, policy)
     if rule is None:
         return values, {}

@@ -156,5 +156,9 @@ def result_column(column: Column, transforms: Sequence[Transform]) -> Column:
             column.type.traits & {Trait.NO_NUL} if "\0" not in "".join(transform.arguments) else ()
         )
         text_type = ColumnType(Kind.TEXT, "text", length=length or None, traits=frozenset(traits))
+        spelt = column.type
+        text_type = replace(
+            text_type, date_format=spelt.date_format, decimal_mark=spelt.decimal_mark
+        )
         column = Column(column.name, text_type, nullable)
     return column

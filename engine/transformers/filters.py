@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from engine import javatime
 from engine.arrays import Converted, cast, matches, rewrite
 from engine.errors import SyncError
+from engine.fitting.regional import comparable
 from engine.javatypes import NUMBER, NUMERIC, Display
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
@@ -49,7 +50,7 @@ def row_test(column: Column, sign: str, value: str, display: Display) -> Test:
         test = _compare_text(kind, sign, value, display)
 
     def with_nulls(values: pa.Array) -> Converted:
-        dropped, reasons = test(values)
+        dropped, reasons = test(comparable(values, column.type))
         return dropped.fill_null(drops_null), reasons
 
     return with_nulls

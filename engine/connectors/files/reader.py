@@ -1,6 +1,6 @@
 """Every file reader: finds the files, and picks and types the job's columns in each."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -9,16 +9,16 @@ from typing import NamedTuple, Self
 
 import pyarrow as pa
 
-from engine.arrays import Converted, blame
+from engine.arrays import blame
 from engine.batch import Batch
 from engine.connectors.files import finding, names
 from engine.connectors.files.formats import Decoder, DecoderMaker
 from engine.connectors.files.marked import with_bytes
 from engine.connectors.files.packing import ENDINGS, read_compression
 from engine.connectors.files.source import Source, read_encoding
-from engine.connectors.files.spellings import Respeller, spellings
 from engine.connectors.files.store import Store
 from engine.errors import MissingTableError, SyncError
+from engine.javatime import DatePattern
 from engine.javatypes import AS_TEXT, Display, Parser, parser
 from engine.messages import gettext as _
 from engine.options import Options
@@ -82,7 +82,12 @@ class FileReader(Reader):
         self._packed = self._format not in names.COLUMNAR
         kinds = tuple(ENDINGS.values())
         self._compression = read_compression(options, kinds) if self._packed else ""
-        self._spellings = spellings(options)
+        self._date_format = options.text("dateFormat").strip()
+        # A pattern that cannot be read is refused now, and not at the first date.
+        DatePattern(self._date_format)
+        mark = options.choice("decimalMark", (".", ","), "")
+        # JSON has one way to write a number.
+        self._decimal_mark = "" if self._format == "jsonl" else mark
         self._display = Display(context.formats, offsets=True)
         self._whole = options.items("column") in ([], ["*"])
         self._picks = [] if self._whole else [self._pick(e) for e in options.blocks("column")]
@@ -97,8 +102,12 @@ class FileReader(Reader):
             self._column(number, pick, decoders, [each[number] for each in places])
             for number, pick in enumerate(picks)
         )
-        pairs = zip(decoders, places, strict=True)
-        return columns, [partial(self._read, d, picks, at, columns) for d, at in pairs]
+        regional = tuple(map(self._regional, picks, columns, strict=True))
+        # What a job wrote is in ISO form, whatever people write in that folder.
+        spelt = [columns if names.is_part(d.source.path) else regional for d in decoders]
+        files = zip(decoders, places, spelt, strict=True)
+        tasks: list[Task] = [partial(self._read, d, picks, at, own) for d, at, own in files]
+        return regional if regional in spelt else columns, tasks
 
     def close(self) -> None:
         self._store.close()
@@ -256,6 +265,12 @@ class FileReader(Reader):
             )
         return Column(name, types.pop() if len(types) == 1 else ColumnType(kinds.pop()))
 
+    def _regional(self, pick: Pick, column: Column) -> Column:
+        if column.type.kind is not Kind.TEXT or pick.constant is not None:
+            return column
+        spelt = replace(column.type, date_format=self._date_format, decimal_mark=self._decimal_mark)
+        return replace(column, type=spelt)
+
     def _read(
         self,
         decoder: Decoder,
@@ -264,31 +279,20 @@ class FileReader(Reader):
         columns: tuple[Column, ...],
     ) -> Iterator[Batch]:
         rejects = self._context.rejects
-        # What a job wrote is in ISO form, whatever people write in that folder.
-        respelt = [] if names.is_part(decoder.source.path) else self._spellings
-        respellers = [Respeller(respelt if c.type.kind == Kind.TEXT else []) for c in columns]
         for batch in decoder.batches([at for at in places if at is not None], rejects):
             if not len(batch):
                 continue
             faults: dict[int, Fault] = {}
             fields = iter(zip(batch.columns, batch.values, strict=True))
             values = []
-            for pick, place, column, respell in zip(
-                picks, places, columns, respellers, strict=True
-            ):
+            for pick, place, column in zip(picks, places, columns, strict=True):
                 if place is None:
                     values.append(_repeated(pick, column, len(batch)))
                     continue
                 own, field = next(fields)
-                steps: list[Callable[[pa.Array], Converted]] = [respell]
                 if pick.parser:
-                    steps = [
-                        partial(self._display.text, kind=own.type.kind),
-                        pick.parser.parse,
-                        *steps,
-                    ]
-                for step in steps:
-                    field = blame(faults, column.name, step(field))
+                    field = blame(faults, column.name, self._display.text(field, own.type.kind))
+                    field = blame(faults, column.name, pick.parser.parse(field))
                 values.append(field)
             rejects.report(batch, faults, "reader")
             yield replace(batch, columns=columns, values=tuple(values)).without(faults)

@@ -87,6 +87,14 @@ def staged_source(reader: Reader, context: Context) -> Iterator[Plugin]:
             writer.open(texts, len(tasks))
             for task in tasks:
                 for batch in task():
+                    if batch.columns != tuple(columns):
+                        raise SyncError(
+                            _(
+                                "{source} is in ISO form, unlike the other files of its table, and "
+                                "DataX cannot tell them apart; use the built-in engine.",
+                                source=batch.source,
+                            )
+                        )
                     writer.prepare(replace(batch, columns=texts), 0)()
             writer.finish()
             writer.commit()

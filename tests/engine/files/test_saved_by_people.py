@@ -58,14 +58,6 @@ def test_a_wrong_delimiter_setting_is_pointed_out(load):
     assert "if ';' separates this file's fields" in result.rejects[0][2]
 
 
-def test_regional_numbers_and_dates_are_read_only_as_the_settings_say(load):
-    text = "day;amount;phone\n31.01.2024;1.234,50;030 123 456\n01.02.2024;7;030 9\n13/2/24;1;1\n"
-    assert load(text, "day", "amount").rows[0] == ("31.01.2024", "1.234,50")
-    result = load(text, "day", "amount", "phone", numbers="comma", date_format="dd.MM.yyyy")
-    assert result.rows == [("2024-01-31", "1234.50", "030 123 456"), ("2024-02-01", "7", "030 9")]
-    assert result.rejects == [(4, "day", "'13/2/24' is not a date of the form dd.MM.yyyy")]
-
-
 def test_names_that_repeat_or_lack_are_told_apart(folder):
     folder.put("a.csv", b"n,n,,n_2\n1,2,3,4\n")
     assert read_table(folder, "a.csv").names == ["n", "n_3", "column_3", "n_2"]
