@@ -17,7 +17,6 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
-from alerts.models import Channel
 from common.commands import require_current_database
 from common.outages import FULL_DISK_BYTES, outage_cause
 from datasources.models import Datasource
@@ -27,7 +26,7 @@ from jobs.models import Engine, Job
 from jobs.models.jobs import DEFAULT_GROUP
 from runs.models import Worker, live_workers
 from runs.worker.launch import datax_script
-from upkeep.resealing import unreadable
+from upkeep.resealing import IN_USE, in_words, unreadable
 
 _LOW_DISK_BYTES = 1 << 30
 
@@ -99,8 +98,8 @@ def _keys() -> Iterator[Result]:
     if settings.OLD_ENCRYPTION_KEY:
         advice = "Run manage.py rotate_key, then unset SYNCDECK_OLD_ENCRYPTION_KEY."
         yield Result("warning", "Keys", f"An old key is still in use. {advice}")
-    if lost := unreadable(Datasource, Job, Channel):
-        counts = ", ".join(f"{count} in {kind}s" for kind, count in lost.items())
+    if lost := unreadable(*IN_USE):
+        counts = in_words(lost)
         advice = (
             "Put the key that did in SYNCDECK_OLD_ENCRYPTION_KEY and run manage.py rotate_key, "
             "or enter them again."

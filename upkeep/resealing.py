@@ -1,7 +1,7 @@
 """Every sealed value in the database, and putting them all under a new key."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,10 +11,16 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from common.keys import private_key
+from alerts.models import Channel
+from common.keys import private_key, saved_key
+from datasources.models import Datasource
 from datasources.sealing import cipher
 from engine.errors import SyncError
+from jobs.models import Job
 from runs.models import live_workers
+
+# The secrets of other models are history: those of old versions, and the parameters of runs.
+IN_USE = (Datasource, Job, Channel)
 
 
 def is_sealed(column: str) -> bool:
@@ -28,20 +34,27 @@ def resealed(token: str, keys: MultiFernet) -> str:
     return token
 
 
-def unreadable(*models: type[Model]) -> Counter[str]:
-    """How many sealed values of each kind of thing the site's keys do not open."""
-    found, keys = Counter[str](), cipher()
+def unreadable(*models: type[Model], keys: Sequence[str] = ()) -> Counter[type[Model]]:
+    """How many sealed values of each model those keys, or else the site's, do not open."""
+    found, opener = Counter[type[Model]](), cipher(keys)
     for rows, column in _sealed_columns(models):
         for token in rows.values_list(column, flat=True).iterator():
             try:
-                keys.decrypt(token)
+                opener.decrypt(token)
             except InvalidToken:
-                found[str(rows.model._meta.verbose_name)] += 1
+                found[rows.model] += 1
     return found
 
 
-def rotate_key() -> int:
-    """Gives the number of values that it encrypted anew. It can be cut short and run again."""
+def in_words(counts: Counter[type[Model]]) -> str:
+    return ", ".join(f"{n} in {model._meta.verbose_name_plural}" for model, n in counts.items())
+
+
+def rotate_key() -> tuple[int, Counter[type[Model]]]:
+    """Gives how many values it encrypted anew, and those that neither key opens.
+
+    It can be cut short and run again.
+    """
     key_file, old_file = settings.ENCRYPTION_KEY_FILE, settings.OLD_ENCRYPTION_KEY_FILE
     keys = [settings.ENCRYPTION_KEY, settings.OLD_ENCRYPTION_KEY]
     # With an old key at hand, the new one is in place already.
@@ -56,8 +69,10 @@ def rotate_key() -> int:
         key_file.replace(old_file)
         keys = [private_key(key_file), settings.ENCRYPTION_KEY]
     count = _reseal_all(cipher(keys))
-    old_file.unlink(missing_ok=True)
-    return count
+    # The environment may have named another old key than the file holds.
+    if saved_key(old_file) in keys:
+        old_file.unlink(missing_ok=True)
+    return count, unreadable(keys=keys)
 
 
 def _reseal_all(keys: MultiFernet) -> int:

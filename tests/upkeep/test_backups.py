@@ -191,7 +191,31 @@ def test_a_key_in_the_environment_is_rotated_while_the_site_runs(restart, make_j
     with pytest.raises(CommandError, match="SYNCDECK_OLD_ENCRYPTION_KEY"):
         command("rotate_key")
     settings.ENCRYPTION_KEY, settings.OLD_ENCRYPTION_KEY = "second", "first"
-    command("rotate_key")
+    with pytest.raises(CommandError, match=r"new key: 2\. Neither key opens the others: 1 in data"):
+        command("rotate_key")
     settings.OLD_ENCRYPTION_KEY = ""
     assert secrets() == ["hunter2"] * 2
     assert Datasource.objects.get().sealed_secrets == stray.sealed_secrets
+
+
+def test_a_mistyped_old_key_fails_the_rotation_and_the_right_one_is_kept(
+    restart, make_job, settings
+):
+    make_job(raw_json=stream_job(password="hunter2"))
+    settings.ENCRYPTION_KEY_FILE.replace(settings.OLD_ENCRYPTION_KEY_FILE)
+    restart()
+    settings.OLD_ENCRYPTION_KEY = "mistyped"
+    with pytest.raises(CommandError, match="Neither key opens the others: 1 in jobs"):
+        command("rotate_key")
+    restart()
+    assert "needed no more" in command("rotate_key")
+    restart()
+    assert secrets() == ["hunter2"] * 2
+
+
+def test_a_backup_does_not_claim_a_key_that_is_lost(transactional_db, make_job, settings, tmp_path):
+    make_job(raw_json=stream_job(password="hunter2"))
+    settings.ENCRYPTION_KEY = "made when the file was lost"
+    with pytest.raises(CommandError, match="lacks the key to some of its secrets: 1 in jobs"):
+        command("backup", tmp_path / "backup.gz")
+    assert (tmp_path / "backup.gz").exists()

@@ -6,6 +6,7 @@ from django.core.management import CommandError
 
 from common.commands import SiteCommand
 from upkeep.backups import back_up
+from upkeep.resealing import IN_USE, in_words, unreadable
 
 
 class Command(SiteCommand):
@@ -22,5 +23,11 @@ class Command(SiteCommand):
             rows = back_up(file, with_key=not without_key)
         except OSError as error:
             raise CommandError(f"{file} was not written: {error.strerror}.") from None
-        warning = "" if without_key else " It holds the key to every secret, so keep it private."
-        self.stdout.write(f"Wrote {rows:,} rows to {file}.{warning}")
+        done = f"Wrote {rows:,} rows to {file}."
+        if lost := unreadable(*IN_USE):
+            raise CommandError(
+                f"{done} But this site lacks the key to some of its secrets: {in_words(lost)}. "
+                "A restore will need the key that encrypted them; see manage.py doctor."
+            )
+        warning = "" if without_key else " It holds the site's key, so keep it private."
+        self.stdout.write(done + warning)

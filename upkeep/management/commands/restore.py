@@ -6,10 +6,8 @@ from django.core.management import CommandError
 from django.db import DatabaseError
 
 from common.commands import SiteCommand, upgrade_database
-from datasources.models import Datasource
 from engine.errors import SyncError
-from jobs.models import Job
-from upkeep.resealing import unreadable
+from upkeep.resealing import IN_USE, unreadable
 from upkeep.restoring import restore
 
 
@@ -40,5 +38,5 @@ class Command(SiteCommand):
                 f"Schedules paused: {paused}. Targets may be ahead of the restored marks, "
                 "so look at jobs that append before you resume them."
             )
-        if unreadable(Datasource, Job):
+        if unreadable(*IN_USE):
             self.stdout.write("Its secrets need the key of the site that it is from: see doctor.")
