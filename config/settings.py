@@ -169,6 +169,9 @@ if _redis_url := env.url("REDIS_URL", "redis://host:6379/0", ["redis", "rediss",
         "max_retries": 0,
     }
     CELERY_WORKER_DISABLE_PREFETCH = True
+    # Left alone, kombu trusts any certificate. Options in the URL take the place of these.
+    if _redis_url.startswith("rediss:"):
+        CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
 else:
     CELERY_BROKER_URL = f"sqlite:///{SYNCDECK_HOME / 'broker.sqlite3'}"
     CELERY_BROKER_TRANSPORT = "config.broker:Transport"
