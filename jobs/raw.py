@@ -18,7 +18,8 @@ from jobs.masking import MASK, SECRET_IN_URL, SECRET_NAME, is_secret_name
 _NUMBERED_MASK = re.compile(rf"{re.escape(MASK)}#(\d+)")
 _GAP = r"(?:\s|/\*.*?\*/|//[^\n]*\n)*+"
 _FLAGS = re.IGNORECASE | re.DOTALL
-_LITERAL = rf"{STRING}|\d[\w.]*(?=\s*[,}}\]])"
+_NUMBER = r"[+-]?\.?\d[\w.]*"
+_LITERAL = rf"{STRING}|{_NUMBER}(?={_GAP}[,}}\]])"
 # A quick look first, since trying every secret's name in every word takes seconds on a large job.
 _IS_KEY = r"""(?=[\w.-]++["']?\s*+[:/])"""
 # Comments are searched too: people leave old passwords in them.
@@ -27,7 +28,16 @@ _SECRET_PAIR = re.compile(
     rf"(?P<literals>{_LITERAL}|\[(?:{_GAP}(?:{_LITERAL}){_GAP},?)++)",
     _FLAGS,
 )
-_LITERALS = re.compile(rf"{STRING}|\d[\w.]*", _FLAGS)
+_LITERALS = re.compile(rf"{STRING}|{_NUMBER}", _FLAGS)
+_COMMENT = re.compile(rf"{STRING}|(?P<comment>//[^\n]*|/\*.*?\*/)", _FLAGS)
+# In prose a password has no quotes to end it, so the rest of its line counts.
+_SECRET_IN_PROSE = re.compile(
+    r"""(?P<lead>(?:(?<![\w.-])(?=[\w.-]++["']?\s*+[:=：])"""
+    rf"""{SECRET_NAME}|密码|口令)["']?[ \t]*+[:=：][ \t]*+)"""
+    rf"""(?!["'\[]*(?:{re.escape(MASK)}#|\$\{{)|["']{{2}})"""
+    r"""(?P<secret>(?:(?!\s*\*/$)[^\n])*(?<=\S))""",
+    re.IGNORECASE | re.ASCII,
+)
 _ESCAPED_LETTER = re.compile(r"(?<!\\)((?:\\\\)*+)\\u00([46][1-9a-fA-F]|[57][0-9aA])")
 _ADDRESS = re.compile(
     r"(?:ur[il]|host|port|endpoint|address|defaultFS|quorum|server)s?"
@@ -44,7 +54,10 @@ def hide_secrets(
     # Or a key that spells a letter as an escape would hide from the search.
     text = _ESCAPED_LETTER.sub(lambda escape: escape[1] + chr(int(escape[2], 16)), text)
     secrets, masks = {}, _NUMBERED_MASK.findall(text)
-    if masks and len(masks) > sum(bool(_NUMBERED_MASK.fullmatch(each)) for each in _secrets(text)):
+    # A mask in a comment never becomes its secret.
+    code = _COMMENT.sub(lambda token: "" if token["comment"] else token[0], text) if masks else ""
+    in_place = sum(bool(_NUMBERED_MASK.fullmatch(each)) for each in _secrets(code))
+    if len(_NUMBERED_MASK.findall(code)) > in_place:
         raise SyncError(_("A mask stands where no secret belongs, so its secret could show."))
     for number in masks:
         if number not in saved:
@@ -79,7 +92,14 @@ def hide_secrets(
         secret, tail = _url_secret(url)
         return url["lead"] + (mask(f'"{secret}"') or secret) + tail
 
-    return SECRET_IN_URL.sub(mask_url, _SECRET_PAIR.sub(mask_pair, text)), secrets
+    def mask_prose(found: re.Match[str]) -> str:
+        return found["lead"] + (mask(f'"{found["secret"]}"') or found["secret"])
+
+    def mask_comment(token: re.Match[str]) -> str:
+        return _SECRET_IN_PROSE.sub(mask_prose, token[0]) if token["comment"] else token[0]
+
+    text = SECRET_IN_URL.sub(mask_url, _SECRET_PAIR.sub(mask_pair, text))
+    return _COMMENT.sub(mask_comment, text), secrets
 
 
 def unmask(text: str, secrets: Mapping[str, str]) -> str:

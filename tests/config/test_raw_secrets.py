@@ -40,12 +40,31 @@ def parameter_of(text, secrets):
         '"address": ["mongodb://u:hunter2@h/db"]',
         '"address": "mongodb://u:p@hunter2@h/db"',
         '"username": "u" // "password": "hunter2"\n',
+        '"username": "u" // old password: hunter2\n',
+        '"username": "u" // the old pwd = "hunter2" (until May)\n',
+        '"username": "u" /* db_password=a hunter2 */, "port": 1',
+        '"username": "u" /* 旧密码：hunter2\n */',
+        '"url": "http://h/*", "a": "*/" // password: it\'s hunter2\n',
     ],
 )
 def test_a_secret_is_hidden_wherever_it_is_written(written):
     text, secrets = raw.hide_secrets(FRAME % written, "", {})
     assert "hunter2" not in text
     assert parameter_of(text, secrets) == parameter_of(FRAME % written, {})
+    assert raw.hide_secrets(text, text, secrets) == (text, secrets)
+    assert raw.hide_secrets(raw.unmask(text, secrets), text, secrets) == (text, secrets)
+
+
+@pytest.mark.parametrize("written", ["918273645 // note\n", "918273645 /* a */,", "-918273645"])
+def test_a_password_without_quotes_is_hidden(written):
+    text, secrets = raw.hide_secrets(FRAME % f'"password": {written}', "", {})
+    assert "918273645" not in text
+    assert parameter_of(text, secrets) == {"password": written.split()[0]}
+
+
+def test_a_comment_that_only_speaks_of_a_password_stays():
+    text = FRAME % '"a": 1 // ask for the password first; token: "${token}"\n /* password: */'
+    assert raw.hide_secrets(text, "", {}) == (text, {})
 
 
 @given(st.text(st.characters(codec="utf-8"), min_size=1).filter(lambda text: "$" not in text))
