@@ -1,5 +1,6 @@
 """SQL Server to and from PostgreSQL, on the server that SYNCDECK_TEST_SQLSERVER names."""
 
+import os
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
@@ -9,11 +10,11 @@ from benchmarks.scenarios import Lab, Scenario
 from engine.connectors import connect
 from engine.schema import TableName
 from tests.support import jobs
-from tests.support.named_servers import NAMED, named_server
+from tests.support.named_servers import VARIABLES, named_server
 
 
 def sqlserver(lab: Lab) -> Iterator[Scenario]:
-    if "sqlserver" not in NAMED:
+    if not os.environ.get(VARIABLES["sqlserver"]):
         return
     rows = lab.rows // 10
     plain, source = lab.copy("", "pg→pg", rows), lab.source("pg", rows)

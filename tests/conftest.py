@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import servers
+from tests.support.named_servers import VARIABLES
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -16,6 +17,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 NO_DATAX = "DATAX_HOME is not set"
+# No registry has these, so CI cannot install them.
+_MAY_SKIP = (NO_DATAX, *(f"{variable} is not set" for variable in VARIABLES.values()))
 # Renamed, so that only the tests that ask for DataX get it, and xdist's workers still know it.
 _DATAX_HOME = os.environ.setdefault("SYNCDECK_TESTS_DATAX_HOME", os.environ.pop("DATAX_HOME", ""))
 
@@ -24,9 +27,11 @@ _DATAX_HOME = os.environ.setdefault("SYNCDECK_TESTS_DATAX_HOME", os.environ.pop(
 def pytest_runtest_makereport(item, call):
     report = yield
     strict = os.environ.get("SYNCDECK_TESTS_NEED_SERVERS")
-    if strict and report.skipped and NO_DATAX not in str(report.longrepr):
+    if strict and report.skipped and not any(why in str(report.longrepr) for why in _MAY_SKIP):
         report.outcome = "failed"
-        report.longrepr = f"Only DataX tests may skip here: {report.longrepr}"
+        report.longrepr = (
+            f"Only the tests of DataX, SQL Server and Oracle may skip here: {report.longrepr}"
+        )
     return report
 
 

@@ -103,6 +103,8 @@ def test_the_plain_driver_sees_the_same_values(system, origin, name):
     columns = _QUOTED if target.kind != "mysql" else _QUOTED.replace('"', "`")
     columns = columns.upper() if target.kind == "oracle" else columns
     columns = columns.replace("`single`", "single * 1e0")
+    if target.kind == "postgresql":
+        columns = columns.replace('"document"', "document::text")
     utc = {"mysql": ["set time_zone = '+00:00'"]}.get(target.kind, [])
     found = target.execute(*utc, f"select id, {columns} from copied order by 1")
     for wanted_row, found_row in zip(wanted_rows, found, strict=True):
@@ -110,12 +112,20 @@ def test_the_plain_driver_sees_the_same_values(system, origin, name):
             assert _plain(column, value) == _plain(column, wanted), column
 
 
+def test_the_sample_and_the_comparison_tell_documents_apart():
+    documents = {row[-1] for row in sample_rows()}
+    assert {None, "null", "true"} <= documents
+    confusable = [None, "null", '"null"', "1", '"1"', "true", "[]", '"[]"']
+    assert len({_plain("document", each) for each in confusable}) == len(confusable)
+
+
 def _plain(column, value):
     """One form for what the three drivers give in different ones."""
-    if value is None or (column == "document" and value == "null"):
+    if value is None:
         return None
     if column == "document":
-        return _json(value)
+        # Parsed once and written again: JSON's null is then no NULL, and true is not 1.
+        return json.dumps(json.loads(value), sort_keys=True)
     if isinstance(value, timedelta):
         return (datetime.min + value).time()
     if isinstance(value, str) and column in ("day", "clock", "wall", "instant"):
@@ -127,13 +137,3 @@ def _plain(column, value):
     if column == "single":
         return struct.pack("f", value)
     return str(value) if column == "token" else value
-
-
-def _json(value):
-    # psycopg parses JSON, so a string from it may be a document or a document's one value.
-    while isinstance(value, str):
-        try:
-            value = json.loads(value)
-        except ValueError:
-            break
-    return value

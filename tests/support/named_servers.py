@@ -16,7 +16,7 @@ import pytest
 from engine.connectors import connect, parse_url
 
 VARIABLES = {"sqlserver": "SYNCDECK_TEST_SQLSERVER", "oracle": "SYNCDECK_TEST_ORACLE"}
-NAMED = tuple(kind for kind, variable in VARIABLES.items() if os.environ.get(variable))
+NAMED = tuple(VARIABLES)
 _SNAPSHOTS = "select snapshot_isolation_state from sys.databases where name = db_name()"
 
 
@@ -138,6 +138,8 @@ def _patiently(execute, statement):
 
 
 def named_server(kind):
+    if not os.environ.get(VARIABLES[kind]):
+        pytest.skip(f"{VARIABLES[kind]} is not set")
     found, settings = parse_url(os.environ[VARIABLES[kind]])
     assert found == kind, f"{VARIABLES[kind]} must be a URL of {kind}"
     if kind == "sqlserver":
@@ -166,9 +168,3 @@ def sqlserver():
 def oracle():
     with named_server("oracle").fresh() as database:
         yield database
-
-
-def pytest_collection_modifyitems(config, items):
-    """A test that needs a server which nobody named is left out; it is not a skip."""
-    absent = VARIABLES.keys() - NAMED
-    items[:] = [item for item in items if absent.isdisjoint(getattr(item, "fixturenames", ()))]
