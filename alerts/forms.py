@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from alerts.kinds import EMAIL, KINDS
 from alerts.models import Channel
+from alerts.serializers import ChannelSerializer
 from common.controls import Control
 from datasources.forms import SettingsForm
 from teams.models import Project
@@ -17,6 +18,7 @@ class ChannelForm(SettingsForm):
         kind = saved.kind if saved else typed.get("kind", "")
         kind = kind if kind in KINDS else EMAIL
         super().__init__(saved, typed, kind, KINDS[kind].fields)
+        self.version = ChannelSerializer(saved).version_for(typed)
         enabled = "enabled" in typed if typed else not saved or saved.enabled
         self.enabled_control = Control("enabled", _("Send alerts here"), enabled, "checkbox")
         chosen = set(saved.projects.all()) if saved else set()
@@ -35,6 +37,7 @@ class ChannelForm(SettingsForm):
         """The form as `ChannelSerializer` takes it."""
         return {
             "name": self.name,
+            "version": self.version,
             "kind": self.kind,
             "settings": self.settings,
             "enabled": self.enabled_control.value,

@@ -11,7 +11,7 @@ from rest_framework import serializers
 from alerts.kinds import KINDS, service
 from alerts.models import Channel, Delivery
 from alerts.sending import send_test
-from common.validation import StrictSerializer
+from common.versioned import Versioned
 from datasources.sealing import readable
 from datasources.serializers import merge_settings, refusal
 from engine.errors import SyncError
@@ -20,7 +20,7 @@ from teams.fields import NameField
 from teams.models import Project, Verb
 
 
-class ChannelSerializer(StrictSerializer, serializers.ModelSerializer[Channel]):
+class ChannelSerializer(Versioned, serializers.ModelSerializer[Channel]):
     """A setting that is left out stays as it was; a secret of null is removed."""
 
     kind = serializers.ChoiceField(list(KINDS), required=False)
@@ -42,7 +42,16 @@ class ChannelSerializer(StrictSerializer, serializers.ModelSerializer[Channel]):
 
     class Meta:
         model = Channel
-        fields = ["id", "name", "kind", "settings", "saved_secrets", "enabled", "projects"]
+        fields = [
+            "id",
+            "name",
+            "kind",
+            "settings",
+            "saved_secrets",
+            "enabled",
+            "projects",
+            "version",
+        ]
 
     def get_saved_secrets(self, channel: Channel) -> list[str]:
         return sorted(readable(channel, "secrets"))

@@ -1,5 +1,6 @@
 """Forms drawn from a list of settings: a connector's, or an alert channel's."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,9 @@ from engine.connectors.base import Setting
 from engine.errors import SyncError
 from teams.access import home_project, projects
 from teams.models import Role
+
+# By its looks, since a URL that cannot be parsed may hold one too.
+_URL_WITH_SECRET = re.compile(r"(?://[^/@:]*:|:\w+/).+@|password|pwd|secret|token", re.IGNORECASE)
 
 
 class SettingsForm:
@@ -98,7 +102,7 @@ class DatasourceForm(SettingsForm):
 
     def __init__(self, saved: Datasource | None, typed: Mapping[str, str]) -> None:
         self.url = typed.get("url", "").strip()
-        self.url_digest = salted_hmac("datasource URL", self.url).hexdigest()
+        self.url_digest = salted_hmac("datasource URL", self.url, algorithm="sha256").hexdigest()
         self.from_url: dict[str, str] = {}
         # A URL fills the fields once, so that they can be corrected afterwards.
         is_fresh, kind, errors = typed.get("url_digest") != self.url_digest, typed.get("kind"), {}
@@ -110,7 +114,7 @@ class DatasourceForm(SettingsForm):
                 errors["url"] = [str(error)]
         self.system = connector_class(saved.kind if saved else kind if kind in KINDS else KINDS[0])
         super().__init__(saved, typed, self.system.kind, self.system.fields)
-        self.errors = errors
+        self.errors, self.version = errors, DatasourceSerializer(saved).version_for(typed)
         for field in self.fields:
             if is_fresh and field.name in self.from_url and not field.secret:
                 self.values[field.name] = self.from_url[field.name]
@@ -147,7 +151,7 @@ class DatasourceForm(SettingsForm):
         return Control(
             "url",
             _("Paste a URL"),
-            widget="private",
+            widget="password" if _URL_WITH_SECRET.search(self.url) else "private",
             help=_("Optional. A JDBC or ordinary URL fills in the fields below."),
             placeholder=self.system.url_example,
             errors=sentences(self.errors.get("url")),

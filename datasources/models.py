@@ -11,6 +11,7 @@ from datasources.sealing import Sealed
 from engine.connectors import connector_class
 from engine.connectors.base import Connector
 from engine.errors import SyncError
+from teams.access import names_of
 from teams.models import DEFAULT_PROJECT, Project
 
 DEFAULT_MAX_RUNS = 4
@@ -50,7 +51,7 @@ class Datasource(models.Model):
         try:
             return super().delete(*args, **kwargs)
         except models.ProtectedError as error:
-            jobs = ", ".join(sorted({str(job) for job in error.protected_objects}))
+            jobs = names_of(error.protected_objects)
             message = gettext("%(name)s cannot be deleted while these jobs use it: %(jobs)s.")
             raise SyncError(message % {"name": self.name, "jobs": jobs}) from None
 

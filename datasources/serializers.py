@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
 from common.validation import StrictSerializer, blame
+from common.versioned import Versioned
 from datasources.connecting import confined_connector
 from datasources.jdbc import refuse_unsafe_options
 from datasources.models import DEFAULT_MAX_RUNS, Datasource
@@ -77,7 +78,9 @@ class ConnectionSerializer(StrictSerializer):
             return connector.test()
 
 
-class DatasourceSerializer(ConnectionSerializer, serializers.ModelSerializer[Datasource]):
+class DatasourceSerializer(
+    ConnectionSerializer, Versioned, serializers.ModelSerializer[Datasource]
+):
     project = ProjectField(Role.ADMIN)
     address = serializers.CharField(source="system.address", read_only=True)
     saved_secrets = serializers.SerializerMethodField()
@@ -86,7 +89,7 @@ class DatasourceSerializer(ConnectionSerializer, serializers.ModelSerializer[Dat
         model = Datasource
         fields = [
             *("id", "name", "project", "kind", "url", "settings", "max_runs"),
-            *("address", "saved_secrets", "updated_at"),
+            *("address", "saved_secrets", "updated_at", "version"),
         ]
         extra_kwargs = {"max_runs": {"help_text": _MAX_RUNS_HELP}}
 

@@ -39,9 +39,8 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     form, answer = DatasourceForm(saved, posted(request)), ""
     action = request.POST.get("action")
     if action == "save":
-        serializer = DatasourceSerializer(
-            saved, data={"name": form.name, **form.sharing, **form.connection}
-        )
+        data = {"name": form.name, "version": form.version, **form.sharing, **form.connection}
+        serializer = DatasourceSerializer(saved, data=data)
         if serializer.is_valid():
             return after_saving(request, serializer.save())
         form.errors = serializer.errors

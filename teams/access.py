@@ -4,7 +4,7 @@ Like the active language, this follows the request, so no caller can forget to p
 Outside a request, in a command or a worker, everything is allowed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
@@ -16,6 +16,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from teams.models import DEFAULT_PROJECT, Project, Role
+
+_MOST_NAMES = 20
 
 
 class Access:
@@ -98,3 +100,12 @@ def require(role: Role, project_id: int | None = None) -> None:
 def require_site_admin() -> None:
     if not current().is_site_admin:
         raise PermissionDenied(_("Only a site admin may do this."))
+
+
+def names_of(things: Iterable[Any]) -> str:
+    """For a message: the names of the things that the user may see, and a count of the others."""
+    unique = set(things)
+    seen = sorted(str(each) for each in unique if current().has(Role.VIEWER, each.project_id))
+    hidden = len(unique) - len(seen)
+    others = [_("%(count)d in other projects") % {"count": hidden}] if hidden else []
+    return ", ".join([*seen[:_MOST_NAMES], *["…"] * (len(seen) > _MOST_NAMES), *others])

@@ -15,10 +15,12 @@ from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
 from common.validation import StrictSerializer
+from common.versioned import Versioned
 from engine.errors import SyncError
 from teams import audit
 from teams.access import current
 from teams.models import Event, Membership, Project, Role, Token, Verb
+from teams.signing_in import sign_out_everywhere
 
 
 def _password(label: Any, **options: Any) -> serializers.CharField:
@@ -27,7 +29,7 @@ def _password(label: Any, **options: Any) -> serializers.CharField:
     )
 
 
-class UserSerializer(StrictSerializer, serializers.ModelSerializer[User]):
+class UserSerializer(Versioned, serializers.ModelSerializer[User]):
     password = _password(gettext_lazy("Password"), required=False, validators=[validate_password])
     is_site_admin = serializers.BooleanField(
         source="is_superuser",
@@ -38,13 +40,16 @@ class UserSerializer(StrictSerializer, serializers.ModelSerializer[User]):
     is_active = serializers.BooleanField(
         required=False,
         label=gettext_lazy("May sign in"),
-        help_text=gettext_lazy("Otherwise the password and the tokens stop working."),
+        help_text=gettext_lazy("Otherwise the user is signed out, and their tokens are revoked."),
     )
     roles = serializers.SerializerMethodField()
 
     class Meta:
         model = User
-        fields = ["id", "username", "password", "is_site_admin", "is_active", "roles", "last_login"]
+        fields = [
+            *("id", "username", "password", "is_site_admin", "is_active", "roles"),
+            *("last_login", "version"),
+        ]
         read_only_fields = ["last_login"]
         extra_kwargs = {"username": {"label": gettext_lazy("User name"), "help_text": ""}}
 
@@ -70,6 +75,8 @@ class UserSerializer(StrictSerializer, serializers.ModelSerializer[User]):
         if "password" in validated_data:
             instance.set_password(validated_data["password"])
             unlock(username=instance.username)
+        if "is_active" in changed and instance.pk:
+            sign_out_everywhere(instance)
         audit.save(instance, [name.replace("is_superuser", "is_site_admin") for name in changed])
         return instance
 
@@ -114,12 +121,12 @@ class MembersField(serializers.DictField):
         return roles
 
 
-class ProjectSerializer(StrictSerializer, serializers.ModelSerializer[Project]):
+class ProjectSerializer(Versioned, serializers.ModelSerializer[Project]):
     members = MembersField(required=False, help_text=gettext_lazy("Each user name with its role."))
 
     class Meta:
         model = Project
-        fields = ["id", "name", "description", "members"]
+        fields = ["id", "name", "description", "members", "version"]
 
     def create(self, validated_data: dict[str, Any]) -> Project:
         return self.update(Project(), validated_data)

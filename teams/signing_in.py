@@ -5,7 +5,9 @@ from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -64,3 +66,11 @@ def locked_out(request: HttpRequest, *_response_and_credentials: object) -> Http
     if request.resolver_match and request.resolver_match.url_name in ("sign-in", "account"):
         return render(request, "teams/locked_out.html", {"message": message}, status=429)
     return JsonResponse({"detail": message}, status=429)
+
+
+def sign_out_everywhere(user: User) -> None:
+    """End the user's sessions and tokens, which would otherwise only lie dormant."""
+    user.tokens.all().delete()
+    sessions = Session.objects.filter(expire_date__gt=timezone.now()).iterator()
+    own = [each.pk for each in sessions if each.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=own).delete()

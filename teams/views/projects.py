@@ -35,11 +35,14 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "newcomer_role", _("Role"), form.get("newcomer_role", Role.VIEWER.value)
     )
     newcomer_role.offer([(role.value, str(role.label)) for role in Role])
+    version = ProjectSerializer(project).version_for(form)
     if form:
         roles = {name: control.value for name, control in members.items() if control.value}
         roles |= {str(newcomer.value): newcomer_role.value} if newcomer.value else {}
         values = typed_values(ProjectSerializer(), ("name", "description"), form)
-        serializer = ProjectSerializer(project, data=values | {"members": roles})
+        serializer = ProjectSerializer(
+            project, data=values | {"members": roles, "version": version}
+        )
         if serializer.is_valid():
             return after_saving(request, serializer.save(), "project-list")
         errors = serializer.errors
@@ -50,6 +53,8 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "fields": controls(ProjectSerializer(), values, errors),
         "members": members.values(),
         "newcomer": [newcomer, newcomer_role],
+        "version": version,
+        "errors": errors,
     }
     return render(request, "teams/project.html", context)
 

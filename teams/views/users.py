@@ -35,11 +35,12 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         for project in Project.objects.all()
     }
     values = dict(UserSerializer(person).data) if person else {"is_active": True}
+    version = UserSerializer(person).version_for(form)
     if form:
         values = typed_values(UserSerializer(), _FIELDS, form)
         if not values["password"]:
             del values["password"]
-        serializer = UserSerializer(person, data=values)
+        serializer = UserSerializer(person, data=values | {"version": version})
         if serializer.is_valid():
             with transaction.atomic():
                 saved = serializer.save()
@@ -52,8 +53,9 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     fields["password"].widget = "password"
     if person:
         fields["password"].help = _("Leave empty to keep it. A new one also lifts a lock-out.")
-    context = {"person": person, "fields": [fields[name] for name in _FIELDS]}
-    return render(request, "teams/user.html", context | {"roles": roles.values()})
+    context: dict[str, Any] = {"person": person, "fields": [fields[name] for name in _FIELDS]}
+    context |= {"roles": roles.values(), "version": version, "errors": errors}
+    return render(request, "teams/user.html", context)
 
 
 @require_POST

@@ -5,6 +5,7 @@ import re
 from django.db import OperationalError
 from playwright.sync_api import expect
 
+from datasources.models import Datasource
 from jobs.models import Job
 from runs import lifecycle
 from runs.logs import LogWriter
@@ -145,3 +146,17 @@ def test_a_save_that_the_database_refuses_names_the_cause_and_keeps_the_text(pag
     field(page, "Name").fill("shop")
     expect(page.locator("#trouble")).to_contain_text("database is away or full")
     expect(field(page, "Name")).to_have_value("shop")
+
+
+def test_a_pasted_urls_password_is_not_left_readable(page):
+    page.goto("/datasources/new/")
+    box = page.get_by_label("Paste a URL")
+    box.fill("postgresql://etl@db.example/shop")
+    expect(page.get_by_label("Host")).to_have_value("db.example")
+    expect(box).not_to_have_attribute("type", "password")
+    box.fill("postgresql://etl:hunter2@other.example/shop")
+    expect(box).to_have_attribute("type", "password")
+    field(page, "Name").fill("shop")
+    press(page, "Save")
+    expect(page.get_by_role("heading", name="shop")).to_be_visible()
+    assert Datasource.objects.get().secrets == {"password": "hunter2"}

@@ -177,3 +177,22 @@ def test_new_jobs_start_from_their_projects_defaults(api, make_job):
     new = make_job(timeout=60)
     old.refresh_from_db()
     assert (new.channels, new.timeout, old.channels) == (4, 60, 1)
+
+
+def test_a_reactivated_user_must_sign_in_again(viewer, api):
+    browser, other = client_of(viewer), client_of(member("editor"))
+    token = call(basic(PASSWORD), "/api/tokens/", "post", name="ci").json()["token"]
+    for is_active in (False, True):
+        api.patch(f"/api/users/{viewer.pk}/", {"is_active": is_active})
+    assert [each.get("/jobs/").status_code for each in (browser, other)] == [302, 200]
+    assert call(f"Bearer {token}").status_code == 401
+    assert sign_in(PASSWORD).status_code == 302
+
+
+def test_a_refusal_to_delete_names_no_job_of_another_project(make_job):
+    Project.objects.create(name="hidden")
+    own = make_job(name="own")
+    make_job(name="takeover", project="hidden", after=["own"])
+    admin = client_of(member("admin"))
+    refusal = admin.delete(f"/api/datasources/{own.source_id}/").json()["detail"]
+    assert refusal.endswith("use it: own, 1 in other projects.")
