@@ -28,6 +28,8 @@ lazy from engine.plugins import job_template
 # which doubles the peak memory.
 for _option in ("PURGE_DELAY", "ARENA_EAGER_COMMIT", "ALLOW_THP"):
     os.environ.setdefault(f"MIMALLOC_{_option}", "0")
+# Arrow would start a thread for an allocator that it does not use, which makes forking unsafe.
+os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
 
 EXIT_FAILED = 1
 EXIT_SIGNALLED = 143
