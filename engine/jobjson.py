@@ -70,8 +70,8 @@ def for_datax(job: Document, time_zone: str) -> Document:
 
 
 def report_rejects(job: Document, most: int) -> Document:
-    """The job, told to print up to that many rejected rows."""
-    collector = {"statistics": {"collector": {"plugin": {"maxDirtyNumber": most}}}}
+    """The job, told to print up to that many rejected rows, and at least the one that ends it."""
+    collector = {"statistics": {"collector": {"plugin": {"maxDirtyNumber": max(most, 1)}}}}
     return _merged(job, {"core": collector})
 
 

@@ -70,9 +70,11 @@ class Rejects:
             statistics.rejected_size += sum(len(value or "") for value in values)
             # Such rows never reach the point where the pipeline counts the rest.
             statistics.rows += stage != "writer"
-            if statistics.rejected <= self._printed:
+            is_last = self._most is not None and statistics.rejected > self._most
+            # The dashboard needs the last row, to keep its values out of the run's cause.
+            if statistics.rejected <= self._printed or (is_last and self._printed):
                 log("ERROR", f"脏数据: \n{line}")
-            if self._most is not None and statistics.rejected > self._most:
+            if is_last:
                 raise SyncError(self._refusal(number, source, fault))
             self._save(line)
 

@@ -8,9 +8,13 @@ from urllib.parse import quote
 
 MASK = "******"
 
-SECRET_NAME = (
-    r"[\w.-]*?(?:password|passwd|passphrase|pwd|secret|token|credentials?|authorization"
+_SECRET_WORD = (
+    r"(?:password|passwd|passphrase|pwd|secret|token|credentials?|authorization"
     r"|jaas[._]config|(?:access|secret|private|api|account)[._-]?key)"
+)
+SECRET_NAME = rf"[\w.-]*?{_SECRET_WORD}"
+_BEFORE_SECRET = (
+    rf"""(?i:{_SECRET_WORD}[\\"']*(?:\s*[:=]\s*|\s+(?=['"]))[\\"']*|://[^/:@\s"]*:|:thin:\w+/)"""
 )
 # In `?password=x`, `;pwd=x`, `//user:x@host` and Oracle's `thin:user/x@host`.
 SECRET_IN_URL = re.compile(
@@ -58,11 +62,17 @@ def secrets_in(job: Mapping[str, Any]) -> set[str]:
 
 
 class Scrubber:
-    """Masks known secrets in free text, as they are and as JSON and URLs spell them."""
+    """Masks known secrets in free text, as they are and as JSON and URLs spell them.
 
-    def __init__(self) -> None:
+    A secret may also be part of the `public` text, as when it is the user name too. Masking it
+    everywhere would give it away, so it is masked only where it stands as a secret.
+    """
+
+    def __init__(self, public: str = "") -> None:
+        self._public = public
         self._spellings: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
+        self._anywhere: re.Pattern[str] | None = None
+        self._in_place: re.Pattern[str] | None = None
 
     def learn(self, secrets: Iterable[str]) -> None:
         for secret in filter(None, secrets):
@@ -74,7 +84,12 @@ class Scrubber:
             re.escape(text) if len(text) > 4 else rf"(?<!\w){re.escape(text)}(?!\w)"
             for text in sorted(filter(str.strip, self._spellings), key=len, reverse=True)
         ]
-        self._pattern = re.compile("|".join(patterns)) if patterns else None
+        known = [each for each in patterns if re.search(each, self._public)]
+        private = [each for each in patterns if each not in known]
+        self._anywhere = re.compile("|".join(private)) if private else None
+        self._in_place = re.compile(f"({_BEFORE_SECRET})(?:{'|'.join(known)})") if known else None
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        if self._anywhere:
+            text = self._anywhere.sub(MASK, text)
+        return self._in_place.sub(rf"\1{MASK}", text) if self._in_place else text

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.conf import settings
 from django.utils import timezone
@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from common.outages import if_reachable
 from jobs.masking import Scrubber
+from jobs.scrubbing import public_text
 from runs.models import LogChunk, Run
 
 LONGEST_LINE = 100_000
@@ -33,7 +34,7 @@ class LogWriter:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._scrubber = Scrubber()
+        self._scrubber: Scrubber | None = None
         self._cap = int(settings.MAX_LOG_MIB * (1 << 20))
         self._lines: list[str] = []
         self._chunks: list[LogChunk] = []
@@ -42,10 +43,13 @@ class LogWriter:
         self._tail: deque[str] = deque()
         self._tail_length = self._left_out = 0
         self.length = 0
-        self.learn_secrets = self._scrubber.learn
+
+    def learn_secrets(self, secrets: Iterable[str]) -> None:
+        self._scrubber = self._scrubber or Scrubber(public_text(self._run.job))
+        self._scrubber.learn(secrets)
 
     def clean(self, text: str) -> str:
-        return storable(self._scrubber(text))
+        return storable(self._scrubber(text) if self._scrubber else text)
 
     def write(self, line: str) -> None:
         self._append(self._fit(line))

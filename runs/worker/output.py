@@ -1,15 +1,13 @@
 """Reads what either engine prints: its statistics, its rejected rows and why it failed."""
 
-import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.utils.translation import gettext as _
 
-from engine.rejects import brief
 from engine.report import FAILED, FAILED_FOR_NOW
 from runs.worker.causes import datax_cause
+from runs.worker.rejects import Masks, Reject, parse_reject, without_values
 
 # Anchored at a line's prefix, so that a row which a stream writer prints is not taken for one.
 _PREFIX = r"\d{4}-\d\d-\d\d [\d:.]+ \[[^\]]*\] "
@@ -33,21 +31,12 @@ _COMPLAINT_FOLLOWS = re.compile(
     r"errorCode = -?\d+,)|ERROR StdoutPluginCollector - (?= *$))"
 )
 _QUOTED_ROW = re.compile(r"(Failing row contains |Batch entry \d+ INSERT INTO .*? VALUES ?)\(.*")
-_QUOTED_KEY = re.compile(r"\)=\(.*\)")
 _CAUSE_LINES = 20
-
-
-@dataclass(frozen=True)
-class Reject:
-    reason: str
-    values: list[str | None]
-    number: int | None = None
-    source: str = ""
-    column: str = ""
 
 
 @dataclass
 class Output:
+    masks: Masks = field(default_factory=Masks)
     rows: int = 0
     size: int = 0
     rejected: int = 0
@@ -70,8 +59,8 @@ class Output:
         """Take in a line, and give what the log may keep of it."""
         if self._expecting == "reject":
             self._expecting = ""
-            self.rejects.append(_reject(line))
-            self._last_reject = self.rejects[-1]
+            self._last_reject = parse_reject(line)
+            self.rejects.append(self.masks.apply(self._last_reject))
             self.first_reject = self.first_reject or self._last_reject
             return None
         if _REJECT_FOLLOWS.match(line):
@@ -123,27 +112,4 @@ class Output:
 
 def _without_values(reason: str, reject: Reject | None) -> str:
     """A cause reaches viewers and alert channels, which may not see rejected rows."""
-    if not reject:
-        return reason
-    for value in filter(None, reject.values):
-        for quoted in (brief(value), f"'{value}'", f'"{value}"'):
-            reason = reason.replace(quoted, _("its value"))
-    return _QUOTED_KEY.sub(")=(…)", reason)
-
-
-def _reject(line: str) -> Reject:
-    try:
-        row = json.loads(line, parse_float=str, strict=False)
-        return Reject(
-            reason=str(row.get("exception") or row.get("message") or ""),
-            values=[_text(cell.get("rawData")) for cell in row.get("record", [])],
-            number=int(row["row"]) if "row" in row else None,
-            source=str(row.get("source") or ""),
-            column=str(row.get("column") or ""),
-        )
-    except ValueError, AttributeError, TypeError:
-        return Reject(_("The engine's report of this row could not be read."), [line])
-
-
-def _text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+    return without_values(reason, reject.values) if reject else reason

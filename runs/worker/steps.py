@@ -23,6 +23,7 @@ from runs.worker.launch import builtin_command, datax_command, launch
 from runs.worker.ledger import Ledger
 from runs.worker.output import Output
 from runs.worker.pulse import Pulse
+from runs.worker.rejects import Masks
 
 _SAVE_SECONDS = 0.5
 _COMMIT_SECONDS = 60
@@ -73,7 +74,8 @@ class Steps:
         self.pulse.moved()
         if self.pulse.must_stop():
             raise StoppedError
-        output, rejected_before, saved_at = Output(), table.rows_rejected, time.monotonic()
+        output = Output(Masks.of(ready))
+        rejected_before, saved_at = table.rows_rejected, time.monotonic()
         seen = output.figures
 
         def record() -> None:
