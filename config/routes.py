@@ -72,7 +72,7 @@ _TABLE: list[tuple[Rule, str, str]] = [
     (_job(EDITOR), "job-edit job-delete job-clone job-restore", "job-clone job-restore"),
     # Runs
     (_run(VIEWER), "run run-log", "run-detail run-log run-find"),
-    (_run(OPERATOR), "run-stop run-again run-retry", "run-stop run-again run-retry"),
+    (_run(OPERATOR), "run-stop run-again", "run-stop run-again run-retry"),
     (_run(OPERATOR), "run-rejects", "run-rejects"),
 ]
 

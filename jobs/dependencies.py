@@ -1,5 +1,6 @@
 """Which jobs run after which."""
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -17,10 +18,26 @@ class Graph:
     layers: list[list[Job]]
     # The ids of a parent and its child.
     edges: list[tuple[int, int]]
+    # For each job that one of its parents is ready for, its links to those that are not.
+    awaited: dict[int, list[Dependency]]
 
 
 def ancestors(job_ids: Iterable[int]) -> set[int]:
     return _reach(job_ids, "child", "parent")
+
+
+def ancestors_of_each(job_ids: Iterable[int]) -> dict[int, set[int]]:
+    """In as many queries as the longest line has jobs."""
+    found = {pk: set[int]() for pk in job_ids}
+    parents = defaultdict(set)
+    links = Dependency.objects.filter(child__in=found.keys() | ancestors(found))
+    for child, parent in links.values_list("child", "parent"):
+        parents[child].add(parent)
+    for pk, above in found.items():
+        frontier = {pk}
+        while frontier := set().union(*(parents[each] for each in frontier)) - above:
+            above.update(frontier)
+    return found
 
 
 def descendants(job_ids: Iterable[int]) -> set[int]:
@@ -41,12 +58,16 @@ def graph(job: Job) -> Graph:
     """The job, all that runs after it, and all that those wait for, as far as the user may see."""
     below = {job.pk} | descendants([job.pk])
     jobs = visible(Job.objects.filter(pk__in=below | ancestors(below))).in_bulk()
-    links = Dependency.objects.filter(parent__in=jobs, child__in=jobs).order_by("pk")
-    edges = list(links.values_list("parent", "child"))
+    links = list(Dependency.objects.filter(child__in=jobs).order_by("pk"))
+    edges = [(link.parent_id, link.child_id) for link in links if link.parent_id in jobs]
+    awaited = {link.child_id: list[Dependency]() for link in links if not link.is_awaited}
+    for link in links:
+        if link.is_awaited and link.child_id in awaited:
+            awaited[link.child_id].append(link)
     parents: dict[int, set[int]] = {pk: set() for pk in jobs}
     for parent, child in edges:
         parents[child].add(parent)
-    return Graph([[jobs[pk] for pk in layer] for layer in layers(parents)], edges)
+    return Graph([[jobs[pk] for pk in layer] for layer in layers(parents)], edges, awaited)
 
 
 def layers[Node: Hashable](needs: Mapping[Node, Collection[Node]]) -> list[list[Node]]:

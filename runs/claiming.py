@@ -48,7 +48,7 @@ class Busy:
 def startable(groups: Collection[str], busy: Busy, *, has_datax: bool) -> QuerySet[Run]:
     queued = Run.objects.filter(status=Status.QUEUED)
     backing_off = queued.filter(not_before__gt=timezone.now()).values("job")
-    runs = queued.filter(_of_groups(groups)).exclude(job__in=backing_off)
+    runs = queued.filter(_of_groups(groups), awaits_parents=False).exclude(job__in=backing_off)
     if not has_datax:
         # Where no worker has it, the run is taken all the same, to fail with that reason.
         able = [each for each in live_workers() if each.has_datax]
@@ -75,9 +75,9 @@ def claim(
         facts = {"status": Status.RUNNING, "worker": worker, "started_at": now}
         facts |= {"engine": run.job.engine, "job_version": run.job.version}
         Run.objects.filter(pk=first, status=Status.QUEUED).update(**facts, heartbeat_at=Now())
-        if run.whole and run.attempt == 1:
+        if run.whole and not run.retry_of_id:
             # This run sees all that its parents have done so far.
-            Dependency.objects.filter(child=run.job_id).update(ready_for=None)
+            Dependency.objects.filter(child=run.job_id).update(ready_for=None, awaited_for=None)
     for name, value in facts.items():
         setattr(run, name, value)
     return run

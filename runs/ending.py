@@ -12,18 +12,15 @@ from django.utils.translation import gettext as _
 
 from alerts import incidents
 from datasources.models import Datasource
-from jobs.models import Job, JobKind
+from jobs.models import Job
+from runs.children import release_children, tell_children
 from runs.locking import queue_lock
 from runs.models import FAILING, GOOD, QUIET, Run, Status, TableRun, Tally
-from runs.triggers import tell_children
+from runs.retries import retry_of, save_retry
 from runs.waking import wake_for
 
 DEFAULT_RETRIES = 3
 _LONGEST_DELAY = 3600
-_KEPT_BY_RETRIES = (
-    *("trigger", "requested_by", "sealed_parameters", "shown_parameters", "scheduled_for"),
-    *("window_start", "end_id", "only_tables", "cursor_range", "whole"),
-)
 
 
 def finish(
@@ -59,6 +56,7 @@ def finish(
                 incidents.succeeded(run.job)
             elif status in FAILING:
                 incidents.failed(run.job, run.cause, run.get_absolute_url(), blamed)
+        release_children(failed=run.job_id if run.whole and status not in GOOD else None)
     return True
 
 
@@ -81,18 +79,6 @@ def conclusion(tables: Sequence[TableRun]) -> dict[str, Any]:
         "exit_code": failed[0].exit_code,
         "transient": any(table.transient for table in failed),
     }
-
-
-def retry_of(run: Run) -> Run | None:
-    """An unsaved run for the same time and the tables that did not succeed, if any is left."""
-    retry = Run(job=run.job, engine=run.job.engine, retry_of=run, attempt=run.attempt + 1)
-    for name in _KEPT_BY_RETRIES:
-        setattr(retry, name, getattr(run, name))
-    if run.job.kind == JobKind.FORM and run.tables.exists():
-        owed = run.tables.exclude(status__in=GOOD).exclude(mapping=None)
-        retry.only_tables = list(owed.values_list("mapping", flat=True))
-        return retry if retry.only_tables else None
-    return retry
 
 
 def give_up_on_silent_runs() -> None:
@@ -135,7 +121,7 @@ def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
     if not at_once:
         delay = min(job.retry_delay << (run.attempt - 1), max(_LONGEST_DELAY, job.retry_delay))
         retry.not_before = now + timedelta(seconds=delay)
-    retry.save()
+    save_retry(retry)
     wake_for([retry])
     return True
 

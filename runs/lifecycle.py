@@ -1,8 +1,8 @@
 """What people ask of runs, for pages, API and commands alike."""
 
-from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime, timedelta
-from itertools import groupby, islice
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import groupby
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -10,19 +10,15 @@ from django.utils.translation import gettext as _
 from datasources.sealing import readable
 from engine.errors import SyncError
 from jobs.models import Job
-from jobs.parameters import masked_values, parameters_of, run_values, saved_text
-from jobs.timetable import timetable
-from jobs.variables import IDS, values_of, variables_in, zone_of
-from runs import triggers
-from runs.ending import retry_of
+from jobs.parameters import masked_values, parameters_of, run_values
+from runs import children, retries, triggers
+from runs.backfills import plan_backfill, refuse_future
 from runs.locking import queue_lock
 from runs.models import ACTIVE, Run, Status, Trigger
 from runs.waking import wake_for
 from teams import audit
 from teams.access import current
 from teams.models import Verb
-
-MAX_BACKFILL = 1000
 
 
 def queue_run(
@@ -37,7 +33,7 @@ def queue_run(
     """`only_tables` are ids of the job's tables, and `cursor_range` needs exactly one."""
     run = _new_run(job, run_values(job, given), trigger)
     if scheduled_for:
-        _refuse_future(scheduled_for)
+        refuse_future(scheduled_for)
     run.scheduled_for = scheduled_for or run.queued_at
     run.only_tables = sorted(set(only_tables))
     run.cursor_range = dict(cursor_range) if cursor_range else None
@@ -47,80 +43,77 @@ def queue_run(
     if cursor_range and not (len(run.only_tables) == 1 and tables[run.only_tables[0]]):
         raise SyncError(_("A range is run for one table, which has a cursor."))
     run.whole = not cursor_range and len(run.only_tables) == len(tables)
-    return _queue([run])[0]
+    return _ask_for([run])[0]
 
 
-def queue_each(jobs: Iterable[Job], trigger: Trigger) -> dict[Job, str]:
-    """A run of each job, with its defaults. Gives the reason for each job that cannot run so."""
-    runs, refusals = [], {}
+def queue_each(jobs: Iterable[Job], trigger: Trigger) -> tuple[list[Run], dict[Job, str]]:
+    """A run of each job, with its defaults; and the reason for each job that cannot run so."""
+    runs, refusals, now = [], {}, timezone.now()
     for job in jobs:
         try:
             runs.append(run := _new_run(job, run_values(job, {}), trigger))
-            run.scheduled_for = run.queued_at
+            run.scheduled_for = run.queued_at = now
         except SyncError as error:
             refusals[job] = str(error)
-    _queue(runs)
-    return refusals
+    return _ask_for(runs), refusals
 
 
 def run_again(run: Run, trigger: Trigger) -> Run:
-    """All of it, with the same values. Only a success that was for "now" is for now again."""
+    """What is left of a run that did not succeed, or the run that sees to that; else all of it.
+
+    It has the same values. Only a success that was for "now" is for now again.
+    """
     job, values = run.job, readable(run, "parameters")
     known = [item.name for item in parameters_of(job) if item.name in values]
     again = _new_run(job, run_values(job, {name: values[name] for name in known}), trigger)
-    was_for_now = run.scheduled_for == run.queued_at and not run.can_retry
-    again.scheduled_for = again.queued_at if was_for_now else run.scheduled_for
-    again.window_start, again.cursor_range = run.window_start, run.cursor_range
-    again.whole, again.only_tables = run.whole, [] if run.whole else run.only_tables
-    return _queue([again])[0]
+    with queue_lock():
+        run.refresh_from_db()
+        last = run.last_try
+        if last.is_active or (last != run and not last.can_retry):
+            return _queue([last])[0]
+        again.window_start, again.cursor_range = last.window_start, last.cursor_range
+        again.scheduled_for, again.whole = last.scheduled_for, last.whole
+        if last.can_retry:
+            again.retry_of, again.only_tables = last, _rest_of(last).only_tables
+            return _queue([retries.later_load(again) or again])[0]
+        again.scheduled_for = again.queued_at if run.is_for_now else run.scheduled_for
+        again.only_tables = [] if run.whole else run.only_tables
+        return _ask_for([again])[0]
 
 
 def retry_failed(run: Run) -> Run:
-    """Only the tables that did not succeed, for the same time."""
+    """As `run_again` does for a run that did not succeed, but it refuses any other."""
     with queue_lock():
-        later = run.job.runs.filter(queued_at__gte=run.queued_at, retry_of=run).first()
-        if later and later.status == Status.QUEUED:
-            _hurry(run.job)
-            wake_for([later])
-            return later
-        if later:
+        if not (later := run.next_try):
+            retry = _rest_of(run)
+            retry.requested_by = current().username
+            later = retries.later_load(retry) or retry
+        if later.status != Status.QUEUED:
             # Its tables may have succeeded since, and would be copied twice.
             raise SyncError(_("This was tried again in run %(number)d.") % {"number": later.pk})
-        if not run.can_retry or not (retry := retry_of(run)):
-            raise SyncError(_("This run has no failed table to try again."))
-        retry.requested_by = current().username
-        return _queue([retry])[0]
+        return _queue([later])[0]
 
 
-def backfill(job: Job, since: datetime, until: datetime, given: Mapping[str, str]) -> list[Run]:
-    """A run for each time of the job's schedule in that range, or for each midnight."""
-    values = run_values(job, given)
-    used = values_of(variables_in(job, saved_text(job), values))
-    if not used or used & IDS:
-        message = _("Only a job that uses dates or time windows, and no ids, can be backfilled.")
-        raise SyncError(message)
-    schedule = getattr(job, "schedule", None)
-    rule = schedule.timetable if schedule else timetable("@daily", zone_of(job))
-    _refuse_future(since)
-    times = list(islice(rule.between(since, min(until, timezone.now())), MAX_BACKFILL + 1))
-    if not times:
-        raise SyncError(_("The job's schedule has no time in this range."))
-    if len(times) > MAX_BACKFILL:
-        message = _("A backfill has at most %(most)d runs: choose a shorter range.")
-        raise SyncError(message % {"most": MAX_BACKFILL})
-    runs, start = [], rule.latest(times[0] - timedelta(seconds=1))
-    for end in times:
-        run = _new_run(job, values, Trigger.BACKFILL)
-        run.window_start, run.scheduled_for, run.whole = start, end, False
-        runs.append(run)
-        start = end
-    return _queue(runs)
+def backfill(
+    job: Job, since: datetime, until: datetime, parameters: Mapping[str, str], again: bool = False
+) -> list[Run]:
+    """The runs that `plan_backfill` calls for."""
+    values, runs = run_values(job, parameters), []
+    with queue_lock():
+        for time in plan_backfill(job, since, until, values, again=again):
+            if time.only_tables is None:
+                continue
+            runs.append(run := _new_run(job, values, Trigger.BACKFILL))
+            run.window_start, run.scheduled_for, run.whole = time.start, time.end, False
+            run.only_tables = time.only_tables
+        return _queue(runs)
 
 
 def request_stop(run: Run) -> None:
     with queue_lock():
         if not triggers.stop([run.pk]):
             raise SyncError(_("This run has already ended."))
+        children.release_children(failed=run.job_id if run.whole else None)
         audit.record(Verb.STOPPED, run.job, f"#{run.pk}", run.get_absolute_url())
 
 
@@ -129,6 +122,7 @@ def stop_all(job: Job) -> int:
     with queue_lock():
         active = job.runs.filter(status__in=ACTIVE).values_list("pk", flat=True)
         if count := triggers.stop(list(active)):
+            children.release_children(failed=job.pk)
             audit.record(Verb.STOPPED, job, f"×{count}")
         return count
 
@@ -150,12 +144,28 @@ def _new_run(job: Job, values: Mapping[str, str], trigger: Trigger) -> Run:
     return run
 
 
-def _queue(runs: list[Run]) -> list[Run]:
+def _rest_of(run: Run) -> Run:
+    if not run.can_retry or not (retry := retries.rest_of(run)):
+        raise SyncError(_("This run has no failed table to try again."))
+    return retry
+
+
+def _ask_for(runs: Sequence[Run]) -> list[Run]:
+    """Queue these new runs, so that none repeats a retry or a run that its parents call for."""
     with queue_lock():
-        Run.objects.bulk_create(runs)
-        for job, group in groupby(runs, lambda run: run.job):
+        queued = _queue(retries.join_retries(runs))
+        children.hold_children(list(zip(runs, queued, strict=True)))
+    return queued
+
+
+def _queue(runs: list[Run]) -> list[Run]:
+    """Any of them may be saved already, or even have ended."""
+    with queue_lock():
+        Run.objects.bulk_create([run for run in runs if not run.pk])
+        for job, group in groupby((run for run in runs if run.is_active), lambda run: run.job):
             first, *rest = group
             _hurry(job)
+            first.not_before = None
             detail = f"#{first.pk}" + (f"–{rest[-1].pk}" if rest else "")
             audit.record(Verb.RAN, job, detail, first.get_absolute_url())
         wake_for(runs)
@@ -165,9 +175,3 @@ def _queue(runs: list[Run]) -> list[Run]:
 def _hurry(job: Job) -> None:
     """Someone who asks for a run should not have to sit out a retry's back-off."""
     job.runs.filter(status=Status.QUEUED).exclude(not_before=None).update(not_before=None)
-
-
-def _refuse_future(moment: datetime) -> None:
-    # The window would move past rows that are yet to come.
-    if moment > timezone.now():
-        raise SyncError(_("A run cannot be for a time that has not come."))

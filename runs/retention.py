@@ -10,12 +10,23 @@ from django.utils import timezone
 from alerts.models import Delivery
 from jobs.variables import EPOCH
 from runs.locking import queue_lock
-from runs.models import ACTIVE, LogChunk, RejectedRow, Run, Status, TableRun, Tally, Worker
+from runs.models import (
+    ACTIVE,
+    IdempotencyKey,
+    LogChunk,
+    RejectedRow,
+    Run,
+    Status,
+    TableRun,
+    Tally,
+    Worker,
+)
 from runs.overview import DAYS, tally_sums
 
 _UNCHANGED_LIFE = timedelta(hours=1)
 # Long enough to find the partition that one should have written.
 _SKIPPED_LIFE = timedelta(days=7)
+_KEY_LIFE = timedelta(days=7)
 _WORKER_LIFE = timedelta(days=1)
 _TALLY_LIFE = timedelta(days=DAYS + 2)
 _AT_ONCE = 200
@@ -38,6 +49,7 @@ def purge() -> None:
     if settings.RETENTION_DAYS:
         _delete(ended.filter(queued_at__lt=old))
         Delivery.objects.filter(created_at__lt=old).delete()
+    _delete(IdempotencyKey.objects.filter(created_at__lt=now - _KEY_LIFE))
     Worker.objects.filter(heartbeat_at__lt=now - _WORKER_LIFE).delete()
     _fold_tallies(now - _TALLY_LIFE)
 

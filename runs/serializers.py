@@ -33,6 +33,11 @@ class RunRequestSerializer(StrictSerializer):
 class BackfillSerializer(StrictSerializer):
     since = serializers.DateTimeField(label=_("From"), validators=[refuse_far_time])
     until = serializers.DateTimeField(label=_("To"), validators=[refuse_far_time])
+    again = serializers.BooleanField(
+        default=False,
+        label=_("Also run the times that have been loaded"),
+        help_text=_("An append then gets their rows a second time."),
+    )
     parameters = ValuesField(default=dict)
 
 
@@ -87,10 +92,13 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
 class RunSerializer(RunSummarySerializer):
     tables = TableRunSerializer(many=True)
     waiting_for = serializers.SerializerMethodField()
+    retried_by = serializers.IntegerField(
+        source="next_try.pk", allow_null=True, help_text=_("The run that tries it again.")
+    )
 
     class Meta:
         model = Run
-        fields = [*RunSummarySerializer.Meta.fields, "waiting_for", "tables"]
+        fields = [*RunSummarySerializer.Meta.fields, "retried_by", "waiting_for", "tables"]
 
     def get_waiting_for(self, run: Run) -> str:
         return waiting_for([run]).get(run.pk, "")

@@ -10,8 +10,7 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from jobs.dependencies import ancestors
-from jobs.models import Dependency, Job, Overlap
+from jobs.models import Job, Overlap
 from runs.models import ACTIVE, AUTOMATIC, Run, Status, Trigger
 from runs.waking import wake_for
 
@@ -46,33 +45,6 @@ def stop(run_ids: list[int], cause: str = "") -> int:
     ended = {"status": Status.STOPPED, "finished_at": timezone.now()}
     queued = runs.filter(status=Status.QUEUED).update(**facts, **ended)
     return queued + runs.filter(status=Status.RUNNING).update(**facts)
-
-
-def tell_children(run: Run, *, succeeded: bool) -> None:
-    """Queue each child whose parents have now all succeeded since it last ran."""
-    links = Dependency.objects.filter(parent=run.job_id)
-    if not links.update(ready_for=run.scheduled_for if succeeded else None) or not succeeded:
-        return
-    parents_times = defaultdict(list)
-    siblings = Dependency.objects.filter(child__in=links.values("child"))
-    for child, ready_for in siblings.values_list("child", "ready_for"):
-        parents_times[child].append(ready_for)
-    ready = {
-        child: max(filter(None, times))
-        for child, times in parents_times.items()
-        if all(times) and (len(times) == 1 or not _round_goes_on(child, run))
-    }
-    Dependency.objects.filter(child__in=ready).update(ready_for=None)
-    queue_all(
-        (automatic_run(child, Trigger.PARENT, ready[child.pk]), child.overlap)
-        for child in Job.objects.filter(pk__in=ready)
-    )
-
-
-def _round_goes_on(child: int, run: Run) -> bool:
-    """Whether another arm of a diamond is still at work, so that its last success is an old one."""
-    others = Run.objects.filter(job__in=ancestors([child]), status__in=ACTIVE, whole=True)
-    return others.filter(scheduled_for=run.scheduled_for).exists()
 
 
 def _can_merge(run: Run) -> bool:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.views import job_list, jobs, marks, overview, runs
+from runs.views import backfills, job_list, jobs, marks, overview, runs
 
 urlpatterns = [
     path("", overview.home, name="home"),
@@ -14,13 +14,12 @@ urlpatterns = [
     path("jobs/<int:pk>/window/", marks.window, name="job-window"),
     path("jobs/<int:pk>/tables/<int:table>/", marks.table_detail, name="table"),
     path("jobs/<int:pk>/tables/<int:table>/run/", marks.run_table, name="table-run"),
-    path("jobs/<int:pk>/backfill/", jobs.backfill, name="job-backfill"),
+    path("jobs/<int:pk>/backfill/", backfills.backfill, name="job-backfill"),
     path("jobs/<int:pk>/delete/", jobs.delete, name="job-delete"),
     path("runs/", runs.history, name="run-list"),
     path("runs/<int:pk>/", runs.detail, name="run"),
     path("runs/<int:pk>/stop/", runs.stop, name="run-stop"),
     path("runs/<int:pk>/again/", runs.again, name="run-again"),
-    path("runs/<int:pk>/retry/", runs.retry, name="run-retry"),
     path("runs/<int:pk>/log/", runs.download_log, name="run-log"),
     path("runs/<int:pk>/tables/<int:table>/rejects/", runs.download_rejects, name="run-rejects"),
 ]

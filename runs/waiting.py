@@ -24,6 +24,8 @@ def waiting_for(runs: Iterable[Run]) -> dict[int, str]:
 
     def reason(run: Run) -> str:
         job = run.job
+        if run.awaits_parents:
+            return _("Waiting for the jobs that it runs after, which were asked for too.")
         if running := busy.jobs.get(job.pk):
             return _("Waiting for run %(number)d of this job to end.") % {"number": running}
         if retry_at := due.get(job.pk):

@@ -25,7 +25,9 @@ from jobs.api import JobViewSet
 from jobs.models import Job
 from jobs.parameters import run_values
 from runs import lifecycle
-from runs.api.runs import accepted
+from runs.api.keys import KEY_HEADER, once
+from runs.api.runs import queued
+from runs.backfills import backfill_times
 from runs.filters import JobFilter
 from runs.models import Trigger
 from runs.serializers import (
@@ -37,7 +39,13 @@ from runs.serializers import (
 from runs.windows import reset_window
 
 _OF_TABLE: dict[str, Any] = {"detail": True, "pagination_class": None, "filterset_class": None}
-_Queued = shape("Queued", runs=serializers.ListField(child=serializers.IntegerField()))
+_Queued = shape(
+    "Queued",
+    runs=serializers.ListField(child=serializers.IntegerField()),
+    skipped=serializers.ListField(
+        child=serializers.DateTimeField(), help_text=_("The times that needed no run.")
+    ),
+)
 _Stopped = shape("Stopped", stopped=serializers.IntegerField())
 
 
@@ -64,6 +72,7 @@ class RunnableJobViewSet(JobViewSet):
 
     @extend_schema(
         description=_("Queue a run."),
+        parameters=[KEY_HEADER],
         request=RunRequestSerializer,
         responses={202: RunSerializer},
     )
@@ -76,13 +85,14 @@ class RunnableJobViewSet(JobViewSet):
         with blame("parameters"):
             run_values(job, asked["parameters"])
         options = {"only_tables": asked["tables"], "scheduled_for": asked["scheduled_for"]}
-        run = lifecycle.queue_run(job, asked["parameters"], Trigger.API, **options)
-        return accepted(request, run)
+        given = asked["parameters"]
+        return queued(request, lambda: lifecycle.queue_run(job, given, Trigger.API, **options))
 
     @extend_schema(
         description=_(
             "Queue a run for each time of its schedule in a range, or for each midnight."
         ),
+        parameters=[KEY_HEADER],
         request=BackfillSerializer,
         responses={202: _Queued},
     )
@@ -91,8 +101,11 @@ class RunnableJobViewSet(JobViewSet):
         job, asked = self.get_object(), valid(BackfillSerializer(data=request.data)).validated_data
         with blame("parameters"):
             run_values(job, asked["parameters"])
-        runs = lifecycle.backfill(job, asked["since"], asked["until"], asked["parameters"])
-        return Response({"runs": [run.pk for run in runs]}, status.HTTP_202_ACCEPTED)
+        runs = once(request, lambda: lifecycle.backfill(job, **asked))
+        times = set(backfill_times(job, asked["since"], asked["until"]))
+        skipped = sorted(times - {run.scheduled_for for run in runs})
+        answer = _Queued({"runs": [run.pk for run in runs], "skipped": skipped})
+        return Response(answer.data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(
         description=_("Stop each of its runs that has not ended."),
@@ -150,6 +163,7 @@ class RunnableJobViewSet(JobViewSet):
 
     @extend_schema(
         description=_("Copy a range of a table's cursor again. Its mark stays where it is."),
+        parameters=[KEY_HEADER],
         request=RangeSerializer,
         responses={202: RunSerializer},
     )
@@ -157,4 +171,4 @@ class RunnableJobViewSet(JobViewSet):
     def table_range(self, request: Request, table: int, **_kwargs: int) -> Response:
         mapping, asked = self.mapping(table), valid(RangeSerializer(data=request.data))
         options = {"only_tables": [mapping.pk], "cursor_range": asked.validated_data}
-        return accepted(request, lifecycle.queue_run(mapping.job, {}, Trigger.API, **options))
+        return queued(request, lambda: lifecycle.queue_run(mapping.job, {}, Trigger.API, **options))

@@ -1,5 +1,7 @@
 """The routes of the history, and of one run."""
 
+from collections.abc import Callable
+
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema, extend_schema_view
@@ -13,6 +15,7 @@ from common.api import paged, shape
 from common.paging import ById, LatestQueuedFirst
 from common.validation import valid
 from runs import lifecycle
+from runs.api.keys import KEY_HEADER, once
 from runs.filters import RunFilter, listed_runs
 from runs.log_search import FoundLineSerializer, LogSearchSerializer, find_line
 from runs.logs import log_length, read_log
@@ -58,22 +61,29 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         return accepted(request, self.get_object())
 
     @extend_schema(
-        description=_("Queue a new run with the same values."),
+        description=_(
+            "Run it again with the same values. Of a run that did not succeed, only what is left "
+            "is run; if another run sees to that, the answer is that run."
+        ),
+        parameters=[KEY_HEADER],
         request=None,
         responses={202: RunSerializer},
     )
     @action(detail=True, methods=["post"])
     def again(self, request: Request, **_kwargs: int) -> Response:
-        return accepted(request, lifecycle.run_again(self.get_object(), Trigger.API))
+        run = self.get_object()
+        return queued(request, lambda: lifecycle.run_again(run, Trigger.API))
 
     @extend_schema(
         description=_("Queue a run of only those tables that did not succeed."),
+        parameters=[KEY_HEADER],
         request=None,
         responses={202: RunSerializer},
     )
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, **_kwargs: int) -> Response:
-        return accepted(request, lifecycle.retry_failed(self.get_object()))
+        run = self.get_object()
+        return queued(request, lambda: lifecycle.retry_failed(run))
 
     @extend_schema(
         description=_(
@@ -113,6 +123,11 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         return paged(
             self, RejectedRow.objects.filter(table__run=self.get_object()), RejectedRowSerializer
         )
+
+
+def queued(request: Request, queue: Callable[[], Run]) -> Response:
+    (run,) = once(request, lambda: [queue()])
+    return accepted(request, run)
 
 
 def accepted(request: Request, run: Run) -> Response:

@@ -6,6 +6,7 @@ from functools import cache
 from django import template
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import get_random_string
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
@@ -13,6 +14,7 @@ from django.utils.translation import get_language
 from common.templatetags.parts import duration, icon, thousands
 from runs.models import Outcome, Status
 from runs.recent import Glimpse
+from runs.views.queueing import KEY_FIELD
 
 register = template.Library()
 
@@ -28,6 +30,13 @@ _SHAPES = {
     Status.STOPPED: ("circle-stop", "▪"),
     Status.LOST: ("unplug", "?"),
 }
+
+
+@register.simple_tag
+def idempotency_key() -> SafeString:
+    """For a form that queues runs. It outlasts polling, and live.js renews it after Back."""
+    field = '<input type="hidden" name="{}" value="{}" data-keep>'
+    return format_html(field, KEY_FIELD, get_random_string(22))
 
 
 @register.simple_tag

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import east_asian_width
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from jobs.dependencies import graph
-from jobs.models import Job
+from jobs.models import Dependency, Job
 from runs.models import ACTIVE, Run, Status
 
 _WIDTH, _HEIGHT, _COLUMN, _ROW, _MARGIN = 184, 50, 240, 66, 16
@@ -25,10 +26,19 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Edge:
+    # An SVG path, and the same in words.
+    path: str
+    words: str
+    is_awaited: bool
+
+
+@dataclass(frozen=True)
 class Drawing:
     nodes: list[Node]
-    # Each is an SVG path and the same in words.
-    edges: list[tuple[str, str]]
+    edges: list[Edge]
+    # A sentence for each parent that a job waits for.
+    waits: list[str]
     width: int
     height: int
     node_width: int = _WIDTH
@@ -53,9 +63,12 @@ def draw_graph(job: Job) -> Drawing | None:
             state = str(Status(status).label) if status else _("Not run yet")
             x, y = _MARGIN + column * _COLUMN, top + row * _ROW
             nodes[each.pk] = Node(each, x, y, _shortened(each.name), status or "plain", state)
+    links = (link for links in found.awaited.values() for link in links)
+    awaited = {(link.parent_id, link.child_id): link for link in links}
     return Drawing(
         list(nodes.values()),
-        [_edge(nodes[parent], nodes[child]) for parent, child in found.edges],
+        [_edge(nodes[up], nodes[down], (up, down) in awaited) for up, down in found.edges],
+        [_wait(link, nodes) for link in awaited.values()],
         width=2 * _MARGIN + (len(found.layers) - 1) * _COLUMN + _WIDTH,
         height=2 * _MARGIN + (tallest - 1) * _ROW + _HEIGHT,
     )
@@ -73,13 +86,25 @@ def _beside_parents(
     return sorted(layer, key=level)
 
 
-def _edge(parent: Node, child: Node) -> tuple[str, str]:
+def _wait(link: Dependency, nodes: dict[int, Node]) -> str:
+    parent = nodes.get(link.parent_id)
+    names = {
+        "child": nodes[link.child_id].job,
+        "parent": parent.job if parent else _("a job of another project"),
+    }
+    if not link.awaited_for:
+        return _("%(child)s awaits a success of %(parent)s.") % names
+    time = f"{timezone.localtime(link.awaited_for):%Y-%m-%d %H:%M %Z}"
+    return _("%(child)s awaits the run of %(parent)s for %(time)s.") % (names | {"time": time})
+
+
+def _edge(parent: Node, child: Node, is_awaited: bool) -> Edge:
     x1, y1 = parent.x + _WIDTH, parent.y + _HEIGHT // 2
     x2, y2 = child.x - 2, child.y + _HEIGHT // 2
     # An arrow that passes a column bends, or the jobs there would hide it.
     dip = _ROW * 2 // 3 if x2 - x1 > _COLUMN else 0
     path = f"M{x1} {y1}C{x1 + 30} {y1 + dip} {x2 - 30} {y2 + dip} {x2} {y2}"
-    return path, f"{parent.job} → {child.job}"
+    return Edge(path, f"{parent.job} → {child.job}", is_awaited)
 
 
 def _shortened(name: str) -> str:

@@ -13,12 +13,14 @@ from django.views.decorators.http import require_POST
 from common.controls import filter_controls
 from common.paging import ByName, page_of
 from datasources.models import Datasource
+from engine.errors import SyncError
 from jobs import schedules
 from jobs.models import Job
 from runs import lifecycle
 from runs.filters import JobFilter
-from runs.models import ACTIVE, Trigger
+from runs.models import ACTIVE, Run, Trigger
 from runs.recent import recent_runs
+from runs.views.queueing import once
 from teams.access import projects, visible
 from teams.models import Role
 
@@ -68,7 +70,10 @@ def act_on_many(request: HttpRequest) -> HttpResponse:
     if not jobs.exists():
         messages.error(request, _("Tick at least one job first."))
     elif action == "run":
-        _run_all(request, jobs)
+        try:
+            _run_all(request, jobs)
+        except SyncError as error:
+            messages.error(request, str(error))
     elif action in ("pause", "resume"):
         set_paused(request, jobs, paused=action == "pause")
     return redirect(reverse("job-list", query=request.GET))
@@ -91,12 +96,19 @@ def _run_all(request: HttpRequest, jobs: QuerySet[Job]) -> None:
         told = _("At most %(count)d jobs can be run at once: narrow the filters.")
         messages.error(request, told % {"count": _MOST_RUN_AT_ONCE})
         return
-    refusals = lifecycle.queue_each(jobs, Trigger.PAGE)
+    refusals: dict[Job, str] = {}
+
+    def queue() -> list[Run]:
+        runs, found = lifecycle.queue_each(jobs, Trigger.PAGE)
+        refusals.update(found)
+        return runs
+
+    runs = once(request, queue)
     for job in list(refusals)[:_SHOWN_REFUSALS]:
         messages.error(request, f"{job}: {refusals[job]}")
     told = _("Queued %(queued)d of %(count)d jobs.")
     level = messages.WARNING if refusals else messages.SUCCESS
-    messages.add_message(request, level, told % {"queued": count - len(refusals), "count": count})
+    messages.add_message(request, level, told % {"queued": len(runs), "count": count})
 
 
 def _matching(filters: JobFilter) -> QuerySet[Job]:

@@ -1,21 +1,19 @@
 """One job with its runs, and what can be done to it from there."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from django.contrib import messages
 from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
-from common.controls import Control, controls, posted, searched, typed_values
+from common.controls import Control, posted, searched
 from common.outcomes import try_to_delete
 from common.paging import ByPosition, Page, page_of
-from common.validation import sentences, valid_or_told
+from common.validation import valid_or_told
 from engine.errors import SyncError
 from jobs.checking import saved_findings
 from jobs.masking import MASK
@@ -23,10 +21,11 @@ from jobs.models import Job
 from jobs.parameters import Parameter, parameters_of
 from runs import lifecycle
 from runs.models import ACTIVE, TableRun, Trigger
-from runs.serializers import BackfillSerializer, RunRequestSerializer
+from runs.serializers import RunRequestSerializer
 from runs.views.charts import run_charts
 from runs.views.graph import draw_graph
 from runs.views.job_list import set_paused
+from runs.views.queueing import queue_and_open
 from runs.waiting import waiting_for
 
 _LISTED_RUNS, _CHARTED_RUNS, _LISTED_FINDINGS = 8, 30, 50
@@ -50,7 +49,7 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "drifted": job.tables.exclude(new_columns=[])[:_LISTED_FINDINGS],
         "findings": sorted(findings, key=lambda finding: finding.level)[:_LISTED_FINDINGS],
         "finding_count": len(findings),
-        "parameters": _parameter_controls(parameters, posted(request)),
+        "parameters": parameter_controls(parameters, posted(request)),
         "has_window": bool(job.last_run_id) and job.window_marks.exists(),
         "has_variables": any(parameter.automatic for parameter in parameters),
     }
@@ -65,7 +64,7 @@ def _tables(request: HttpRequest, job: Job) -> Page:
     return page_of(tables.annotate(last_status=Subquery(newest)), request, ByPosition)
 
 
-def _parameter_controls(parameters: list[Parameter], typed: Mapping[str, str]) -> list[Control]:
+def parameter_controls(parameters: list[Parameter], typed: Mapping[str, str]) -> list[Control]:
     return [
         Control(
             f"p-{item.name}",
@@ -79,7 +78,7 @@ def _parameter_controls(parameters: list[Parameter], typed: Mapping[str, str]) -
     ]
 
 
-def _given(request: HttpRequest) -> dict[str, str]:
+def given_parameters(request: HttpRequest) -> dict[str, str]:
     typed = posted(request).items()
     return {name[2:]: text for name, text in typed if name.startswith("p-") and text}
 
@@ -87,10 +86,10 @@ def _given(request: HttpRequest) -> dict[str, str]:
 @require_POST
 def start(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    asked = RunRequestSerializer(data={"parameters": _given(request)})
+    asked = RunRequestSerializer(data={"parameters": given_parameters(request)})
     try:
         given = valid_or_told(asked).validated_data["parameters"]
-        return redirect(lifecycle.queue_run(job, given, Trigger.PAGE))
+        return queue_and_open(request, lambda: lifecycle.queue_run(job, given, Trigger.PAGE))
     except SyncError as error:
         messages.error(request, str(error))
         return job_detail(request, pk)
@@ -108,31 +107,6 @@ def stop_all(request: HttpRequest, pk: int) -> HttpResponse:
     told = ngettext("Stopped %(count)d run.", "Stopped %(count)d runs.", count)
     messages.success(request, told % {"count": count})
     return redirect("job", pk)
-
-
-def backfill(request: HttpRequest, pk: int) -> HttpResponse:
-    job, form = get_object_or_404(Job, pk=pk), posted(request)
-    values = typed_values(BackfillSerializer(), ("since", "until"), form)
-    asked = BackfillSerializer(data=values | {"parameters": _given(request)})
-    errors: Mapping[str, Any] = {}
-    if form and not asked.is_valid():
-        errors = asked.errors
-    elif form:
-        since, until, given = map(asked.validated_data.get, ("since", "until", "parameters"))
-        try:
-            count = len(lifecycle.backfill(job, since, until, given))
-            told = ngettext("Queued %(count)d run.", "Queued %(count)d runs.", count)
-            messages.success(request, told % {"count": count})
-            return redirect(reverse("run-list", query={"job": job.name}))
-        except SyncError as error:
-            errors = {"non_field_errors": [str(error)]}
-    context = {
-        "job": job,
-        "fields": controls(BackfillSerializer(), values, errors),
-        "parameters": _parameter_controls(parameters_of(job), form),
-        "refusals": sentences([errors.get("non_field_errors"), errors.get("parameters")]),
-    }
-    return render(request, "jobs/backfill.html", context)
 
 
 @require_POST

@@ -18,6 +18,7 @@ from jobs.models import Job, TableMapping
 from runs import lifecycle
 from runs.models import Run, Trigger
 from runs.serializers import WindowMarkSerializer
+from runs.views.queueing import queue_and_open
 from runs.windows import reset_window
 
 _SHOWN = 20
@@ -44,18 +45,15 @@ def run_table(request: HttpRequest, pk: int, table: int) -> HttpResponse:
     asked = RangeSerializer(data={name: form.get(name) or None for name in ("after", "through")})
     if not asked.is_valid():
         return _table_page(request, mapping, asked.errors)
+    cursor_range = asked.validated_data if "after" in form else None
+    options: dict[str, Any] = {"only_tables": [mapping.pk], "cursor_range": cursor_range}
     try:
-        run = lifecycle.queue_run(
-            mapping.job,
-            {},
-            Trigger.PAGE,
-            only_tables=[mapping.pk],
-            cursor_range=asked.validated_data if "after" in form else None,
+        return queue_and_open(
+            request, lambda: lifecycle.queue_run(mapping.job, {}, Trigger.PAGE, **options)
         )
     except SyncError as error:
         messages.error(request, str(error))
         return _table_page(request, mapping, {})
-    return redirect(run)
 
 
 def _mapping(pk: int, table: int) -> TableMapping:

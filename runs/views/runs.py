@@ -1,7 +1,6 @@
 """The history, and one run."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from django.contrib import messages
 from django.db.models import Case, Q, When
@@ -19,8 +18,9 @@ from jobs.models import Job
 from runs import lifecycle
 from runs.filters import RunFilter, listed_runs
 from runs.logs import log_length, whole_log
-from runs.models import FAILING, Run, Status, TableRun, Trigger
+from runs.models import FAILING, GOOD, Run, Status, TableRun, Trigger
 from runs.rejects import rejects_csv, value_names
+from runs.views.queueing import queue_and_open
 from runs.waiting import waiting_for
 from teams.access import current, visible
 from teams.models import Role
@@ -63,6 +63,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         tables, key=lambda table: (bool(table.rows_rejected), bool(table.cause)), default=None
     )
     start, end = (chosen.log_start or 0, chosen.log_end) if chosen else (0, None)
+    retry = last if (last := run.last_try) != run else None
     context = {
         "run": run,
         "tables": tables,
@@ -72,7 +73,9 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "chosen": chosen,
         "focus": focus,
         "log": {"start": start, "end": end, "length": end or log_length(run)},
-        "waits": waiting_for([run]).get(run.pk),
+        "waits": waiting_for([retry or run]).get((retry or run).pk),
+        "retry": retry,
+        "is_partly_done": run.can_retry and any(counts[status] for status in GOOD),
     }
     if focus and focus.rows_rejected and current().has(Role.OPERATOR, run.job.project_id):
         context |= {
@@ -93,24 +96,19 @@ def _tables(run: Run, search: str, count: int) -> list[TableRun]:
 
 @require_POST
 def stop(request: HttpRequest, pk: int) -> HttpResponse:
-    return _act(request, pk, lifecycle.request_stop)
+    run = get_object_or_404(Run, pk=pk)
+    try:
+        lifecycle.request_stop(run)
+    except SyncError as error:
+        messages.error(request, str(error))
+    return redirect(run)
 
 
 @require_POST
 def again(request: HttpRequest, pk: int) -> HttpResponse:
-    return _act(request, pk, lambda run: lifecycle.run_again(run, Trigger.PAGE))
-
-
-@require_POST
-def retry(request: HttpRequest, pk: int) -> HttpResponse:
-    return _act(request, pk, lifecycle.retry_failed)
-
-
-def _act(request: HttpRequest, pk: int, action: Callable[[Run], Run | None]) -> HttpResponse:
-    """Go on to the run that the action makes, or else back to this one."""
     run = get_object_or_404(Run, pk=pk)
     try:
-        return redirect(action(run) or run)
+        return queue_and_open(request, lambda: lifecycle.run_again(run, Trigger.PAGE))
     except SyncError as error:
         messages.error(request, str(error))
         return redirect(run)

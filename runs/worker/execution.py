@@ -23,6 +23,7 @@ from jobs.remembering import remembering
 from runs.ending import conclusion, finish
 from runs.logs import LogWriter
 from runs.models import GOOD, PUBLISHED, Run, Status, TableRun, WindowMark
+from runs.periods import Periods
 from runs.windows import Windows
 from runs.worker.forking import ForkServer
 from runs.worker.launch import datax_script
@@ -64,7 +65,7 @@ def execute(run: Run) -> None:
 class _Execution:
     def __init__(self, run: Run, log: LogWriter, pulse: Pulse) -> None:
         self.run, self.job, self.log, self.pulse = run, run.job, log, pulse
-        self.windows = Windows(run)
+        self.windows, self.periods = Windows(run), Periods(run.job)
         # A datasource that was found not to answer, and what it said.
         self.outage: tuple[Datasource, SyncError] | None = None
 
@@ -150,7 +151,19 @@ class _Execution:
             message = _("Finished: %(written)d rows written, %(rejected)d rejected.") % counts
             self.log.say(message, "WARN" if table.rows_rejected else "INFO")
         table.progress, table.finished_at, table.log_end = 1, timezone.now(), self.log.length
-        patiently(lambda: _save_ending(steps, mark))
+        patiently(lambda: self._save_ending(steps, mark))
+
+    @transaction.atomic
+    def _save_ending(self, steps: Steps, mark: WindowMark | None) -> None:
+        table = steps.table
+        steps.ledger.save(table, *_ENDING)
+        # A run that has shown no value has no window and no date.
+        if table.status not in PUBLISHED or not self.run.shown_parameters:
+            return
+        if not table.mapping_id or TableMapping.objects.filter(pk=table.mapping_id).exists():
+            self.periods.record(self.run, table.mapping_id, mark.time if mark else None)
+            if mark:
+                mark.save()
 
     def _halt_for(self, error: Exception) -> Halt:
         if isinstance(error, StoppedError):
@@ -187,13 +200,6 @@ class _Execution:
         if values.keys() - run.shown_parameters.keys():
             run.shown_parameters = masked_values(self.job, values) | run.shown_parameters
             Run.objects.filter(pk=run.pk).update(shown_parameters=run.shown_parameters)
-
-
-@transaction.atomic
-def _save_ending(steps: Steps, mark: WindowMark | None) -> None:
-    steps.ledger.save(steps.table, *_ENDING)
-    if mark and (not mark.mapping_id or TableMapping.objects.filter(pk=mark.mapping_id).exists()):
-        mark.save()
 
 
 def _explain(error: Exception, log: LogWriter) -> tuple[str, bool]:

@@ -9,7 +9,13 @@ const IDLE_PAUSE = 5000;
 
 let leaving = false;
 // The Back button can bring this page back as it was left.
-addEventListener("pageshow", () => (leaving = false));
+addEventListener("pageshow", () => {
+  leaving = false;
+  // What is asked for after coming back is a new request.
+  for (const key of document.getElementsByName("idempotency_key")) {
+    key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  }
+});
 
 // Gives the server's new version of the element, or nothing if the browser is sent elsewhere.
 async function fetchElement(element, url, options = {}) {

@@ -35,9 +35,9 @@ def test_only_the_failed_tables_are_retried(signed_in, make_job, run_job, work, 
     run = run_job(make_job(tables=["orders", "later"]))
     text = text_of(signed_in.get(run.get_absolute_url()))
     assert "Succeeded 1 Failed 1" in text
-    assert "Retry failed tables" in text
+    assert "Run again copies only the tables that did not succeed" in text
     shop.execute("create table later (id integer primary key)")
-    press(signed_in, f"/runs/{run.pk}/retry/")
+    press(signed_in, f"/runs/{run.pk}/again/")
     (retry,) = work()
     assert list(retry.tables.values_list("name", "status")) == [("later → later", "succeeded")]
 

@@ -53,3 +53,9 @@ def work_aside(work):
 
     yield start
     join()
+
+
+@pytest.fixture
+def keyless_target(warehouse):
+    """With a key, rows that came twice would fail the run and not show."""
+    warehouse.execute("create table orders (id integer, item text, updated_at datetime)")

@@ -108,7 +108,7 @@ def test_a_run_by_hand_does_not_sit_out_a_back_off(make_stream, end_next):
     queue(job)
     end_next(Status.FAILED, transient=True)
     by_hand = queue(job)
-    assert (end_next().attempt, end_next()) == (2, by_hand)
+    assert (by_hand.attempt, end_next(), end_next()) == (2, by_hand, None)
 
 
 def fall_silent():

@@ -4,12 +4,14 @@ from functools import partial
 from typing import Any
 
 from django.core.management import CommandError
+from django.utils import timezone
 
 from common.commands import SiteCommand
 from common.outages import patiently
 from common.validation import valid_or_told
 from jobs.models import Job
 from runs import lifecycle
+from runs.idempotency import queue_once
 from runs.logs import read_log
 from runs.models import GOOD, Run, Status, Trigger
 from runs.serializers import RunRequestSerializer
@@ -26,27 +28,45 @@ class Command(SiteCommand):
         parser.add_argument("name", help="the job's name")
         parser.add_argument("--param", action="append", default=[], metavar="NAME=VALUE")
         parser.add_argument(
-            "--wait", action="store_true", help="follow the log, and exit 0 only on success"
+            "--key", default="", help="an idempotency key: with the same one, it queues no more"
+        )
+        parser.add_argument(
+            "--wait",
+            action="store_true",
+            help="follow the log, through any retries, and exit 0 only on success",
         )
 
-    def handle(self, *_args: str, name: str, param: list[str], wait: bool, **_options: Any) -> None:
+    def handle(
+        self, *_args: str, name: str, param: list[str], key: str, wait: bool, **_options: Any
+    ) -> None:
         job = Job.objects.filter(name=name).first()
         if job is None:
             raise CommandError(f"There is no job named {name!r}.")
-        run = lifecycle.queue_run(job, _values(param), Trigger.COMMAND)
-        self.stdout.write(f"Queued run {run.pk} of {job}.")
+        values, asked_at = _values(param), timezone.now()
+        (run,) = queue_once(
+            key,
+            f"run_job {job.pk}",
+            values,
+            lambda: [lifecycle.queue_run(job, values, Trigger.COMMAND)],
+        )
+        if run.queued_at < asked_at:
+            self.stdout.write(f"Run {run.pk} of {job} is for the same load, so no other is queued.")
+        else:
+            self.stdout.write(f"Queued run {run.pk} of {job}.")
         if not wait:
             return
         try:
             self._follow(run)
+            # A script that heard of a failure now would load again what the retry loads.
+            while retry := patiently(partial(getattr, run, "next_try")):
+                self.stderr.write(f"{_outcome(run)} Run {retry.pk} tries again.")
+                self._follow(run := retry)
         except KeyboardInterrupt:
             raise CommandError(
                 f"Run {run.pk} goes on; stop it on its page.", returncode=130
             ) from None
         if run.status not in GOOD:
-            if retry := job.runs.filter(queued_at__gte=run.queued_at, retry_of=run).first():
-                self.stderr.write(f"Run {retry.pk} is queued to try again.")
-            raise CommandError(f"{run.get_status_display()}. {run.cause}".strip())
+            raise CommandError(_outcome(run))
         figures = f"{run.rows_read} read, {run.rows_written} written, {run.rows_rejected} rejected"
         self.stdout.write(f"{run.get_status_display()}: {figures}.")
 
@@ -63,6 +83,10 @@ class Command(SiteCommand):
             if run.status == Status.QUEUED and time.monotonic() > hint_at:
                 self.stderr.write(waiting_for([run])[run.pk])
                 hint_at = float("inf")
+
+
+def _outcome(run: Run) -> str:
+    return f"{run.get_status_display()}. {run.cause}".strip()
 
 
 def _values(pairs: list[str]) -> dict[str, str]:

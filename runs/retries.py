@@ -1,0 +1,114 @@
+"""A run and its retries are one load, which nobody's request should make twice.
+
+Everything here is called inside the queue's lock.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from jobs.models import JobKind
+from runs.loads import Loads
+from runs.models import ACTIVE, BY_HAND, GOOD, PUBLISHED, Run, Status, TableRun
+
+_KEPT = (
+    *("trigger", "requested_by", "sealed_parameters", "shown_parameters", "scheduled_for"),
+    *("window_start", "end_id", "only_tables", "cursor_range", "whole"),
+)
+_MOST_COMPARED = 1000
+
+
+def retry_of(run: Run) -> Run | None:
+    """An unsaved run for the same time and the tables that did not succeed, if any is left."""
+    retry = _next_try(run)
+    if run.job.kind == JobKind.FORM and run.tables.exists():
+        owed = run.tables.exclude(status__in=GOOD).exclude(mapping=None)
+        retry.only_tables = list(owed.values_list("mapping", flat=True))
+        return retry if retry.only_tables else None
+    return retry
+
+
+def rest_of(run: Run) -> Run | None:
+    """Its retry as a person asks for it, which also takes the tables that an edit has added."""
+    retry = retry_of(run)
+    if not (run.whole and run.job.kind == JobKind.FORM):
+        return retry
+    loads = Loads(run.job)
+    loaded = TableRun.objects.filter(run__in=list(_tries(run)), status__in=GOOD)
+    left = loads.tables.difference(loaded.values_list("mapping", flat=True))
+    if not (left := left | (loads.tables_of(retry) if retry else set())):
+        return None
+    retry = retry or _next_try(run)
+    loads.narrow(retry, left)
+    return retry
+
+
+def later_load(retry: Run) -> Run | None:
+    """A run that has appended, or will append, the rows that this unsaved retry is for."""
+    assert retry.retry_of
+    loads, since = Loads(retry.job), retry.retry_of.queued_at
+    if not any(loads.appends(table, retry) for table in loads.tables_of(retry)):
+        return None
+    later = retry.job.runs.filter(status__in=(*ACTIVE, *PUBLISHED), queued_at__gt=since)
+    for run in later.order_by("queued_at")[:_MOST_COMPARED]:
+        if loads.doubled_by(retry, run) and loads.tables_of(retry) <= loads.scope_of(run):
+            return run
+    return None
+
+
+def join_retries(runs: Sequence[Run]) -> list[Run]:
+    """Each unsaved run, or in its place the retry under way whose rows it would append again."""
+    under_way = defaultdict(list)
+    active = Run.objects.filter(status__in=ACTIVE, job__in={run.job_id for run in runs})
+    for retry in active.exclude(retry_of=None):
+        under_way[retry.job_id].append(retry)
+    return [
+        next((retry for retry in under_way[run.job_id] if _join(run, retry)), run) for run in runs
+    ]
+
+
+def save_retry(retry: Run) -> None:
+    """Someone may have asked for the same load while the run still seemed alive: that is it."""
+    asked = retry.job.runs.filter(status=Status.QUEUED, trigger__in=BY_HAND, retry_of=None)
+    for run in asked.order_by("pk"):
+        if _widen(retry, run):
+            run.retry_of, run.attempt, run.whole = retry.retry_of, retry.attempt, retry.whole
+            run.only_tables = retry.only_tables
+            run.save(update_fields=["retry_of", "attempt", "whole", "only_tables"])
+            return
+    retry.save()
+
+
+def _join(run: Run, retry: Run) -> bool:
+    if not _widen(retry, run):
+        return False
+    waiting = Run.objects.filter(pk=retry.pk, status=Status.QUEUED)
+    waiting.update(only_tables=retry.only_tables, whole=retry.whole)
+    retry.refresh_from_db(fields=["only_tables", "whole"])
+    return True
+
+
+def _widen(retry: Run, run: Run) -> bool:
+    """If `run` would double the retry's load, give the retry those tables that it would not."""
+    loads = Loads(run.job)
+    asked, owed, doubled = (
+        loads.tables_of(run),
+        loads.tables_of(retry),
+        loads.doubled_by(run, retry),
+    )
+    if not (doubled and asked & owed):
+        return False
+    loads.narrow(retry, owed | (asked - doubled))
+    retry.whole |= run.whole
+    return True
+
+
+def _next_try(run: Run) -> Run:
+    kept = {name: getattr(run, name) for name in _KEPT}
+    return Run(job=run.job, engine=run.job.engine, retry_of=run, attempt=run.attempt + 1, **kept)
+
+
+def _tries(run: Run | None) -> Iterator[int]:
+    """The ids of this try and of those before it."""
+    while run:
+        yield run.pk
+        run = Run.objects.filter(pk=run.retry_of_id).first() if run.retry_of_id else None
