@@ -44,11 +44,14 @@ class Tick:
 def create_sources(source: Database, names: list[str]) -> None:
     rows = f"select n, md5(n::text), n, '2025-01-01' from generate_series(1, {_ROWS}) n"
     source.execute(
+        "create extension if not exists moddatetime",
         *(
             f"create table {name} ({_COLUMNS} timestamp); create index on {name} (updated_at);"
+            f"create trigger stamp before update on {name}"
+            " for each row execute function moddatetime(updated_at);"
             f"insert into {name} {rows}"
             for name in names
-        )
+        ),
     )
 
 

@@ -15,6 +15,7 @@ from engine.errors import SyncError
 from engine.jobfile import parse_job
 from engine.schema import Table
 from jobs import raw
+from jobs.cursors import cursor_doubts
 from jobs.dependencies import in_cycles, layers
 from jobs.models import ColumnMapping, Engine, Job, TableMapping
 from jobs.models.tables import with_columns
@@ -149,8 +150,9 @@ def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Rep
         try:
             comparison = planner.compare(table, columns)
             if table.cursor:
-                cursor = (comparison.plan.read, table.cursor, table.look_back)
-                found = checks.cursor_findings(planner.source, *cursor)
+                cursor = (planner.source, comparison.plan.read, table.cursor)
+                found = checks.cursor_findings(*cursor, table.look_back)
+                found += cursor_doubts(*cursor, table.mode)
                 report.findings += adopt(found, str(table))
             if settings.DATAX_HOME and not job.engine:
                 report.hazards += adopt(checks.datax_hazards(*ends, comparison.plan), str(table))

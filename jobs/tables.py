@@ -1,6 +1,5 @@
 """Many tables at once: choosing them by pattern, and suggesting how to copy each."""
 
-import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
@@ -8,12 +7,11 @@ from typing import Any
 from engine.connectors.base import Connector
 from engine.connectors.sql.database import STAGING_PREFIX
 from engine.planning import suggest_split_key
-from engine.schema import Kind, Table, TableName
+from engine.schema import TableName
+from jobs.cursors import suggest_cursor
 from jobs.models import Mode
 
 MAX_TABLES = 2000
-
-_CHANGED = re.compile(r"updat|modif|chang|mtime|last_?edit", re.IGNORECASE)
 
 
 def matching_tables(
@@ -49,7 +47,7 @@ def suggest_tables(
         table = source.describe(TableName(name, source_schema)) if source.speaks_sql else None
         upserts = table and table.sure_keys and (not target or Mode.UPSERT.value in target.modes)
         chosen = mode or (Mode.UPSERT.value if upserts else Mode.REPLACE.value)
-        cursor = suggest_cursor(table, chosen) if table and suggest_cursors else ""
+        cursor = suggest_cursor(source, table, chosen) if table and suggest_cursors else ""
         goal = f"{target_prefix}{name}{target_suffix}"
         entries.append(
             {
@@ -63,23 +61,6 @@ def suggest_tables(
             }
         )
     return entries
-
-
-def suggest_cursor(table: Table, mode: str = Mode.UPSERT) -> str:
-    """The time of a row's last change, or for an append the key that counts itself.
-
-    An id would hide every update from an upsert, and a time would append a changed row again.
-    """
-    if mode == Mode.APPEND:
-        key = table.column(suggest_split_key(table)) if len(table.primary_key) == 1 else None
-        return key.name if key and (key.counts_itself or key.has_default) else ""
-    times = [
-        column.name
-        for column in table.columns
-        if column.type.kind in (Kind.DATETIME, Kind.INSTANT) and _CHANGED.search(column.name)
-    ]
-    best = max(times, key=table.indexed.__contains__, default="")
-    return best if mode == Mode.UPSERT else ""
 
 
 def _matches(name: str, patterns: str) -> bool:

@@ -18,6 +18,7 @@ from jobs.builder.columns import reconcile
 from jobs.builder.draft import Draft, column_spec, suggest, table_spec
 from jobs.builder.picker import Picker
 from jobs.checking import Finding, adopt, missing_plugins
+from jobs.cursors import suggest_cursor
 from jobs.export import portable_job
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
 from jobs.planning import Planner, planning
@@ -43,6 +44,7 @@ class Look:
         self.source_table: Table | None = None
         self.source_columns: tuple[Column, ...] | None = None
         self.cursors: list[str] = []
+        self.suggested_cursor = ""
         self.target_table: Table | None = None
         # By column, of the target as it is or as it will be made.
         self.target_types: dict[str, str] | None = None
@@ -134,6 +136,10 @@ class Look:
         # What was saved or picked is a choice, even if it is the one that would be suggested.
         if "by_name" not in table:
             suggest(table, "mode", self._safest_mode(planner).value)
+        if self.source_table:
+            with _beside(self.table_errors, "cursor"):
+                mode = table["mode"]
+                self.suggested_cursor = suggest_cursor(planner.source, self.source_table, mode)
         if self.draft.is_new:
             suggest(self.draft.settings, "name", self._free_name(mapping.target_table))
         self._plan(planner, self._mapping_so_far())

@@ -18,7 +18,6 @@ from jobs.masking import masked_json
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
 from jobs.setting_groups import FORM_SETTINGS
 from jobs.table_serializers import TABLE_SETTINGS
-from jobs.tables import suggest_cursor
 
 _ADVANCED = {"engine", "jvm_memory", *FORM_SETTINGS} - {"source", "target"}
 _MOST_LISTED = 50
@@ -97,8 +96,7 @@ class BuilderPage(BasicsPage):
         return fields
 
     def _cursors(self) -> list[tuple[str, str]]:
-        source = self.look.source_table
-        best = suggest_cursor(source, self.draft.table["mode"]) if source else ""
+        best = self.look.suggested_cursor
         first = [(best, _("%(column)s (suggested)") % {"column": best})] if best else []
         return first + [(name, name) for name in self.look.cursors if name != best]
 

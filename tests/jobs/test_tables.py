@@ -16,6 +16,9 @@ def schema(postgresql):
         "create table order_log (line text, updated_at timestamp)",
         "create table order_tmp (id int)",
         "create table users (id int primary key)",
+        "create extension moddatetime",
+        "create trigger stamp before update on orders"
+        " for each row execute function moddatetime(updated_at)",
     )
     return postgresql
 

@@ -14,7 +14,14 @@ def edit(client, job):
     return Form(client, f"/jobs/{job.pk}/edit/")
 
 
-def test_a_table_with_a_key_is_suggested_as_an_upsert_into_a_new_table(start):
+STAMP = (
+    "create trigger stamp after update on orders"
+    " begin update orders set updated_at = current_timestamp where id = new.id; end"
+)
+
+
+def test_a_table_with_a_key_is_suggested_as_an_upsert_into_a_new_table(start, shop):
+    shop.execute(STAMP)
     form = start()
     suggested = {name: form.values[f"t-{name}"] for name in ("target_table", "mode", "split_key")}
     assert suggested == {"target_table": "orders", "mode": "upsert", "split_key": "id"}
@@ -132,6 +139,7 @@ def test_the_download_has_no_secret_and_runs_as_it_is(start, postgresql, engine,
 
 
 def test_many_tables_by_pattern_and_by_tick(start, shop):
+    shop.execute(STAMP)
     shop.execute(*(f"create table {name} (n int)" for name in ("order_notes", "orders_old", "z")))
     form = start(table="").send("pick").fill({"pick-pattern": "order", "pick-exclude": "*_old"})
     assert {name for name in form.values if name.startswith("tick-")} == {

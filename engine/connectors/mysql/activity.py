@@ -1,13 +1,24 @@
-"""What MySQL and MariaDB show of other sessions' open transactions."""
+"""What MySQL and MariaDB show of other sessions' open transactions, and of row stamps."""
 
 import re
 
 from engine.connectors.sql.database import Database, OpenTransactions
+from engine.connectors.sql.stamps import assigned_columns
 from engine.errors import unless_refused
+from engine.schema import Table
 
 _REPLICATED = """
 SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'wsrep_on') AND Value <> 'OFF'
   OR Variable_name = 'group_replication_group_name' AND Value <> ''
+"""
+_ON_UPDATE = """
+SELECT column_name FROM information_schema.columns
+WHERE table_schema = %s AND table_name = %s AND LOCATE('on update', LOWER(extra))
+"""
+_TRIGGERS = """
+SELECT action_statement FROM information_schema.triggers
+WHERE event_object_schema = %s AND event_object_table = %s
+  AND event_manipulation = 'UPDATE' AND action_timing = 'BEFORE'
 """
 _READS = re.compile(r"\s*(?:/\*.*?\*/\s*)*\(*\s*(?:select|show)\b", re.I | re.S)
 _TRANSACTION = re.compile(r"^---TRANSACTION ([^,\n]+), ACTIVE (?:\(PREPARED\) )?(\d+) sec", re.M)
@@ -18,6 +29,13 @@ def open_transactions(database: Database) -> OpenTransactions | None:
     with unless_refused():
         return _listed(database)
     return None
+
+
+def stamped_columns(database: Database, table: Table) -> set[str]:
+    place = table.name.schema, table.name.name
+    triggers = [body or "" for (body,) in database.execute(_TRIGGERS, *place)]
+    declared = {name for (name,) in database.execute(_ON_UPDATE, *place)}
+    return declared | assigned_columns(table, triggers)
 
 
 def _listed(database: Database) -> OpenTransactions | None:

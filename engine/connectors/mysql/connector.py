@@ -234,6 +234,9 @@ class MySQL(DataxServer):
         soon = "FROM_UNIXTIME(UNIX_TIMESTAMP() + 3601) - INTERVAL 1 HOUR"
         return f"LEAST(NOW(6), {soon})" if column.type.is_dated else ""
 
+    def stamped_columns(self, table: Table) -> set[str]:
+        return activity.stamped_columns(self, table)
+
     def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
         return activity.open_transactions(self)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Self
 
 from engine.connectors.base import Plugin
-from engine.connectors.oracle import catalog, types
+from engine.connectors.oracle import activity, catalog, types
 from engine.connectors.oracle.session import Session
 from engine.connectors.sql.database import OpenTransactions, no_columns
 from engine.connectors.sql.datax import LOSES_CHARACTERS
@@ -152,8 +152,11 @@ class Oracle(Session):
         clocks = {Kind.DATETIME: "SYSDATE", Kind.INSTANT: "SYSTIMESTAMP"}
         return clocks.get(column.type.kind, "")
 
+    def stamped_columns(self, table: Table) -> set[str]:
+        return activity.stamped_columns(self, table)
+
     def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
-        return catalog.open_transactions(self)
+        return activity.open_transactions(self)
 
     # Writing
 

@@ -1,8 +1,10 @@
-"""What PostgreSQL shows of other sessions' open transactions."""
+"""What PostgreSQL shows of other sessions' open transactions, and of how rows are stamped."""
 
 import math
 
 from engine.connectors.sql.database import Database, OpenTransactions
+from engine.connectors.sql.stamps import assigned_columns
+from engine.schema import Table
 
 # The name that a session takes while it only reads, so that no increment waits for it.
 READER = "syncdeck reader"
@@ -23,6 +25,11 @@ WHERE l.locktype = 'virtualxid' AND l.virtualxid = l.virtualtransaction
   AND a.datname = current_database() AND a.usesysid IS NOT NULL AND a.pid <> pg_backend_pid()
   AND a.application_name NOT IN (%s, 'pg_dump')
 """
+# The bits are those of BEFORE UPDATE FOR EACH ROW.
+_TRIGGERS = """
+SELECT p.proname, p.prosrc, t.tgargs FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
+WHERE t.tgrelid = to_regclass(%s) AND t.tgtype & 19 = 19 AND t.tgenabled <> 'D'
+"""
 
 
 def open_transactions(database: Database) -> OpenTransactions | None:
@@ -31,3 +38,14 @@ def open_transactions(database: Database) -> OpenTransactions | None:
     is_replica, prepared = database.execute(_STATE)[0]
     # A prepared transaction no longer tells when it began.
     return None if is_replica else dict(running) | dict.fromkeys(prepared, math.inf)
+
+
+def stamped_columns(database: Database, table: Table) -> set[str]:
+    triggers = database.execute(_TRIGGERS, database.qualified(table.name))
+    # That extension's function is written in C, and is told its column.
+    named = {
+        bytes(argument).rstrip(b"\0").decode(errors="replace")
+        for function, _body, argument in triggers
+        if function == "moddatetime"
+    }
+    return named | assigned_columns(table, [body for _function, body, _argument in triggers])

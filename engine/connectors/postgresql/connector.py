@@ -218,6 +218,9 @@ class PostgreSQL(DataxServer):
         # In the hour before the clocks go back, wall times that have passed will come again.
         return "LEAST(localtimestamp, (now() + '1 hour')::timestamp - interval '1 hour')"
 
+    def stamped_columns(self, table: Table) -> set[str]:
+        return activity.stamped_columns(self, table)
+
     def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
         return activity.open_transactions(self)
 

@@ -225,6 +225,10 @@ class Database(Connector):
         """Others' transactions that may yet commit rows; None if they cannot all be seen."""
         return None
 
+    def stamped_columns(self, table: Table) -> set[str]:  # noqa: ARG002
+        """The columns that the database itself sets whenever a row is updated."""
+        return set()
+
     def visible_transactions(self, query: str) -> OpenTransactions | None:
         """`query` gives each one's id and its age in seconds, if the user has the right."""
         with unless_refused():

@@ -18,7 +18,7 @@ from engine.connectors.sql.database import (
     OrphanError,
     RowError,
 )
-from engine.connectors.sqlite import types
+from engine.connectors.sqlite import activity, types
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -202,6 +202,9 @@ class SQLite(SqlConnector):
         if not column.type.is_dated:
             return ""
         return "max(datetime('now', '+1 second'), datetime('now', 'localtime', '+1 second'))"
+
+    def stamped_columns(self, table: Table) -> set[str]:
+        return activity.stamped_columns(self, table)
 
     def open_transactions(self, cursor: Column) -> OpenTransactions:  # noqa: ARG002
         # There is one writer at a time, so rows are committed in the order of their stamps.

@@ -8,7 +8,7 @@ from engine.connectors.base import Plugin
 from engine.connectors.sql.database import OpenTransactions
 from engine.connectors.sql.datax import LOSES_CHARACTERS
 from engine.connectors.sql.statements import name_parts, single_query, starts_with
-from engine.connectors.sqlserver import catalog, tsql, types
+from engine.connectors.sqlserver import activity, catalog, tsql, types
 from engine.connectors.sqlserver.session import Session
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -152,6 +152,9 @@ class SqlServer(Session):
         if column.type.kind is Kind.INSTANT:
             return "SYSDATETIMEOFFSET()"
         return "SYSDATETIME()" if column.type.is_dated else ""
+
+    def stamped_columns(self, table: Table) -> set[str]:
+        return activity.stamped_columns(self, table)
 
     def open_transactions(self, cursor: Column) -> OpenTransactions | None:
         if self.execute(catalog.IS_REPLICA):

@@ -1,0 +1,33 @@
+"""What Oracle shows of other sessions' work, and of how a table's rows are stamped."""
+
+from engine.connectors.oracle import catalog
+from engine.connectors.sql.database import Database, OpenTransactions
+from engine.connectors.sql.stamps import assigned_columns
+from engine.schema import Table
+
+# SYSDATE is fixed when a statement starts, but it has a transaction only from its first write.
+# The commands are INSERT, UPDATE, PL/SQL, CALL and MERGE.
+STATEMENTS = """
+SELECT inst_id || ' ' || sid || ' ' || sql_exec_id,
+       CEIL((SYSDATE - sql_exec_start) * 86400) + 1
+FROM gv$session
+WHERE status = 'ACTIVE' AND type = 'USER' AND sql_exec_start IS NOT NULL
+  AND command IN (2, 6, 47, 170, 189)
+"""
+TRIGGERS = """
+SELECT trigger_body FROM all_triggers
+WHERE table_owner = :owner AND table_name = :name AND status = 'ENABLED'
+  AND triggering_event LIKE '%UPDATE%'
+"""
+
+
+def open_transactions(database: Database) -> OpenTransactions | None:
+    # Statements first, so that one which ends in between is seen by its transaction.
+    statements = database.visible_transactions(STATEMENTS)
+    transactions = catalog.open_transactions(database)
+    return None if statements is None or transactions is None else statements | transactions
+
+
+def stamped_columns(database: Database, table: Table) -> set[str]:
+    triggers = database.execute(TRIGGERS, table.name.schema, table.name.name)
+    return assigned_columns(table, [body or "" for (body,) in triggers])

@@ -1,0 +1,26 @@
+"""What SQL Server shows of how a table's rows are stamped."""
+
+from engine.connectors.sql.database import Database
+from engine.connectors.sql.stamps import assigned_columns
+from engine.connectors.sqlserver.types import ROWVERSION
+from engine.schema import Table
+
+# A definition is NULL to a user without VIEW DEFINITION.
+TRIGGERS = """
+SELECT OBJECT_DEFINITION(object_id) FROM sys.triggers
+WHERE parent_id = OBJECT_ID(%s) AND is_disabled = 0
+  AND OBJECTPROPERTY(object_id, 'ExecIsUpdateTrigger') = 1
+"""
+# The start of a temporal table's period.
+ROW_START = """
+SELECT name FROM sys.columns
+WHERE object_id = OBJECT_ID(%s) AND COLUMNPROPERTY(object_id, name, 'GeneratedAlwaysType') = 1
+"""
+
+
+def stamped_columns(database: Database, table: Table) -> set[str]:
+    name = database.qualified(table.name)
+    versions = {column.name for column in table.columns if column.type.name == ROWVERSION}
+    starts = {column for (column,) in database.execute(ROW_START, name)}
+    triggers = [body or "" for (body,) in database.execute(TRIGGERS, name)]
+    return versions | starts | assigned_columns(table, triggers)
