@@ -24,6 +24,8 @@ class Comparison:
     target_table: Table | None
     # Source columns that are neither copied nor left out on purpose.
     unmapped: list[str]
+    # Newly mapped columns that the target lacks. The plan is without them until they are added.
+    to_add: list[ColumnMapping]
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,12 @@ class Planner:
             raise SyncError(message % {"names": ", ".join(vanished)})
         known = {column.source for column in columns if column.origin == Origin.COLUMN}
         unmapped = [name for name in names if name not in known]
-        return Comparison(self.copy_plan(table, columns), target_table, unmapped)
+        to_add, present = list[ColumnMapping](), list[ColumnMapping]()
+        for column in columns:
+            is_new = column.origin == Origin.COLUMN and column.source in table.columns_to_add
+            is_lacking = is_new and target_table and not target_table.column(column.target)
+            (to_add if is_lacking else present).append(column)
+        return Comparison(self.copy_plan(table, present), target_table, unmapped, to_add)
 
     def _selected(self, column: ColumnMapping) -> plans.Selected:
         value = column.source if column.origin == Origin.COLUMN else self._fill(column.source)

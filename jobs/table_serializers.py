@@ -1,7 +1,7 @@
 """The validation and the saving of a job's tables and columns."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -28,7 +28,8 @@ TABLE_SETTINGS = (
     *("where", "mode", "key", "split_key"),
     *("cursor", "look_back", "pre_sql", "post_sql"),
 )
-_SAVED = (*TABLE_SETTINGS, "position", "new_columns", "matched_columns")
+_SAVED = (*TABLE_SETTINGS, "position", "new_columns", "columns_to_add", "matched_columns")
+_same_ends = attrgetter(*TABLE_NAMES, "query")
 _VERBATIM = {"trim_whitespace": False}
 _LOOK_BACK_HELP = format_lazy(
     gettext_lazy(
@@ -173,9 +174,13 @@ def save_tables(job: Job, tables: Sequence[dict[str, Any]]) -> None:
         for index, table in enumerate(wanted):
             if known[index] is None and (ids := alike[likeness(table)]):
                 known[index] = spare.pop(ids.pop(0))
-    ColumnMapping.objects.filter(table__job=job).delete()
+    saved_columns, copied = ColumnMapping.objects.filter(table__job=job), defaultdict(set)
+    for pk, source in saved_columns.exclude(target="").values_list("table", "source"):
+        copied[pk].add(source)
+    saved_columns.delete()
     columns, new = [], []
     for table, given, old in zip(wanted, tables, known, strict=True):
+        _note_new_columns(table, given.get("columns", []), old, copied[old.pk] if old else set())
         if old:
             table.pk = old.pk
             if changed := [name for name in _SAVED if getattr(table, name) != getattr(old, name)]:
@@ -189,3 +194,32 @@ def save_tables(job: Job, tables: Sequence[dict[str, Any]]) -> None:
     job.tables.filter(pk__in=spare).delete()
     TableMapping.objects.bulk_create(new)
     ColumnMapping.objects.bulk_create(columns)
+
+
+def is_added(
+    name: str, copied_before: Collection[str], reported: Collection[str], add_new_columns: bool
+) -> bool:
+    """Whether a run adds this mapped source column to a target that lacks it.
+
+    Only a new one is: another has a mistyped target, or one that somebody has dropped or renamed.
+    """
+    return name in reported or (add_new_columns and name not in copied_before)
+
+
+def _note_new_columns(
+    table: TableMapping,
+    columns: Sequence[Mapping[str, Any]],
+    old: TableMapping | None,
+    copied_before: Collection[str],
+) -> None:
+    reported = old.new_columns + old.columns_to_add if old else []
+    listed = [column for column in columns if column["origin"] == Origin.COLUMN]
+    table.columns_to_add = [
+        column["source"]
+        for column in listed
+        if column["target"]
+        and is_added(column["source"], copied_before, reported, table.job.add_new_columns)
+    ]
+    if old and _same_ends(old) == _same_ends(table):
+        decided = {column["source"] for column in listed}
+        table.new_columns = [name for name in old.new_columns if name not in decided]

@@ -15,7 +15,8 @@ from common.validation import sentences
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.builder import timing
-from jobs.builder.parameters import ParameterRow, parameter_rows, typed_parameters
+from jobs.builder.choices import Values
+from jobs.builder.parameters import ParameterRow, kept_parameters, parameter_rows, typed_parameters
 from jobs.models import Job, Schedule
 from jobs.parameters import shown_defaults
 from jobs.schedules import ScheduleSerializer
@@ -24,8 +25,6 @@ from jobs.setting_groups import RUN_SETTINGS, WINDOW_SETTINGS
 from jobs.variables import IDS, Value, Variables, preview_values, values_of, variables_in
 from teams.access import home_project, projects, visible
 from teams.models import Project, Role
-
-Values = dict[str, Any]
 
 _SHARED = ("name", "description", "project", *RUN_SETTINGS, *WINDOW_SETTINGS)
 _TIMES = {Value.START_TIME.value, Value.END_TIME.value}
@@ -87,7 +86,7 @@ class Basics:
 
     def spec(self) -> Values:
         """As `JobSerializer` takes it."""
-        spec = {name: value for name, value in self.settings.items() if name != "suggested"}
+        spec = {name: value for name, value in self.settings.items() if name != "chosen"}
         if not spec["project"]:
             del spec["project"]
         return spec | {
@@ -213,6 +212,15 @@ class BasicsPage:
             examples=self.values,
             errors=errors if isinstance(errors, Mapping) else {},
         )
+
+    @property
+    def undrawn(self) -> dict[str, str]:
+        """What was typed into controls that are not on the page now, for when they are back."""
+        of_parameters = (control for row in self.parameters for control in row.controls)
+        drawn = {control.name for control in (*self.schedule_controls, *of_parameters)}
+        typed = timing.schedule_fields(self.basics.schedule)
+        typed |= kept_parameters(self.basics.form, self.parameters)
+        return {name: text for name, text in typed.items() if name not in drawn}
 
     @property
     def windows(self) -> dict[str, bool]:

@@ -1,6 +1,6 @@
-"""The column mapping of the open table: kept in step with both schemas, and drawn."""
+"""The column mapping of the open table, as it is drawn."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -8,12 +8,11 @@ from rest_framework.exceptions import ValidationError
 
 from common.controls import Control
 from common.validation import sentences
-from engine.schema import Column, Table
+from engine.schema import Column
 from engine.transformers import TRANSFORMERS
-from jobs.builder.basics import Values
-from jobs.builder.draft import column_spec, is_untouched, new_column, suggest
+from jobs.builder.choices import Values
+from jobs.builder.draft_columns import column_spec, is_untouched
 from jobs.models import Origin
-from jobs.planning import match_by_name
 from jobs.table_serializers import ColumnSerializer
 
 
@@ -29,6 +28,8 @@ class Row:
     # For each transformer, the control of its name and then those of its arguments.
     transforms: list[list[Control]]
     errors: list[str] = field(default_factory=list)
+    # The target lacks it, and the next run adds it.
+    is_added: bool = False
 
     @property
     def label(self) -> str:
@@ -36,31 +37,15 @@ class Row:
         return str(self.column["source"] if origin == Origin.COLUMN else origin.label)
 
 
-def reconcile(
-    table: Values, source: Sequence[Column], target: Table | None, usual_name: Callable[[str], str]
-) -> None:
-    """Follow the source's columns and match them by name, without undoing what the user chose."""
-    names = [column.name for column in source]
-    columns = [item for item in table["columns"] if item["source"] in names or _stays(item)]
-    known = {column["source"] for column in columns if column["origin"] == Origin.COLUMN}
-    columns += [new_column(Origin.COLUMN.value, name) for name in names if name not in known]
-    matches = match_by_name(names, target) if target else {name: usual_name(name) for name in names}
-    chosen = {column["target"] for column in columns if not _follows(column)}
-    for column in columns:
-        if column["origin"] == Origin.COLUMN:
-            match = matches.get(column["source"], "")
-            suggest(column, "target", "" if match in chosen and _follows(column) else match)
-    table["columns"] = columns
-
-
 def draw_rows(
     table: Values,
     source: Sequence[Column] | None,
     target_types: Mapping[str, str] | None,
+    added: Collection[str],
     *,
     strict: bool,
 ) -> list[Row]:
-    """`strict` also complains of what is not filled in yet."""
+    """A run adds the `added` source columns. `strict` also complains of what is not filled in."""
     source_types = {column.name: str(column.type) for column in source or ()}
     rows, validator = [], ColumnSerializer()
     for index, column in enumerate(table["columns"]):
@@ -80,7 +65,9 @@ def draw_rows(
         if row.vanished:
             row.errors.append(_("The source has no such column."))
         if target_types and name and name not in target_types:
-            row.errors.append(_("The target has no column %(name)s.") % {"name": name})
+            row.is_added = is_column and column["source"] in added
+            if not row.is_added:
+                row.errors.append(_("The target has no column %(name)s.") % {"name": name})
         rows.append(row)
     return rows
 
@@ -91,15 +78,6 @@ def _faults(validator: ColumnSerializer, column: Values) -> list[str]:
     except ValidationError as error:
         return sentences(error.detail)
     return []
-
-
-def _stays(column: Values) -> bool:
-    """Whether it outlives its source column, so that the user sees what has gone."""
-    return column["origin"] != Origin.COLUMN or bool(column["target"] and not is_untouched(column))
-
-
-def _follows(column: Values) -> bool:
-    return bool(column.get("suggested", {}).get("target") == column["target"])
 
 
 def _transform_controls(name: str, transform: Values) -> list[Control]:

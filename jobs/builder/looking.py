@@ -1,7 +1,7 @@
 """One look at a draft's source and target, which fills in the suggestions and the preview."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,14 +14,16 @@ from engine.connectors.base import Connector
 from engine.errors import SyncError
 from engine.planning import new_table, suggest_split_key
 from engine.schema import Column, Table, TableName
-from jobs.builder.columns import reconcile
-from jobs.builder.draft import Draft, column_spec, suggest, table_spec
+from jobs.builder.choices import suggest
+from jobs.builder.draft import Draft
+from jobs.builder.draft_columns import column_spec, follow_source, suggest_targets
+from jobs.builder.draft_tables import suggest_column, table_spec
 from jobs.builder.picker import Picker
 from jobs.checking import Finding, adopt, missing_plugins
 from jobs.cursors import suggest_cursor
 from jobs.export import portable_job
-from jobs.models import ColumnMapping, Job, Mode, TableMapping
-from jobs.planning import Planner, planning
+from jobs.models import ColumnMapping, Job, Mode, Origin, TableMapping
+from jobs.planning import Planner, match_by_name, planning
 from jobs.table_serializers import TABLE_SETTINGS, TableSerializer
 from jobs.tables import suggest_tables
 from jobs.variables import Value
@@ -79,6 +81,8 @@ class Look:
             schemas = connector.schemas()
         self.catalogs[end] = (schemas, [])
         name, picker = f"{end}_schema", self.draft.picker
+        if end in self.draft.carried_schemas and self.draft.table[name] not in schemas[1:]:
+            self.draft.table[name] = ""
         schema = picker.values[name] if picker else getattr(self._mapping_so_far(), name)
         if "$" not in schema:
             with _beside(self.table_errors, name):
@@ -117,7 +121,12 @@ class Look:
         table, mapping = self.draft.table, self._mapping_so_far()
         if not (mapping.query or mapping.source_table):
             return
-        columns = self._read_source(planner, mapping)
+        names = [column.name for column in self._read_source(planner, mapping)]
+        follow_source(table, self.draft.place, names)
+        suggest_column(table, "cursor", "", self.draft.place, names)
+        if self.source_table:
+            best = suggest_split_key(self.source_table) if planner.source.speaks_sql else ""
+            suggest_column(table, "split_key", best, self.draft.place, names)
         if mapping.source_table:
             name = _stem(planner, mapping.source_table)
             name += "_copy" if self.job.source == self.job.target else ""
@@ -130,12 +139,10 @@ class Look:
             self.creates_target = self.target_table is None
         if self.target_table:
             self.target_types = {each.name: str(each.type) for each in self.target_table.columns}
-        reconcile(table, columns, self.target_table, planner.target.usual_name)
+        suggest_targets(table["columns"], self._matches(planner, names))
         if not mapping.target_table:
             return
-        # What was saved or picked is a choice, even if it is the one that would be suggested.
-        if "by_name" not in table:
-            suggest(table, "mode", self._safest_mode(planner).value)
+        suggest(table, "mode", self._safest_mode(planner).value)
         if self.source_table:
             with _beside(self.table_errors, "cursor"):
                 mode = table["mode"]
@@ -143,6 +150,19 @@ class Look:
         if self.draft.is_new:
             suggest(self.draft.settings, "name", self._free_name(mapping.target_table))
         self._plan(planner, self._mapping_so_far())
+
+    def _matches(self, planner: Planner, names: Sequence[str]) -> dict[str, str]:
+        """The target to suggest for each source column; an empty one if it should not be copied."""
+        table, target = self.draft.table, self.target_table
+        usual = {name: planner.target.usual_name(name) for name in names}
+        matches = match_by_name(names, target) if target else usual
+        if self.job.add_new_columns:
+            matches = {name: name for name in names if target and not target.column(name)} | matches
+        elif table["saved_place"] == self.draft.place and not table["by_name"]:
+            # A column that the source has gained is not copied just because the job was opened.
+            saved = {column["source"] for column in table["columns"] if column["chosen"]}
+            matches = {name: match for name, match in matches.items() if name in saved}
+        return {name: matches.get(name, "") for name in names}
 
     def _name_partition(self, planner: Planner) -> None:
         """A partitioned target is written one partition at a time, which its name must give."""
@@ -174,8 +194,6 @@ class Look:
             with _beside(self.table_errors, blamed):
                 name = planner.read_plan(bare).table or TableName("")
                 self.source_table = planner.source.describe(name)
-            if planner.source.speaks_sql:
-                suggest(self.draft.table, "split_key", suggest_split_key(self.source_table))
             blamed = "where" if mapping.where else blamed
         with _beside(self.table_errors, blamed):
             self.source_columns = planner.source_columns(mapping)
@@ -186,7 +204,13 @@ class Look:
     def _safest_mode(self, planner: Planner) -> Mode:
         """An upsert can be run again, where an append would double rows or fail on the key."""
         keyed = self.target_table or self.source_table
-        copied = {column["target"] for column in self.draft.table["columns"]}
+        # A new table gets the source's key, under whatever names its columns are given.
+        side, columns = "target" if self.target_table else "source", self.draft.table["columns"]
+        copied = {
+            column[side]
+            for column in columns
+            if column["target"] and (self.target_table or column["origin"] == Origin.COLUMN)
+        }
         has_key = keyed and any(set(key) <= copied for key in keyed.sure_keys)
         return Mode.UPSERT if has_key and Mode.UPSERT.value in planner.target.modes else Mode.APPEND
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 from django.conf import settings as site
@@ -9,11 +10,14 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control, controls
 from common.validation import sentences
-from jobs.builder.basics import BasicsPage, Values
+from jobs.builder.basics import BasicsPage
+from jobs.builder.choices import Values, suggest
 from jobs.builder.columns import Row, draw_rows
-from jobs.builder.draft import Draft, suggest
+from jobs.builder.draft import Draft
+from jobs.builder.draft_tables import columns_to_add
 from jobs.builder.looking import Look
 from jobs.checking import Report, inspect
+from jobs.losses import losses
 from jobs.masking import masked_json
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
 from jobs.setting_groups import FORM_SETTINGS
@@ -28,6 +32,8 @@ class BuilderPage(BasicsPage):
         super().__init__(draft.basics, saved)
         self.draft = draft
         self.report: Report | None = None
+        # What a save would drop, while it waits for the user to confirm that.
+        self.losses: list[str] = []
         self._look_again()
 
     def _look_again(self) -> None:
@@ -58,6 +64,19 @@ class BuilderPage(BasicsPage):
         self.table_errors |= at_fault.get(self.draft.current, {})
         super().refuse(errors if at_fault else {"non_field_errors": tables, **errors})
 
+    def save_draft(self, confirmed: str) -> Job | None:
+        """`confirmed` is the `losses_digest` of what the user has agreed to drop."""
+        spec = self.draft.spec()
+        self.losses = losses(self.saved, spec["tables"]) if self.saved else []
+        if self.losses and confirmed != self.losses_digest:
+            return None
+        self.losses = []
+        return self.save(spec)
+
+    @property
+    def losses_digest(self) -> str:
+        return sha256("\n".join(self.losses).encode()).hexdigest()[:16]
+
     def check(self) -> None:
         if serializer := self.validated(self.draft.spec(named=True)):
             self.job.engine = serializer.validated_data["engine"]
@@ -65,6 +84,8 @@ class BuilderPage(BasicsPage):
                 (_mapping(table), [ColumnMapping(**column) for column in table["columns"]])
                 for table in serializer.validated_data["tables"]
             ]
+            for (mapping, _columns), table in zip(tables, self.draft.tables, strict=True):
+                mapping.columns_to_add = self._columns_to_add(table)
             self.report = inspect(self.job, tables)
 
     @property
@@ -117,7 +138,11 @@ class BuilderPage(BasicsPage):
     @cached_property
     def rows(self) -> list[Row]:
         source, target = self.look.source_columns, self.look.target_types
-        return draw_rows(self.draft.table, source, target, strict=self.refused)
+        added = self._columns_to_add(self.draft.table)
+        return draw_rows(self.draft.table, source, target, added, strict=self.refused)
+
+    def _columns_to_add(self, table: Values) -> list[str]:
+        return columns_to_add(table, add_new_columns=self.job.add_new_columns)
 
     @property
     def column_errors(self) -> list[str]:

@@ -1,6 +1,6 @@
 """One row for each parameter that a job's texts mention: a default, or a time or id."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +8,12 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control
 from common.validation import sentences
+from jobs.masking import MASK, is_secret_name
 from jobs.parameters import find_parameters
 from jobs.variables import IDS, Value, Variables
 
 _BLANK = {"offset": "", "format": ""}
+_SECRET_NAMES = "secret_parameters"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,21 @@ def typed_parameters(form: Mapping[str, str], text: str) -> tuple[dict[str, str]
         elif form.get(f"p-{name}"):
             defaults[name] = form[f"p-{name}"]
     return defaults, variables
+
+
+def kept_parameters(form: Mapping[str, str], rows: Sequence[ParameterRow]) -> dict[str, str]:
+    """The form's fields for any parameter, also for one whose name is being retyped.
+
+    A secret is never sent back, so only its mask is kept, and the names of those that are drawn.
+    """
+    secret, kept = form.get(_SECRET_NAMES, "").split(), {}
+    for field, text in form.items():
+        kind, _dash, name = field.partition("-")
+        is_secret = kind == "p" and text != MASK and (field in secret or is_secret_name(name))
+        if kind in ("v", "p", *_BLANK) and text and not is_secret:
+            kept[field] = text
+    drawn = (each.name for row in rows for each in row.controls if each.widget == "password")
+    return kept | {_SECRET_NAMES: " ".join(drawn)}
 
 
 def parameter_rows(

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 from django.utils.translation import gettext as _
 
 from common.controls import Control
 from engine.connectors.base import Connector
+from jobs.builder.choices import Values
 from jobs.models import Mode
 from jobs.tables import matching_tables
-
-Values = dict[str, Any]
 
 _PREFIX, _TICK = "pick-", "tick-"
 _SEARCH = ("source_schema", "pattern", "exclude")

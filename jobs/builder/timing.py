@@ -10,12 +10,11 @@ from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext as _
 
 from common.controls import Control, controls
+from jobs.builder.choices import Values
 from jobs.models import CatchUp, Job
 from jobs.schedules import PRESETS, ScheduleSerializer
 from jobs.timetable import preset_of
 from teams.access import visible
-
-Values = dict[str, Any]
 
 _PREFIX = "when-"
 _SUGGESTED_PARENTS = 50
@@ -42,6 +41,11 @@ def start_schedule(saved: Mapping[str, Any] | None) -> Values:
 
 def typed_schedule(form: Mapping[str, str]) -> Values:
     return {name: form.get(_PREFIX + name, text) for name, text in start_schedule(None).items()}
+
+
+def schedule_fields(values: Values) -> dict[str, str]:
+    """As a form posts them."""
+    return {_PREFIX + name: text for name, text in values.items()}
 
 
 def schedule_spec(values: Values) -> Values | None:

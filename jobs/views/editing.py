@@ -38,7 +38,8 @@ def build(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
     action = form.get("action", "")
     draft.act(action)
     page = BuilderPage(draft, job)
-    if action == "save" and not draft.picker and (saved := page.save(draft.spec())):
+    verb, _colon, confirmed = action.partition(":")
+    if verb == "save" and not draft.picker and (saved := page.save_draft(confirmed)):
         return after_saving(request, saved)
     if action == "check" and not draft.picker:
         page.check()

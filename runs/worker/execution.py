@@ -25,6 +25,7 @@ from runs.logs import LogWriter
 from runs.models import GOOD, PUBLISHED, Run, Status, TableRun, WindowMark
 from runs.periods import Periods
 from runs.windows import Windows
+from runs.worker.added_columns import add_mapped_columns
 from runs.worker.forking import ForkServer
 from runs.worker.launch import datax_script
 from runs.worker.ledger import Ledger
@@ -126,8 +127,10 @@ class _Execution:
             raise self.outage[1]
         if not mapping.cursor:
             steps.begin()
+        planner = replace(planner, values=values)
         with remembering(planner.source):
-            return copy_table(replace(planner, values=values), mapping, steps)
+            add_mapped_columns(planner, mapping, self.log)
+            return copy_table(planner, mapping, steps)
 
     def _attempt(self, steps: Steps, work: Work) -> None:
         table, mark = steps.table, None
@@ -157,6 +160,9 @@ class _Execution:
     def _save_ending(self, steps: Steps, mark: WindowMark | None) -> None:
         table = steps.table
         steps.ledger.save(table, *_ENDING)
+        if table.status in PUBLISHED and table.mapping and (added := table.mapping.columns_to_add):
+            saved = TableMapping.objects.filter(pk=table.mapping.pk, columns_to_add=added)
+            saved.update(columns_to_add=[])
         # A run that has shown no value has no window and no date.
         if table.status not in PUBLISHED or not self.run.shown_parameters:
             return

@@ -82,7 +82,7 @@ function enliven(form) {
     }
     actions.shift();
     form.dispatchEvent(new Event("redrawn"));
-    if (["save", "check", "test"].includes(action)) {
+    if (/^(save|check|test)\b/.test(action)) {
       form.querySelector(".fault, [data-answer]")?.scrollIntoView({ block: "center" });
     }
   }

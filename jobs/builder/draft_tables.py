@@ -1,0 +1,135 @@
+"""A table of a draft: its settings as they are drawn, and the user's choices among them.
+
+| Key | Meaning |
+|---|---|
+| `chosen`, `chosen_on` | The choices, and for those that name a column, its source |
+| `schemas` | For each end, the schema that it had with each datasource |
+| `set_aside` | The columns of other sources for which something was chosen |
+| `by_name` | It has no list of columns until one is touched |
+| `saved_place`, `reported` | Its source in the saved job, and the new columns found there |
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from common.controls import typed_values
+from jobs.builder.choices import Values, choose, suggest
+from jobs.builder.draft_columns import (
+    column_spec,
+    is_undecided,
+    is_untouched,
+    new_column,
+    read_column,
+    saved_column,
+)
+from jobs.models import Mode, Origin
+from jobs.table_serializers import TABLE_SETTINGS, TableSerializer, is_added
+
+_COLUMN_NAMES = ("split_key", "cursor")
+_SUGGESTED = ("target_table", "mode", *_COLUMN_NAMES)
+
+
+def new_table(**given: Any) -> Values:
+    table: Values = dict.fromkeys(TABLE_SETTINGS, "")
+    table |= {"id": None, "key": [], "look_back": None, "mode": Mode.APPEND.value}
+    table |= {"reads": "query" if given.get("query") else "table", "columns": [], "set_aside": []}
+    table |= {"chosen": {}, "chosen_on": {}, "schemas": {"source": {}, "target": {}}}
+    return table | {"by_name": False, "saved_place": "", "reported": []} | given
+
+
+def chosen_table(settings: Mapping[str, Any], source: str) -> Values:
+    """What was saved or picked is a choice, even if it is the one that would be suggested."""
+    table = new_table(**settings, by_name=True)
+    table["chosen"] = {name: table[name] for name in _SUGGESTED}
+    table["chosen_on"] = dict.fromkeys(_COLUMN_NAMES, place_of(table, source))
+    return table
+
+
+def saved_table(
+    saved: Mapping[str, Any], columns: Sequence[Mapping[str, Any]], source: str
+) -> Values:
+    table = chosen_table({name: saved[name] for name in ("id", *TABLE_SETTINGS)}, source)
+    place = table["saved_place"] = place_of(table, source)
+    table["columns"] = [saved_column(each, index, place) for index, each in enumerate(columns)]
+    # Looking at a table that is matched by name must not fix its columns.
+    table["by_name"] = not columns
+    table["reported"] = saved["new_columns"] + saved["columns_to_add"]
+    return table
+
+
+def decide_new_columns(table: Values, *, copy: bool) -> None:
+    """For those that the last run found unmapped."""
+    known = {column["source"] for column in table["columns"]}
+    for name in table["reported"]:
+        if name not in known:
+            column = new_column(Origin.COLUMN.value, name, table["saved_place"], copy=copy)
+            table["columns"].append(column | {"target": name if copy else ""})
+
+
+def place_of(table: Values, source: str) -> str:
+    """What the table reads. A query is the same one however it is edited."""
+    names = [] if table["reads"] == "query" else [table["source_schema"], table["source_table"]]
+    return repr([source, *names])
+
+
+def read_table(table: Values, form: Mapping[str, str], source: str) -> None:
+    """`source` is the datasource with which the form was drawn."""
+    names = [name for name in TABLE_SETTINGS if name != "key"]
+    typed = typed_values(TableSerializer(), names, form, "t-")
+    typed["reads"] = "query" if form["t-reads"] == "query" else "table"
+    typed["key"] = [name.strip() for name in form.get("t-key", "").split(",") if name.strip()]
+    for index, column in enumerate(table["columns"]):
+        if f"c{index}-target" in form:
+            read_column(column, form, f"c{index}-")
+    changed = choose(table, {name: typed[name] for name in _SUGGESTED})
+    table |= typed
+    table["chosen_on"] |= {
+        name: place_of(table, source) for name in changed if name in _COLUMN_NAMES
+    }
+
+
+def suggest_column(
+    table: Values, name: str, suggestion: str, place: str, columns: Collection[str]
+) -> None:
+    """A column that was chosen in another source does not apply to one that lacks it."""
+    suggest(table, name, suggestion)
+    if table[name] and table[name] not in columns and table["chosen_on"].get(name) != place:
+        table[name] = suggestion
+
+
+def switch_datasource(table: Values, end: str, before: str, now: str) -> bool:
+    """Take the schema that the table last had there. False if it has never been there."""
+    known, name = table["schemas"][end], f"{end}_schema"
+    known[before] = table[name]
+    table[name] = known.get(now, table[name])
+    return now in known
+
+
+def columns_to_add(table: Values, *, add_new_columns: bool) -> list[str]:
+    """The source columns that a run would add to the target if the table were saved now."""
+    copied = [
+        each for each in table["columns"] if each["origin"] == Origin.COLUMN and each["target"]
+    ]
+    before = {each["source"] for each in copied if each.get("saved", {}).get("target")}
+    names = (each["source"] for each in copied)
+    return [name for name in names if is_added(name, before, table["reported"], add_new_columns)]
+
+
+def table_spec(table: Values) -> Values:
+    """As `TableSerializer` takes it."""
+    spec = {name: table[name] for name in ("id", *TABLE_SETTINGS)}
+    unused = ("source_schema", "source_table", "where", "split_key")
+    spec |= dict.fromkeys(unused if table["reads"] == "query" else ("query",), "")
+    if table["mode"] != Mode.UPSERT:
+        spec["key"] = []
+    if table["mode"] == Mode.REPLACE:
+        spec["cursor"] = ""
+    if not spec["cursor"]:
+        spec["look_back"] = None
+    columns = table["columns"]
+    if table["by_name"] and all(map(is_untouched, columns)):
+        columns = []
+    elif table["id"] and any(column["target"] for column in columns):
+        # Stored, they would be left out on purpose, and neither reported nor added by a run.
+        columns = [column for column in columns if not is_undecided(column)]
+    return spec | {"columns": list(map(column_spec, columns))}
