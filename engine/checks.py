@@ -7,6 +7,7 @@ from typing import Literal
 lazy import pyarrow as pa
 
 from engine.connectors.base import Connector
+from engine.connectors.sql.database import FILTERED_SOURCE
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
 from engine.planning import output_columns, require_pairs, target_table, upsert_key
@@ -44,6 +45,7 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
         table = target_table(source, target, plan)
         findings = [
             *_twin_view(source, plan, table),
+            *filtered_source(source, plan.read),
             *_mapping(plan, columns, table),
             *_writing(target, plan, table, on_datax=on_datax),
             *(_datax(source, target, plan) if on_datax else ()),
@@ -53,6 +55,11 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
             raise
         findings = [Finding("error", "%(cause)s", {"cause": str(error)})]
     return sorted(_gathered(findings), key=lambda finding: finding.level)
+
+
+def filtered_source(source: Connector, plan: ReadPlan) -> list[Finding]:
+    tables = source.as_database().filtered_by_policy(plan) if source.speaks_sql else []
+    return [Finding("warning", FILTERED_SOURCE, {"tables": ", ".join(tables)})] if tables else []
 
 
 def cursor_error(source: Connector, columns: Sequence[Column], cursor: str) -> Finding | None:
@@ -206,6 +213,8 @@ def _writing(
     if not write.direct_writes and (obstacle := target.atomicity_obstacle(write, staged=on_datax)):
         message = _("%(obstacle)s To write anyway, choose direct writes in the job.")
         yield Finding("error", message, {"obstacle": obstacle})
+    if target.speaks_sql and (obstacle := target.as_database().reader_obstacle()):
+        yield Finding("warning", "%(cause)s", {"cause": obstacle})
 
 
 def _datax(source: Connector, target: Connector, plan: CopyPlan) -> Iterator[Finding]:
@@ -215,6 +224,8 @@ def _datax(source: Connector, target: Connector, plan: CopyPlan) -> Iterator[Fin
             yield Finding("error", _("DataX has no plugin for %(system)s."), values)
         elif connector.speaks_sql and connector.settings.get("password") == "":
             yield Finding("error", _("DataX refuses a blank password for %(system)s."), values)
+        elif connector.speaks_sql and (obstacle := connector.as_database().datax_obstacle()):
+            yield Finding("error", "%(cause)s", {"cause": obstacle})
     for selected, column in zip(plan.read.columns, source.read_columns(plan.read), strict=False):
         names = [transform.name for transform in selected.transforms]
         # DataX carries every value as text, and does a masked column's filtering itself.

@@ -58,6 +58,8 @@ class Job:
     dry_run: bool
     # The least that the reader must find, when it reads what DataX has staged.
     staged_rows: int
+    # How many rows DataX rejected on the way there.
+    staging_rejects: int
 
     @classmethod
     def parse(cls, document: dict[str, Any]) -> Self:
@@ -94,6 +96,7 @@ class Job:
             report_seconds=max(report.integer("reportInterval", 1000), 100) / 1000,
             dry_run=setting.flag("dryRun"),
             staged_rows=core.integer("stagedRows", 0),
+            staging_rejects=core.integer("stagingRejects", 0),
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from engine.connectors.base import Connector, Plugin
-from engine.planning import output_columns, target_table, upsert_key
+from engine.planning import may_repeat_keys, output_columns, target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Selected, WritePlan
 
 Document = dict[str, Any]
@@ -78,9 +78,11 @@ def report_rejects(job: Document, most: int) -> Document:
 def _with_key(source: Connector, target: Connector, plan: CopyPlan) -> WritePlan:
     """An upsert that names no key would, in MySQL, overwrite whichever row it clashes with."""
     write = plan.write
-    if write.mode is not Mode.UPSERT or write.key:
+    if write.mode is not Mode.UPSERT:
         return write
-    return replace(write, key=upsert_key(target_table(source, target, plan), write.columns, ()))
+    table = target_table(source, target, plan)
+    key = write.key or upsert_key(table, write.columns, ())
+    return replace(write, key=key, distinct_keys=may_repeat_keys(source, plan, table, key))
 
 
 def _document(

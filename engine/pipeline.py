@@ -38,6 +38,7 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
     job = Job.parse(document)
     statistics = Statistics(has_transformers=bool(job.transformers))
     rejects = Rejects(job.error_limit, statistics, rejects_path, job.printed_rejects)
+    rejects.before_writer = job.staging_rejects
     context = Context(job.channels, rejects, job.formats)
     writer = make_writer(job.writer, context)
     if writer.ordered:

@@ -1,12 +1,12 @@
 """What follows from a plan: its columns, the table that would hold them, the keys to use."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from engine.connectors.base import Connector
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
-from engine.plans import CopyPlan, Mode, Origin, ReadPlan
-from engine.schema import Column, Kind, Table
+from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
+from engine.schema import Column, ColumnType, Kind, Table
 lazy from engine.transformers import result_column
 
 
@@ -32,13 +32,7 @@ def new_table(source: Connector, plan: CopyPlan) -> Table:
     read, write = plan.read, plan.write
     columns = output_columns(source, read)
     require_pairs(columns, plan)
-    selected = read.columns or None
-    copied = {
-        (selected[index].value if selected else column.name): name
-        for index, (column, name) in enumerate(zip(columns, write.columns, strict=True))
-        if not selected
-        or (selected[index].origin is Origin.COLUMN and not selected[index].transforms)
-    }
+    copied = _copied_unchanged(plan, columns)
     original = source.describe(read.table) if read.table else Table(write.table, ())
     keys = [
         tuple(copied[name] for name in key) for key in original.keys if set(key) <= copied.keys()
@@ -74,6 +68,41 @@ def upsert_key(table: Table, written: Collection[str], wanted: Collection[str]) 
     """The key of `table` that is `wanted`, or else the first one that is written whole."""
     usable = [key for key in (*table.sure_keys, *table.keys) if set(key) <= set(written)]
     return next((key for key in usable if not wanted or set(key) == set(wanted)), ())
+
+
+def may_repeat_keys(source: Connector, plan: CopyPlan, table: Table, key: Collection[str]) -> bool:
+    """False only where a key of the source keeps the rows apart in that key of `table` too."""
+    if not (plan.read.table and source.speaks_sql):
+        return True
+    original = source.describe(plan.read.table)
+    kept_apart = {
+        old
+        for old, new in _copied_unchanged(plan, original.columns).items()
+        if new in key and (read := original.column(old)) and (written := table.column(new))
+        if _keeps_apart(read.type, written.type)
+    }
+    return not any(set(each) <= kept_apart for each in original.keys)
+
+
+def _keeps_apart(source: ColumnType, target: ColumnType) -> bool:
+    if source.kind is not target.kind:
+        return False
+    if source.kind is Kind.TEXT:
+        # A load sees to the target's collation, but not to its padding.
+        return source.fixed or not target.fixed
+    # An extension's type, such as citext, belongs to no system.
+    is_same = source.is_twin_of(target) or (source.kind is Kind.OTHER and source == target)
+    return is_same or source.kind in (Kind.INTEGER, Kind.UUID, Kind.DATE)
+
+
+def _copied_unchanged(plan: CopyPlan, columns: Sequence[Column]) -> dict[str, str]:
+    """The target's name for each such column. `columns` are read if the plan lists none."""
+    selected = plan.read.columns or [Selected(column.name) for column in columns]
+    return {
+        each.value: name
+        for each, name in zip(selected, plan.write.columns, strict=False)
+        if each.origin is Origin.COLUMN and not each.transforms
+    }
 
 
 def suggest_split_key(table: Table) -> str:

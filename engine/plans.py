@@ -45,6 +45,8 @@ class ReadPlan:
     where: str = ""
     split_key: str = ""
     session_sql: tuple[str, ...] = ()
+    # Tables that inherit from `table` and are copied by themselves, so not with it.
+    without_heirs: tuple[TableName, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class WritePlan:
     mode: Mode = Mode.APPEND
     # The key of an upsert; empty means the first key of the target that is mapped whole.
     key: tuple[str, ...] = ()
+    # An upsert rejects a row whose key has come before, where DataX would keep the last.
+    distinct_keys: bool = False
     pre_sql: tuple[str, ...] = ()
     post_sql: tuple[str, ...] = ()
     session_sql: tuple[str, ...] = ()

@@ -40,6 +40,8 @@ class Rejects:
         self._path = path
         self._printed = printed
         self._file: TextIO | None = None
+        # How many rows were rejected that the writer never saw.
+        self.before_writer = 0
         self._most = limit.rows if limit.rows is not None else None if limit.fraction else 0
 
     def remove(self, batch: Batch, faults: Mapping[int, Fault], stage: str = "writer") -> Batch:
@@ -70,6 +72,7 @@ class Rejects:
             statistics.rejected_size += sum(len(value or "") for value in values)
             # Such rows never reach the point where the pipeline counts the rest.
             statistics.rows += stage != "writer"
+            self.before_writer += stage != "writer"
             is_last = self._most is not None and statistics.rejected > self._most
             # The dashboard needs the last row, to keep its values out of the run's cause.
             if statistics.rejected <= self._printed or (is_last and self._printed):
@@ -77,6 +80,12 @@ class Rejects:
             if is_last:
                 raise SyncError(self._refusal(number, source, fault))
             self._save(line)
+
+    def discount(self, rows: int) -> None:
+        """Count rows that the target itself has dropped as if a filter had left them out."""
+        with self._statistics.lock:
+            self._statistics.rows -= rows
+            self._statistics.filtered += rows
 
     def enforce_share(self) -> None:
         """Apply the fractional limit, once all rows have been read."""

@@ -31,7 +31,15 @@ _SWITCHES = {
     "zeroDatesAsNull": "zero_dates_as_null",
     "directWrite": "direct_writes",
 }
-_WRITER_KEYS = ("writeMode", "preSql", "postSql", "batchSize", "batchByteSize", *_SWITCHES)
+_WRITER_KEYS = (
+    "writeMode",
+    "preSql",
+    "postSql",
+    "batchSize",
+    "batchByteSize",
+    "distinctKeys",
+    *_SWITCHES,
+)
 _CLEARS = re.compile(rf"(?:truncate(?:\s+table)?|delete\s+from)\s+(@table|{NAME})", re.IGNORECASE)
 
 

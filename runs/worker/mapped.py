@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from engine.checks import check, datax_hazards
+from engine.checks import check, datax_hazards, filtered_source
 from engine.errors import SyncError
 from engine.jobfile import variable_names
 from engine.jobjson import job_json, staged_jobs
@@ -90,7 +90,10 @@ def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
             staged = steps.run(datax_job, Engine.DATAX)
             steps.log.say(_("DataX has staged the rows; they are now checked and published."))
             publish_job["job"]["setting"]["errorLimit"]["record"] -= staged.rejected
-            publish_job["core"] = {"stagedRows": staged.rows - staged.rejected}
+            publish_job["core"] = {
+                "stagedRows": staged.rows - staged.rejected,
+                "stagingRejects": staged.rejected,
+            }
             output = steps.run(publish_job, Engine.BUILTIN, publishing=True)
     return output.rows - output.rejected
 
@@ -131,6 +134,9 @@ def _prepare(
         log.say(error, "ERROR")
     if errors:
         raise SyncError(errors[0])
+    # The built-in engine says so itself.
+    for finding in adopt(filtered_source(planner.source, plan.read)) if on_datax else ():
+        log.say(finding.message, "WARN")
     if comparison.target_table is None:
         table = new_table(planner.source, plan)
         if definition := planner.target.table_definition(table):

@@ -68,6 +68,9 @@ def sample_rows():
         rows.append((len(rows), *row))
 
     collect()
+    # What Hypothesis draws shifts with the constants that it finds in the source.
+    for document in (None, "null", "true"):
+        rows.append((len(rows), *rows[0][1:-1], document))
     return rows
 
 

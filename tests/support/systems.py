@@ -81,7 +81,11 @@ def copy(source, origin, target, destination, *, datax_home=None, **options):
             return jobs.run(job_json(reader, writer, plan))
         with staged_jobs(reader, writer, plan) as (carrying, publishing):
             outcome = jobs.run(carrying, datax_home=datax_home)
-            return outcome if outcome.code else jobs.run(publishing)
+            if outcome.code:
+                return outcome
+            return jobs.run(
+                publishing | {"core": {"stagingRejects": outcome.figure("读写失败总数")}}
+            )
 
 
 def insert(database, table, rows):

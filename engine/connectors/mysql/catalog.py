@@ -18,10 +18,6 @@ ENGINE = """
 SELECT t.engine FROM information_schema.tables t JOIN information_schema.engines e USING (engine)
 WHERE t.table_schema = %s AND t.table_name = %s AND e.transactions <> 'YES'
 """
-REFERENCES = """
-SELECT 1 FROM information_schema.referential_constraints
-WHERE unique_constraint_schema = %s AND referenced_table_name = %s AND @@foreign_key_checks LIMIT 1
-"""
 _TABLE = """
 SELECT table_name, table_type = 'VIEW', table_rows FROM information_schema.tables
 WHERE table_schema = %s AND table_name = %s

@@ -1,25 +1,15 @@
 """The MySQL and MariaDB connector."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
-import pymysql
-
-from engine.connectors.base import Plugin, Setting
-from engine.connectors.mysql import activity, catalog, errors, types
-from engine.connectors.mysql.link import Link
-from engine.connectors.mysql.signing_in import sign_in
-from engine.connectors.sql.database import (
-    BROWSE_SECONDS,
-    OpenTransactions,
-    StandIn,
-    ended_transaction,
-    no_columns,
-)
-from engine.connectors.sql.datax import DataxServer
-from engine.connectors.sql.server import server_fields
-from engine.errors import SyncError
+from engine.connectors.base import Plugin
+from engine.connectors.mysql import activity, catalog, dependents, types
+from engine.connectors.mysql.session import Session
+from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
+from engine.connectors.sql.writable import BaseTables, Counter, StandIn
+from engine.errors import unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import WritePlan
@@ -28,126 +18,24 @@ lazy from engine.connectors.mysql import reading
 lazy from engine.connectors.mysql.loading import BulkLoad
 lazy from engine.connectors.mysql.reading import exact_expression
 lazy from engine.connectors.mysql.swapping import stand_in
+lazy from engine.connectors.mysql.views import ViewLoad
 lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loading import Load, LoadSpec
 
-_SSL_MODES = {
-    "disable": "DISABLED",
-    "prefer": "PREFERRED",
-    "require": "REQUIRED",
-    "verify-ca": "VERIFY_CA",
-    "verify-full": "VERIFY_IDENTITY",
-}
-_TLS_FILES = {"tls_ca": "sslCa", "tls_cert": "sslCert", "tls_key": "sslKey"}
-# A slow target or a rate limit leaves the server waiting to send, and a DataX run leaves it idle.
-_SESSION = (
-    "SET net_write_timeout = 86400, net_read_timeout = 3600, wait_timeout = 2147483, "
-    "sql_select_limit = 18446744073709551615, sql_safe_updates = 0"
-)
-_ROLLBACKS = "SHOW SESSION STATUS LIKE 'Com_rollback'"
 _SERVER_PREPARES = "&useServerPrepStmts=true&emulateUnsupportedPstmts=false"
 _MOST_PARAMETERS = 65_535
 _DATAX_BATCH_SIZE = 2048
 
 
-class MySQL(DataxServer):
+class MySQL(Session):
     kind = plugin = types.SYSTEM
-    label = "MySQL"
-    schemes = "mysql|mariadb"
-    url_example = "jdbc:mysql://host:3306/database"
-    fields = server_fields(
-        3306,
-        Setting(
-            "options",
-            gettext_noop("Session options"),
-            gettext_noop("Such as time_zone='+08:00'."),
-            advanced=True,
-        ),
-    )
-    driver_errors = (pymysql.Error,)
-    quote_mark = "`"
-    self_committing = (
-        r"(?:create(?:\s+or\s+replace)?+|drop)\s++(?!temporary)"
-        r"|(?:alter|rename|truncate|analyze|optimize|repair|check|flush|(?:un)?lock|grant|revoke)\b"
-    )
     unchecked_keys_sql = "SET foreign_key_checks = 0"
     upserts_on_any_key = True
     datax_runs_session_sql = datax_upserts = True
     schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
+    delete_triggers_query = dependents.DELETE_TRIGGERS
     staging_table = "CREATE TABLE {} (n bigint AUTO_INCREMENT PRIMARY KEY{}) CHARSET utf8mb4"
     staging_types = ("longtext", "longblob")
-
-    # Connections
-
-    @classmethod
-    def url_settings(cls, options: Mapping[str, str]) -> dict[str, str]:
-        named = {name.lower(): mode for mode, name in _SSL_MODES.items()}
-        flags = {name for name, value in options.items() if value.lower() == "true"}
-        mode = options.get("sslmode") or options.get("ssl-mode") or options.get("ssl_mode", "")
-        if mode:
-            tls = named.get(mode.lower(), mode)
-        elif options.get("usessl", "").lower() == "false":
-            tls = "disable"
-        elif "verifyservercertificate" in flags:
-            tls = "verify-ca"
-        else:
-            tls = "require" if "requiressl" in flags else ""
-        files = {name: options.get(option.lower(), "") for name, option in _TLS_FILES.items()}
-        return {"tls": tls, "options": options.get("sessionvariables", ""), **files}
-
-    def url_options(self) -> dict[str, str]:
-        tls = self.settings["tls"]
-        options = {"useUnicode": "true", "characterEncoding": "UTF-8", "useSSL": "false"}
-        if tls != "disable":
-            # DataX ships Connector/J 5.1, which predates sslMode and would try TLS 1.1.
-            options |= {
-                "useSSL": "true",
-                "requireSSL": "" if tls == "prefer" else "true",
-                "verifyServerCertificate": str(tls.startswith("verify")).lower(),
-                "enabledTLSProtocols": "TLSv1.2",
-                "sslMode": _SSL_MODES.get(tls, "") if tls.startswith("verify") else "",
-                **{option: self.settings[name] for name, option in _TLS_FILES.items()},
-            }
-        return {**options, "sessionVariables": self.settings["options"]}
-
-    def open_connection(self) -> Link:
-        for place in self.hosts:
-            try:
-                link = sign_in(self, *place)
-                break
-            except SyncError as error:
-                if place == self.hosts[-1] or not error.transient:
-                    raise
-        link.wait_without_limit()
-        link.query(", ".join(filter(None, [_SESSION, self.settings["options"]])))
-        return link
-
-    def explain(self, error: Exception) -> SyncError:
-        return errors.explain(self, error)
-
-    def interrupt(self) -> None:
-        if self._connection is not None:
-            self._connection.interrupt()
-
-    def cancel(self) -> None:
-        if self._connection is not None:
-            with self.twin() as other:
-                other.execute(f"KILL {self._connection.thread_id():d}")
-
-    @property
-    def is_mariadb(self) -> bool:
-        return "MariaDB" in self.connection.server_version
-
-    def test(self) -> str:
-        version = self.execute("SELECT VERSION()")[0][0].partition("-")[0]
-        return f"{'MariaDB' if self.is_mariadb else 'MySQL'} {version}"
-
-    def zone_offset(self) -> str:
-        """The session's offset from UTC, if it never changes; else empty."""
-        zone, system = self.execute("SELECT @@time_zone, @@system_time_zone")[0]
-        if (system if zone == "SYSTEM" else zone) in ("UTC", "Etc/UTC"):
-            return "+00"
-        return str(zone).removesuffix(":00") if zone[0] in "+-" else ""
 
     # Names and types
 
@@ -205,9 +93,13 @@ class MySQL(DataxServer):
 
     # Reading
 
-    def begin_read(self, snapshot: str = "") -> None:  # noqa: ARG002 - MySQL shares none
+    def begin_read(self, queries: Sequence[str] = ()) -> None:
         self.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        self.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        # The first row that is read takes the snapshot, and in MySQL so does one of the catalog.
+        self.execute("START TRANSACTION")
+        for query in queries:
+            with unless_refused():
+                self.execute(f"SELECT 1 FROM (\n{query}\n) q LIMIT 0")
 
     def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         has_instants = any(column.type.kind is Kind.INSTANT for column in columns)
@@ -242,46 +134,37 @@ class MySQL(DataxServer):
 
     # Writing
 
-    def begin_write(self) -> None:
-        # Unlike BEGIN, this still holds after a statement that commits by itself.
-        self.execute("SET autocommit = 0")
-
-    def commit(self) -> None:
-        super().commit()
-        self.execute("SET autocommit = 1")
-
-    def execute_within(self, statement: str) -> None:
-        # A procedure's error handler often rolls back, and then its call still succeeds.
-        before = self.execute(_ROLLBACKS)
-        super().execute_within(statement)
-        if self.execute(_ROLLBACKS) != before:
-            raise ended_transaction()
-
-    def release(self) -> None:
-        """The next savepoint replaces this one."""
-
-    def empty(self, table_sql: str) -> None:
+    def empty(self, table: Table, *, may_block: bool = False) -> None:  # noqa: ARG002
         # TRUNCATE never cascades, so neither may the DELETE that stands in for it.
         checks = self.execute("SELECT @@foreign_key_checks")[0][0]
         self.execute("SET foreign_key_checks = 0")
-        super().empty(table_sql)
+        super().empty(table)
         self.execute(f"SET foreign_key_checks = {checks:d}")
 
     def is_referenced(self, table: TableName) -> bool:
-        return bool(self.execute(catalog.REFERENCES, table.schema, table.name))
+        return bool(self.execute(dependents.REFERENCES, table.schema, table.name))
+
+    def base_tables(self, table: Table) -> BaseTables:
+        return dependents.base_tables(self, table)
+
+    def counters(self, table: TableName) -> list[Counter]:
+        return dependents.counters(self, table)
+
+    def advance(self, counter: Counter, value: int) -> None:
+        self.execute(f"SELECT SETVAL({counter.sequence_sql}, {value:d})")
 
     def stand_in(self, table: Table) -> StandIn | None:
         return stand_in(self, table)
 
-    def rollback_obstacle(self, table: TableName) -> str:
-        found = self.execute(catalog.ENGINE, table.schema, table.name)
-        if not found:
-            return ""
-        return _(
-            "{table} is a {engine} table, in which a failed load cannot be undone.",
-            table=table.name,
-            engine=found[0][0],
-        )
+    def rollback_obstacle(self, table: Table) -> str:
+        for name in (table.name, *self.base_tables(table)):
+            if found := self.execute(catalog.ENGINE, name.schema, name.name):
+                return _(
+                    "{table} is a {engine} table, in which a failed load cannot be undone.",
+                    table=name.name,
+                    engine=found[0][0],
+                )
+        return ""
 
     def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         # In one statement, because CREATE INDEX would commit.
@@ -293,7 +176,7 @@ class MySQL(DataxServer):
         return twin
 
     def load(self, spec: LoadSpec) -> Load:
-        return BulkLoad(self, spec)
+        return (ViewLoad if spec.is_in_place and spec.table.is_view else BulkLoad)(self, spec)
 
     # Running on DataX
 
@@ -325,6 +208,3 @@ class MySQL(DataxServer):
         if column.type.kind is Kind.BINARY:
             return f"CAST({expression} AS BINARY)"
         return f"CAST({exact_expression(expression, column, offset_is_known=False)} AS CHAR)"
-
-    def claim(self, name: str) -> bool:
-        return bool(self.execute("SELECT GET_LOCK(%s, 0)", name)[0][0])

@@ -4,7 +4,7 @@ import re
 
 import pymysql
 
-from engine.connectors.sql.database import OrphanError, RowError
+from engine.connectors.sql.database import CommitError, KeyClashError, OrphanError, RowError
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -22,8 +22,14 @@ _COLUMN = re.compile(
     r"|FOREIGN KEY \(`)([^`']+)"
 )
 _LOST = frozenset({0, 1053, 1927, 2006, 2013, 4031})
-# Too many connections, a lock that was not granted, a deadlock.
-_PASSING = frozenset({1040, 1203, 1205, 1213, 1226})
+# Too many connections, a deadlock, a table that was rebuilt after the snapshot was taken.
+_PASSING = frozenset({1040, 1203, 1213, 1226, 1412})
+_LOCK_TIMEOUT, _KILLED = 1205, 1317
+_REFUSED_IN_XA = 1399
+
+
+class WaitError(SyncError):
+    """A statement was given up, for lack of a lock or by KILL QUERY."""
 
 
 def explain(server: ServerConnector, error: Exception) -> SyncError:
@@ -32,16 +38,20 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
         return row_error(code, text)
     if code in _LOST and (code or isinstance(error, pymysql.InterfaceError)):
         return server.lost_connection()
-    return SyncError(
-        _("MySQL at {address} says: {detail}.", address=server.address, detail=text),
-        transient=code in _PASSING,
-    )
+    message = _("MySQL at {address} says: {detail}.", address=server.address, detail=text)
+    if code in (_LOCK_TIMEOUT, _KILLED):
+        return WaitError(message, transient=code == _LOCK_TIMEOUT)
+    kind = CommitError if code == _REFUSED_IN_XA else SyncError
+    return kind(message, transient=code in _PASSING)
 
 
 def row_error(code: int, text: str) -> RowError:
     if code == _OTHER_KEY:
-        return RowError(
-            _("Another row has the same value in a unique column ({detail}).", detail=text)
+        return KeyClashError(
+            _(
+                "Another row has the same value in a unique column, "
+                "or a key that the target takes for the same."
+            )
         )
     column = _COLUMN.search(text)
     row = re.search(r" at row (\d+)$", text)

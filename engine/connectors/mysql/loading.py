@@ -22,7 +22,7 @@ _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 _QUOTED = (("\\", "\\\\"), ("'", "\\'"))
 # Nothing is cut, an id of 0 stays 0, and dates that only MySQL holds are let in. Setting the whole
 # mode also drops those that would read a backslash or an empty string differently.
-_SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
+SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
 _DUPLICATE = 1062
 _UTC = "+00:00"
 _TIMES_AT_ONCE = 500
@@ -38,7 +38,7 @@ WHERE table_schema = %s AND table_name = %s AND data_type = 'datetime'
   AND lower(column_default) LIKE 'current_timestamp%%'
 """
 _UNIQUE_INDEXES = """
-SELECT count(DISTINCT index_name) FROM information_schema.statistics
+SELECT count(DISTINCT index_name), count(sub_part) FROM information_schema.statistics
 WHERE table_schema = %s AND table_name = %s AND NOT non_unique
 """
 _RIGHTS = """
@@ -59,12 +59,12 @@ class BulkLoad(Load):
             "SELECT @@sql_mode, @@time_zone, @@max_allowed_packet, @@local_infile"
         )[0]
         self._checks = database.execute("SELECT @@foreign_key_checks")[0][0]
-        database.execute(f"SET sql_mode = '{_SQL_MODE}', sql_notes = 1")
+        database.execute(f"SET sql_mode = '{SQL_MODE}', sql_notes = 1")
         table = spec.table
         # LOAD DATA cannot update, and it stores an altered row before it warns of it.
         self._from_file = (
             bool(allows_files)
-            and not (table.is_view or table.has_triggers or database.rollback_obstacle(table.name))
+            and not (table.is_view or table.has_triggers or database.rollback_obstacle(table))
             and (spec.conflict is not Conflict.UPDATE or _replacing_is_updating(database, spec))
         )
         if self._from_file and spec.conflict is Conflict.UPDATE:
@@ -90,7 +90,7 @@ class BulkLoad(Load):
             return range(len(batch))
         return self._encode(batch)
 
-    def send(self, batch: Batch, encoded: pa.Array | range) -> None:
+    def send(self, batch: Batch, encoded: pa.Array | range) -> int:
         if isinstance(encoded, range):
             for index in self._instants:
                 values = self._to_utc(batch.values[index], self.spec.columns[index])
@@ -104,6 +104,7 @@ class BulkLoad(Load):
             self._refuse_warnings(outcome.warning_count, 0)
         else:
             self._insert(encoded)
+        return 0  # a trigger can refuse a row here, but not drop it
 
     def finish(self) -> None:
         restoring = "SET sql_mode = %s, time_zone = %s, foreign_key_checks = %s"
@@ -236,9 +237,9 @@ class BulkLoad(Load):
             return start.encode(), b""
         new = {name: f"VALUES({name})" for name in map(quote, spec.names)}
         spelt = set(map(quote, exactly_spelt(spec)))
-        if spelt or (spec.key and len(spec.table.keys) > 1):
-            # A clash on another unique key, or with a key that differs in case or accent, would
-            # overwrite some other row. This subquery fails.
+        if spec.key:
+            # A clash on another unique key, or with a key that differs in case, in an accent or
+            # beyond the indexed prefix, would overwrite some other row. This subquery fails.
             key = [quote(name) for name in spec.key]
             same = " AND ".join(
                 f"HEX({name}) <=> HEX(VALUES({name}))"
@@ -260,9 +261,9 @@ def _replacing_is_updating(database: MySQL, spec: LoadSpec) -> bool:
         return False
     if exactly_spelt(spec):
         return False
-    # An index on an expression is not among the keys, and triggers are hidden without the right.
+    # The keys tell of no index on an expression or a prefix, and triggers may be hidden.
     place = (table.name.schema, table.name.name)
-    if database.execute(_UNIQUE_INDEXES, *place)[0][0] != 1:
+    if database.execute(_UNIQUE_INDEXES, *place) != [(1, 0)]:
         return False
     return len(database.execute(_RIGHTS, table.name.schema)) == len(("DELETE", "TRIGGER"))
 

@@ -6,11 +6,12 @@ from contextlib import contextmanager, suppress
 from typing import Self
 
 from engine.connectors.base import Plugin
-from engine.connectors.oracle import activity, catalog, types
+from engine.connectors.oracle import activity, catalog, dependents, plsql, types
 from engine.connectors.oracle.session import Session
 from engine.connectors.sql.database import OpenTransactions, no_columns
 from engine.connectors.sql.datax import LOSES_CHARACTERS
 from engine.connectors.sql.statements import starts_with
+from engine.connectors.sql.writable import BaseTables, Counter
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -31,6 +32,8 @@ class Oracle(Session):
     datax_runs_session_sql = True
     add_column = "ADD"
     schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
+    policies_query, delete_triggers_query = dependents.POLICIES, dependents.DELETE_TRIGGERS
+    lexicon = plsql.LEXICON
     staging_table = 'CREATE TABLE {} ("n" NUMBER GENERATED ALWAYS AS IDENTITY{})'
 
     _twins: tuple[TableName, ...] = ()
@@ -166,6 +169,15 @@ class Oracle(Session):
 
     def is_referenced(self, table: TableName) -> bool:
         return bool(self.execute(catalog.CHILDREN, table.schema, table.name))
+
+    def base_tables(self, table: Table) -> BaseTables:
+        return dependents.base_tables(self, table)
+
+    def counters(self, table: TableName) -> list[Counter]:
+        return dependents.counters(self, table)
+
+    def advance(self, counter: Counter, value: int) -> None:
+        dependents.advance(self, counter, value)
 
     def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:  # noqa: ARG002
         """A staging table, made on another connection because CREATE would commit the load."""

@@ -41,7 +41,7 @@ class ArrayLoad(Load):
         pairs = zip(batch.select(self._order).values, self.spec.columns, strict=True)
         return list(zip(*(_objects(values, column.type) for values, column in pairs), strict=True))
 
-    def send(self, batch: Batch, encoded: list[Row]) -> None:
+    def send(self, batch: Batch, encoded: list[Row]) -> int:
         binds = []
         for values, column in zip(batch.select(self._order).values, self.spec.columns, strict=True):
             self.screen(values, column)
@@ -56,6 +56,7 @@ class ArrayLoad(Load):
         except RowError as error:
             # The rows before the bad one have been counted.
             raise error.at([cursor.rowcount]) from None
+        return 0
 
     def screen(self, values: pa.Array, column: Column) -> None:
         """Refuse what the server would alter without a word."""

@@ -11,9 +11,8 @@ _BLOCK = (
 )
 # As in q'[it's]', which ends only at its own closing mark.
 _Q_LITERAL = r"\b[nN]?[qQ]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(\S).*?\1)'"
-_TOKEN = re.compile(
-    rf"""--[^\n]*|/\*.*?\*/|{_Q_LITERAL}|'[^']*'|"[^"]*"|;|^[ \t]*/[ \t\r]*$""", re.S | re.M
-)
+LEXICON = re.compile(rf"""--[^\n]*|/\*.*?\*/|{_Q_LITERAL}|'[^']*'|"[^"]*\"""", re.S)
+_TOKEN = re.compile(rf"{LEXICON.pattern}|;|^[ \t]*/[ \t\r]*$", re.S | re.M)
 _DEFINITIONS = (
     r"(?:create|drop|rename|grant|revoke|analyze|comment|purge|flashback|truncate"
     r"|(?:no)?audit|(?:dis)?associate)\b"

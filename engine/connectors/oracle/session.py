@@ -1,7 +1,7 @@
 """A connection to Oracle: how it is opened, and its statements and transactions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from types import ModuleType
@@ -177,7 +177,7 @@ class Session(DataxServer):
     def end_browsing(self) -> None:
         self.connection.call_timeout = 0
 
-    def begin_read(self, snapshot: str = "") -> None:
+    def begin_read(self, queries: Sequence[str] = ()) -> None:
         """Each query sees one state by itself.
 
         A read-only transaction would span several, but fails on a table made seconds before.

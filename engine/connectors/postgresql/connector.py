@@ -1,28 +1,19 @@
 """The PostgreSQL connector."""
 
 import hashlib
-import os
 import re
-import socket
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import psycopg
 lazy import pyarrow as pa
 
-from engine.connectors.base import Plugin, Setting
-from engine.connectors.postgresql import activity, catalog, errors, types
-from engine.connectors.sql.database import (
-    BROWSE_SECONDS,
-    CONNECT_SECONDS,
-    OpenTransactions,
-    no_columns,
-)
-from engine.connectors.sql.datax import DataxServer
-from engine.connectors.sql.server import server_fields
-from engine.errors import SyncError
+from engine.connectors.base import Plugin
+from engine.connectors.postgresql import activity, catalog, dependents, snapshots, types
+from engine.connectors.postgresql.session import Session
+from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
+from engine.connectors.sql.writable import BaseTables, Counter
+from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, WritePlan
@@ -32,120 +23,20 @@ lazy from engine.connectors.postgresql.reading import copy_out, copy_out_packed
 lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loading import Load, LoadSpec
 
-_TLS_FILES = {"tls_ca": "sslrootcert", "tls_cert": "sslcert", "tls_key": "sslkey"}
-# The text forms that `Kind` promises, whatever the server's own defaults are.
-_SESSION = """
-SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3;
-SET bytea_output = hex; SET standard_conforming_strings = on
+_IS_PLAIN = """
+SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHERE oid = %s::regclass
 """
 
 
-class PostgreSQL(DataxServer):
+class PostgreSQL(Session):
     kind = plugin = types.SYSTEM
-    label = "PostgreSQL"
-    schemes = "postgresql|postgres"
-    url_example = "jdbc:postgresql://host:5432/database"
-    fields = server_fields(
-        5432,
-        Setting(
-            "schema", gettext_noop("Default schema"), gettext_noop("Usually public."), advanced=True
-        ),
-        Setting(
-            "options",
-            gettext_noop("Session options"),
-            gettext_noop("Such as -c work_mem=64MB."),
-            advanced=True,
-        ),
-    )
-    driver_errors = (psycopg.Error,)
-    self_committing = (
-        r"vacuum|(?:create(?:\s+unique)?\s+index|drop\s+index|reindex\s+\w+)\s+concurrently"
-    )
     unchecked_keys_sql = "SET session_replication_role = replica"
     schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
+    delete_triggers_query = dependents.DELETE_TRIGGERS
     staging_table = "CREATE UNLOGGED TABLE {} (n bigserial{})"
     staging_types = ("text", "bytea")
 
-    # Connections
-
-    @classmethod
-    def url_settings(cls, options: Mapping[str, str]) -> dict[str, str]:
-        tls = options.get("sslmode") or ("verify-full" if options.get("ssl") == "true" else "")
-        return {
-            "tls": "prefer" if tls == "allow" else tls,
-            "schema": options.get("currentschema", ""),
-            "options": options.get("options", ""),
-            **{name: options.get(option, "") for name, option in _TLS_FILES.items()},
-        }
-
-    def url_options(self) -> dict[str, str]:
-        settings = self.settings
-        return {
-            "sslmode": "" if settings["tls"] == "prefer" else settings["tls"],
-            "currentSchema": settings["schema"],
-            "options": settings["options"],
-            **{option: settings[name] for name, option in _TLS_FILES.items()},
-        }
-
-    def open_connection(self) -> psycopg.Connection[Any]:
-        settings = self.settings
-        files = {option: settings[name] for name, option in _TLS_FILES.items() if settings[name]}
-        try:
-            connection = psycopg.connect(
-                psycopg.conninfo.make_conninfo(
-                    host=settings["host"],
-                    port=settings["port"],
-                    dbname=settings["database"],
-                    user=settings["username"],
-                    password=settings["password"],
-                    # A blank password must not borrow one from the account that runs Syncdeck.
-                    passfile=f"{os.devnull}/none",
-                    sslmode=settings["tls"],
-                    gssencmode="disable",
-                    options=settings["options"],
-                    client_encoding="UTF8",
-                    application_name="syncdeck",
-                    connect_timeout=CONNECT_SECONDS,
-                    keepalives_idle=60,
-                    **files,
-                ),
-                autocommit=True,
-                prepare_threshold=None,
-            )
-        except psycopg.OperationalError as error:
-            raise errors.refusal(self, str(error)) from None
-        connection.execute(_SESSION)
-        if settings["schema"]:
-            connection.execute("SELECT set_config('search_path', %s, false)", [settings["schema"]])
-        return connection
-
-    def explain(self, error: Exception) -> SyncError:
-        return errors.explain(self, error)
-
-    def interrupt(self) -> None:
-        if self._connection is not None:
-            with suppress(OSError, psycopg.Error):
-                descriptor = os.dup(self._connection.fileno())
-                with socket.socket(fileno=descriptor) as link:
-                    link.shutdown(socket.SHUT_RDWR)
-
-    def cancel(self) -> None:
-        if self._connection is not None:
-            with self.explained():
-                self._connection.cancel_safe(timeout=CONNECT_SECONDS)
-
-    def test(self) -> str:
-        return f"PostgreSQL {self.execute('SHOW server_version')[0][0].split()[0]}"
-
-    def use_zone(self, zone: str) -> None:
-        # A bare offset would be read the POSIX way, with its sign turned round.
-        interval = "INTERVAL {} HOUR TO MINUTE" if zone[0] in "+-" else "{}"
-        self.execute("SET TIME ZONE " + interval.format(self.literal(zone)))
-
     # Names and types
-
-    def fold(self, name: str) -> str:
-        return re.sub("[A-Z]+", lambda letters: letters[0].lower(), name)
 
     def usual_name(self, name: str) -> str:
         # A name in capitals comes from a system that folds upwards, and would need quotes here.
@@ -164,19 +55,24 @@ class PostgreSQL(DataxServer):
     def describe(self, table: TableName) -> Table:
         return catalog.describe(self, table)
 
-    def describe_query(self, query: str) -> tuple[Column, ...]:
-        with self.explained():
+    def prepared(self, query: str) -> psycopg.pq.abc.PGresult:
+        """The server's description of the query's result."""
+        with self.configured(), self.explained():
             pgconn = self.connection.pgconn
-            result = pgconn.prepare(b"", query.encode())
+            result: psycopg.pq.abc.PGresult = pgconn.prepare(b"", query.encode())
             if result.status != psycopg.pq.ExecStatus.FATAL_ERROR:
                 result = pgconn.describe_prepared(b"")
             if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
                 raise psycopg.errors.error_from_result(result)
+        return result
+
+    def describe_query(self, query: str) -> tuple[Column, ...]:
+        result = self.prepared(query)
         if not result.nfields:
             raise no_columns()
         places = range(result.nfields)
         found = catalog.column_types(self, [(result.ftype(i), result.fmod(i)) for i in places])
-        return tuple(Column(result.fname(i).decode(), found[i]) for i in places)
+        return tuple(Column((result.fname(i) or b"").decode(), found[i]) for i in places)
 
     def begin_browsing(self) -> None:
         self.execute(f"BEGIN READ ONLY; SET LOCAL statement_timeout = '{BROWSE_SECONDS}s'")
@@ -186,13 +82,24 @@ class PostgreSQL(DataxServer):
 
     # Reading
 
-    def begin_read(self, snapshot: str = "") -> None:
-        self.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
-        if snapshot:
-            self.execute(f"SET TRANSACTION SNAPSHOT {self.literal(snapshot)}")
-        # Joining another's scan in the middle would scramble the order of a table's rows.
-        self.execute("SET LOCAL synchronize_seqscans = off")
-        self.execute(f"SET LOCAL application_name = '{activity.READER}'")
+    def begin_read(self, queries: Sequence[str] = ()) -> None:
+        snapshots.begin(self, queries)
+
+    def join_read(self, snapshot: str, queries: Sequence[str]) -> bool:
+        return snapshots.join(self, snapshot, queries)
+
+    def confirm_read(self) -> None:
+        snapshots.confirm(self)
+
+    def filtered_tables(self, queries: Sequence[str]) -> list[str]:
+        return snapshots.filtered_tables(self, queries)
+
+    def heirs(self, table: TableName) -> list[TableName]:
+        return [name for name, _is_apart in dependents.family(self, table)]
+
+    def without_heirs(self, heirs: Sequence[TableName]) -> str:
+        tables = ", ".join(f"{self.literal(self.qualified(heir))}::regclass" for heir in heirs)
+        return tables and f"tableoid NOT IN ({tables})"
 
     def share_snapshot(self) -> str:
         return str(self.execute("SELECT pg_export_snapshot()")[0][0])
@@ -202,12 +109,12 @@ class PostgreSQL(DataxServer):
         exact = [_exact(name, column) for name, column in zip(names, columns, strict=True)]
         if exact != names:
             query = f"SELECT {', '.join(exact)} FROM (\n{query}\n) q({', '.join(names)})"
-        with self.explained():
+        with self.configured(), self.explained():
             for values in copy_out(self.connection, query, columns):
                 yield columns, values
 
     def packed_rows(self, query: str) -> Iterator[pa.Array]:
-        with self.explained():
+        with self.configured(), self.explained():
             yield from copy_out_packed(self.connection, query)
 
     # Cursors
@@ -226,19 +133,59 @@ class PostgreSQL(DataxServer):
 
     # Writing
 
-    def empty(self, table_sql: str) -> None:
-        self.execute("SAVEPOINT syncdeck_empty")
-        try:
-            # TRUNCATE would wait for every reader, the job's own among them, and stall new ones.
-            self.execute(f"LOCK TABLE {table_sql} NOWAIT; TRUNCATE {table_sql}")
-        except SyncError:
-            self.execute("ROLLBACK TO SAVEPOINT syncdeck_empty")
-            super().empty(table_sql)
-        self.execute("RELEASE SAVEPOINT syncdeck_empty")
-
     def is_referenced(self, table: TableName) -> bool:
-        query = "SELECT 1 FROM pg_constraint WHERE contype = 'f' AND confrelid = %s::regclass"
-        return bool(self.execute(query, self.qualified(table)))
+        return bool(self.execute(dependents.REFERENCES, table.schema, table.name))
+
+    def base_tables(self, table: Table) -> BaseTables:
+        return dependents.base_tables(self, table)
+
+    def own_rows(self, table: TableName) -> str:
+        family = dependents.family(self, table)
+        return self.without_heirs([name for name, is_apart in family if is_apart])
+
+    def counters(self, table: TableName) -> list[Counter]:
+        return dependents.counters(self, table)
+
+    def advance(self, counter: Counter, value: int) -> None:
+        dependents.advance(self, counter, value)
+
+    def await_other_replaces(self, table: TableName) -> None:
+        # Each lock on the table itself that would do also stops its writers, or autovacuum.
+        lock = "SELECT pg_advisory_xact_lock(hashtext('syncdeck replace'), %s::regclass::oid::int)"
+        self.execute(lock, self.qualified(table))
+
+    def empty(self, table: Table, *, may_block: bool = False) -> None:
+        """TRUNCATE stalls readers until the commit, and then shows older snapshots no rows."""
+        if not (may_block and self._is_plain(table.name) and self._try_truncate(table.name)):
+            super().empty(table)
+
+    def hides_rows(self, name: TableName) -> bool:
+        try:
+            table = self.describe(name)
+        except MissingTableError:
+            return False
+        # TRUNCATE fails where foreign keys point at the rows, and a DELETE might cascade.
+        is_referenced = any(map(self.is_referenced, [table.name, *self.base_tables(table)]))
+        return not is_referenced and not self._is_plain(table.name)
+
+    def _is_plain(self, table: TableName) -> bool:
+        return self.execute(_IS_PLAIN, self.qualified(table))[0][0] and not self.own_rows(table)
+
+    def _try_truncate(self, table: TableName) -> bool:
+        name, is_done = self.qualified(table), True
+        self.savepoint()
+        try:
+            # It would wait for every reader, the job's own among them.
+            self.execute(f"LOCK TABLE {name} NOWAIT; TRUNCATE {name}")
+        except SyncError:
+            self.undo()
+            is_done = False
+        self.release()
+        return is_done
+
+    def create_temporary(self, name_sql: str, query: str) -> None:
+        # Behind a pooler, the session goes on to another client.
+        self.execute(f"CREATE TEMPORARY TABLE {name_sql} ON COMMIT DROP AS {query}")
 
     def load(self, spec: LoadSpec) -> Load:
         return CopyLoad(self, spec)
@@ -279,6 +226,15 @@ class PostgreSQL(DataxServer):
             return gettext_noop("refuses the type")
         return super().datax_hazard(column)
 
+    def datax_obstacle(self) -> str:
+        if not (self.settings["schema"] and self.is_pooled):
+            return ""
+        return _(
+            "DataX cannot keep a default schema through the pooler at {address}. Use the built-in "
+            "engine, or clear the datasource's default schema and name it in the job.",
+            address=self.address,
+        )
+
     def datax_zone(self) -> str:
         return str(self.execute("SHOW TimeZone")[0][0])
 
@@ -290,9 +246,6 @@ class PostgreSQL(DataxServer):
         # A cast to text would trim CHAR's padding and add a mask to an address; this does not.
         text = f"concat({_exact(expression, column)})"
         return f"CASE WHEN num_nonnulls({expression}) = 1 THEN {text} END"
-
-    def claim(self, name: str) -> bool:
-        return bool(self.execute("SELECT pg_try_advisory_lock(hashtext(%s))", name)[0][0])
 
 
 def _exact(expression: str, column: Column) -> str:

@@ -12,8 +12,13 @@ from engine.messages import gettext as _
 # Bad data, broken constraints, a view's check, an oversized index entry, a trigger's exception.
 _ROW_STATES = ("22", "23", "44", "54000", "P0001")
 _FOREIGN_KEY = "23503"
-# Connection, rollback, resources, a lock that was not granted, shutdown.
-_PASSING_STATES = ("08", "40", "53", "55P03", "57P")
+# Connection, rollback, resources, shutdown.
+_PASSING_STATES = ("08", "40", "53", "57P")
+_LOCK_NOT_GRANTED = "55P03"
+
+
+class LockError(SyncError):
+    """A lock was not granted in time."""
 
 
 def refusal(server: ServerConnector, text: str) -> SyncError:
@@ -39,6 +44,8 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
         message = _(
             "PostgreSQL at {address} says: {detail}.", address=server.address, detail=message
         )
+        if state == _LOCK_NOT_GRANTED:
+            return LockError(message, transient=True)
         return SyncError(message, transient=state.startswith(_PASSING_STATES))
     # The context reads "COPY name, line 3, column age: …" in the server's language.
     place = re.search(

@@ -1,6 +1,7 @@
 """Rows into PostgreSQL through COPY."""
 
 import secrets
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +13,9 @@ from engine.connectors.postgresql.summer_time import Gaps
 from engine.connectors.postgresql.types import loss_test
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
-from engine.connectors.sql.merging import assigned_columns, respelt_key
+from engine.connectors.sql.merging import assigned_columns, matched_keys, respelt_key
 from engine.connectors.sql.screening import refuse_rows
+from engine.connectors.sql.writable import where
 from engine.messages import gettext as _
 from engine.schema import Kind
 lazy from engine.connectors.postgresql.connector import PostgreSQL
@@ -23,6 +25,15 @@ _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 _NEEDS_INSERT = """
 SELECT relkind = 'v' OR relhasrules OR row_security_active(oid) FROM pg_class
 WHERE oid = %s::regclass
+"""
+_HAS_TRIGGERS = """
+SELECT bool_or(EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t AND NOT tgisinternal)
+               OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = t AND ev_type <> '1'))
+FROM unnest(%s::text[]::regclass[]) t
+"""
+_TUPLES = """
+SELECT sum(pg_stat_get_xact_tuples_inserted(t) + pg_stat_get_xact_tuples_updated(t))::bigint
+FROM unnest(%s::text[]::regclass[]) t
 """
 _MAY_UNPACK = "SELECT has_database_privilege(current_database(), 'TEMPORARY')"
 _IDENTITIES = """
@@ -44,18 +55,21 @@ class CopyLoad(Load):
         super().__init__(database, spec)
         self._database = database
         self._inbox = f"syncdeck_inbox_{secrets.token_hex(4)}"
-        self._insert = ""
+        # The statements that move the inbox's rows into the table.
+        self._moves: list[str] = []
         # Key columns in which the target may take two rows of the source for one.
         self._spelt: list[str] = []
         self._gaps = Gaps(database)
         needs_insert = database.execute(_NEEDS_INSERT, self.table_sql)[0][0]
+        # A view would let ON CONFLICT change rows that it hides, and a parent may lack the key.
+        self._looks_up = spec.is_in_place and (needs_insert or spec.key not in spec.table.keys)
         # An upsert copies until it meets its first conflict, which a first load never does.
-        self._is_direct = not needs_insert and (spec.may_undo or spec.conflict is Conflict.REJECT)
+        self._is_direct = not needs_insert and not spec.is_in_place
+        self._bases = list(map(database.qualified, database.base_tables(spec.table)))
+        self._has_triggers = database.execute(_HAS_TRIGGERS, [self.table_sql, *self._bases])[0][0]
         if needs_insert or spec.conflict is not Conflict.REJECT:
-            database.execute(
-                inbox_sql(f"TEMPORARY TABLE {self._inbox}", self.table_sql, self.columns_sql)
-            )
-            self._insert = self._insert_sql()
+            self._create(self._inbox)
+            self._moves = self._moves_sql()
 
     def encode(self, batch: Batch) -> pa.Array:
         kinds = [column.type.kind for column in self.spec.columns]
@@ -67,23 +81,27 @@ class CopyLoad(Load):
         ]
         return tab_separated(fields, [kind in _FREE_TEXT for kind in kinds])
 
-    def send(self, batch: Batch, encoded: pa.Array) -> None:
+    def send(self, batch: Batch, encoded: pa.Array) -> int:
+        database = self._database
         if not isinstance(batch, PackedBatch):
             self._refuse_losses(batch)
         if self._is_direct:
             try:
-                self._copy(self.table_sql, batch, encoded)
-                return
+                return self._shortfall(batch, lambda: self._copy(self.table_sql, batch, encoded))
             except RowError:
-                if not self._insert:
+                if not self._moves:
                     raise
             self._is_direct = False
-            self._database.undo()
+            database.undo()
         self._copy(self._inbox, batch, encoded)
-        self._database.execute(self._insert)
+        dropped = self._shortfall(batch, lambda: sum(map(database.count_changes, self._moves)))
+        if dropped and self.spec.conflict is not Conflict.REJECT:
+            # Nor does the server count a row that was there already, and was left as it is.
+            dropped = min(dropped, self._count_absent())
         for name in self._spelt:
             self._refuse_respelt(name)
-        self._database.execute(f"TRUNCATE {self._inbox}")
+        database.execute(f"TRUNCATE {self._inbox}")
+        return dropped
 
     def takes_packed(self) -> bool:
         # The binary form of these, such as money or regclass, may mean another thing elsewhere.
@@ -94,20 +112,52 @@ class CopyLoad(Load):
         if not isinstance(batch, PackedBatch):
             return batch
         database, table = self._database, f"{self._inbox}_unpacked"
-        database.execute(
-            inbox_sql(f"TEMPORARY TABLE IF NOT EXISTS {table}", self.table_sql, self.columns_sql)
-        )
+        self._create(f"IF NOT EXISTS {table}")
         self._copy(table, batch, batch.values[0])
         [(_columns, values)] = database.batches(f"DELETE FROM {table} RETURNING *", batch.columns)
         return Batch(batch.columns, tuple(values), batch.numbers, batch.source)
 
-    def _copy(self, table: str, batch: Batch, rows: pa.Array) -> None:
+    def _create(self, name_sql: str) -> None:
+        query = f"SELECT {self.columns_sql} FROM {self.table_sql} WITH NO DATA"
+        self._database.create_temporary(name_sql, query)
+
+    def _shortfall(self, batch: Batch, write: Callable[[], int]) -> int:
+        """Call `write`, which gives the server's count, and tell how many rows went missing."""
+        if not self._has_triggers:
+            write()
+            return 0
+        # A trigger that routes a row to a table below also has the server leave it uncounted.
+        before = self._tuples()
+        counted = write()
+        return max(len(batch) - max(counted, self._tuples() - before), 0)
+
+    def _tuples(self) -> int:
+        return self._database.execute(_TUPLES, self._bases)[0][0] if self._bases else 0
+
+    def _count_absent(self) -> int:
+        spec, quote = self.spec, self._database.quote
+        keys = matched_keys(spec)
+        compared = [] if spec.conflict is Conflict.SKIP else map(quote, spec.names)
+        same = [f"t.{name}::text IS NOT DISTINCT FROM i.{name}::text" for name in compared]
+        absent = [
+            f"NOT EXISTS (SELECT FROM {self.table_sql} t{where(self._same(key), *same)})"
+            for key in keys
+        ]
+        query = f"SELECT count(*) FROM {self._inbox} i{where(*absent)}"
+        return int(self._database.execute(query)[0][0])
+
+    def _same(self, key: Sequence[str]) -> str:
+        return " AND ".join(f"t.{name} = i.{name}" for name in map(self._database.quote, key))
+
+    def _copy(self, table: str, batch: Batch, rows: pa.Array) -> int:
         database, is_packed = self._database, isinstance(batch, PackedBatch)
         statement = f"COPY {table} ({self.columns_sql}) FROM STDIN{' BINARY' if is_packed else ''}"
         parts = [BINARY_START, contents(rows), BINARY_END] if is_packed else [contents(rows)]
-        with database.explained(), database.connection.cursor().copy(statement.encode()) as copy:
-            for part in parts:
-                copy.write(part)
+        with database.explained(), database.connection.cursor() as cursor:
+            with cursor.copy(statement.encode()) as copy:
+                for part in parts:
+                    copy.write(part)
+            return int(cursor.rowcount)
 
     def _refuse_losses(self, batch: Batch) -> None:
         """The server alone knows its zone, and what arrays, intervals and money would lose."""
@@ -144,7 +194,7 @@ class CopyLoad(Load):
         if database.execute(f"SELECT EXISTS ({query})")[0][0]:
             raise respelt_key(name)
 
-    def _insert_sql(self) -> str:
+    def _moves_sql(self) -> list[str]:
         database, spec = self._database, self.spec
         fixed = {name for (name,) in database.execute(_IDENTITIES, self.table_sql)}
         caseless = {name for (name,) in database.execute(_CASELESS, self.table_sql)} & {*spec.key}
@@ -153,19 +203,29 @@ class CopyLoad(Load):
             column.name
             for column, source in zip(spec.columns, spec.source, strict=False)
             if column.name in caseless
+            and not spec.exact_keys
             and source.kind is Kind.OTHER
             and source.name == column.type.name
         ]
         self._spelt = sorted(caseless.difference(alike))
-        insert = insert_sql(
-            self.table_sql,
-            self._inbox,
-            self.columns_sql,
-            [database.quote(name) for name in spec.key],
-            [database.quote(name) for name in (*assigned_columns(spec, fixed), *alike)],
-        )
-        skip = " ON CONFLICT DO NOTHING" if spec.conflict is Conflict.SKIP else ""
-        return insert + skip
+        updated = [database.quote(name) for name in (*assigned_columns(spec, fixed), *alike)]
+        if self._looks_up:
+            return self._look_up_sql(updated)
+        key = [database.quote(name) for name in spec.key]
+        insert = insert_sql(self.table_sql, self._inbox, self.columns_sql, key, updated)
+        return [insert + (" ON CONFLICT DO NOTHING" if spec.conflict is Conflict.SKIP else "")]
+
+    def _look_up_sql(self, updated: Sequence[str]) -> list[str]:
+        table, inbox, key = self.table_sql, self._inbox, self._database.quote_all(self.spec.key)
+        own = self._database.own_rows(self.spec.table.name)
+        match = where(self._same(self.spec.key), own and f"t.{own}")
+        last = f"(SELECT DISTINCT ON ({key}) * FROM {inbox} ORDER BY {key}, ctid DESC) i"
+        assignments = ", ".join(f"{name} = i.{name}" for name in updated)
+        insert = insert_sql(table, last, self.columns_sql, [], [])
+        return [
+            *([f"UPDATE {table} t SET {assignments} FROM {last}{match}"] if updated else []),
+            f"{insert} WHERE NOT EXISTS (SELECT FROM {table} t{match})",
+        ]
 
 
 def inbox_sql(what: str, table: str, columns: str) -> str:

@@ -1,4 +1,4 @@
-"""The `Connector` of an SQL database: browsing, DDL and job JSON, on top of `Database`."""
+"""The `Connector` of an SQL database: browsing, DDL and job JSON, on top of its connection."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from engine.connectors.base import Plugin
 from engine.connectors.sql import receipts, scripts
-from engine.connectors.sql.database import Database
 from engine.connectors.sql.statements import single_query, split_list
+from engine.connectors.sql.writable import WritableDatabase, where
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
@@ -22,7 +22,7 @@ lazy from engine.transfer import Context, Reader, Writer
 _SAMPLE_CHARACTERS = 200
 
 
-class SqlConnector(Database):
+class SqlConnector(WritableDatabase):
     add_column: ClassVar[str] = "ADD COLUMN"
 
     @property
@@ -50,10 +50,24 @@ class SqlConnector(Database):
             ]
         return Sample(columns, rows)
 
+    def filtered_by_policy(self, plan: ReadPlan) -> list[str]:
+        """The tables of which row-level security lets the plan read only some rows."""
+        with self.browsing():
+            return self.filtered_tables([self.select(plan)])
+
     def select(self, plan: ReadPlan, expressions: Sequence[str] = ()) -> str:
-        source = self.qualified(plan.table) if plan.table else f"(\n{single_query(plan.query)}\n) q"
-        where = f"\nWHERE ({_ended(single_query(plan.where))})" if plan.where.strip() else ""
-        return f"SELECT {', '.join(expressions or self._expressions(plan))} FROM {source}{where}"
+        source = self.qualified(plan.table) if plan.table else f"(\n{self.query(plan.query)}\n) q"
+        clause = f"\nWHERE ({condition})" if (condition := self._condition(plan)) else ""
+        return f"SELECT {', '.join(expressions or self._expressions(plan))} FROM {source}{clause}"
+
+    def query(self, text: str) -> str:
+        """The text's one statement, without its semicolon."""
+        return single_query(text, self.lexicon)
+
+    def _condition(self, plan: ReadPlan) -> str:
+        own = _ended(self.query(plan.where)) if plan.where.strip() else ""
+        apart = self.without_heirs(plan.without_heirs)
+        return f"({own}) AND {apart}" if own and apart else own or apart
 
     def with_table_types(
         self, columns: Sequence[Column], table: Table, expressions: Sequence[str]
@@ -74,7 +88,7 @@ class SqlConnector(Database):
         if not plan.table and not plan.query.strip():
             raise SyncError(_("Choose a table or write a query."))
         table = self.describe(plan.table) if plan.table else None
-        available = table.columns if table else self.describe_query(single_query(plan.query))
+        available = table.columns if table else self.describe_query(self.query(plan.query))
         names = [column.name for column in available]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise SyncError(
@@ -142,11 +156,11 @@ class SqlConnector(Database):
             # The rows that are there already have no value for it.
             null = self.null_clause(replace(column, nullable=True))
             definition = f"{self.quote(column.name)} {self.type_name(column.type)}{null}"
-            self.execute(f"ALTER TABLE {self.qualified(table)} {self.add_column} {definition}")
+            self.alter(table, f"{self.add_column} {definition}")
 
     def atomicity_obstacle(self, plan: WritePlan, *, staged: bool) -> str:  # noqa: ARG002
         try:
-            return self.rollback_obstacle(self.describe(plan.table).name)
+            return self.rollback_obstacle(self.describe(plan.table))
         except MissingTableError:
             return ""
 
@@ -174,23 +188,25 @@ class SqlConnector(Database):
         if plan.table and "," not in str(plan.table):
             connection["table"] = [self.qualified(plan.table)]
             parameter["column"] = list(expressions)
-            if plan.where.strip():
-                parameter["where"] = _ended(single_query(plan.where))
+            if condition := self._condition(plan):
+                parameter["where"] = condition
             if plan.split_key and self._splits_safely(plan.table, plan.split_key):
                 parameter["splitPk"] = plan.split_key
         elif plan.table or plan.where.strip() or not self._selects_all(plan, expressions):
             connection["querySql"] = [self.select(plan, expressions)]
         else:
             # As the user wrote it, which keeps its ORDER BY in force.
-            connection["querySql"] = [single_query(plan.query)]
+            connection["querySql"] = [self.query(plan.query)]
         if plan.session_sql:
             parameter["session"] = list(plan.session_sql)
         parameter["connection"] = [connection]
         return {"name": f"{self.plugin}reader", "parameter": parameter}
 
-    def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:  # noqa: ARG002
+    def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         table = self.qualified(plan.table)
-        clear = [f"TRUNCATE TABLE {table}"] if plan.mode is Mode.REPLACE else []
+        clear = (
+            [self._clear_sql(plan.table, portable=portable)] if plan.mode is Mode.REPLACE else []
+        )
         key = f"({self.quote_all(plan.key)})" if plan.key else ""
         signing = [receipts.signing(self, plan.table, plan.receipt)] if plan.receipt else []
         optional = {
@@ -199,6 +215,7 @@ class SqlConnector(Database):
             "preSql": [*plan.pre_sql, *clear],
             "postSql": [*signing, *plan.post_sql],
             "batchSize": plan.batch_size,
+            "distinctKeys": plan.distinct_keys,
             **plan.switches,
         }
         parameter = {
@@ -208,6 +225,17 @@ class SqlConnector(Database):
             "connection": [{"jdbcUrl": self.jdbc_url, "table": [table]}],
         }
         return {"name": f"{self.plugin}writer", "parameter": parameter}
+
+    def _clear_sql(self, name: TableName, *, portable: bool) -> str:
+        """The engine takes TRUNCATE to mean a replace. DataX runs it, and it ignores policies."""
+        table = self.qualified(name)
+        if portable and self.hides_rows(name):
+            return f"DELETE FROM {table}{where(self.own_rows(name))}"
+        return f"TRUNCATE TABLE {table}"
+
+    def hides_rows(self, name: TableName) -> bool:  # noqa: ARG002
+        """Whether TRUNCATE would go through, and remove rows that a replace must leave."""
+        return False
 
     def credentials(self) -> Plugin:
         names = ("username", "password")
@@ -232,6 +260,10 @@ class SqlConnector(Database):
         except SyncError:
             return False
         return bare[0].name == key and bare[0].type.kind is Kind.INTEGER
+
+    def datax_obstacle(self) -> str:
+        """Why DataX cannot use this database; empty if it can."""
+        return ""
 
     # Running on the built-in engine
 

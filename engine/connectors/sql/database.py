@@ -1,21 +1,20 @@
-"""One connection to an SQL database: what the shared reader and writer need of a dialect."""
+"""One connection to an SQL database: what the shared reader needs of a dialect."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from engine.connectors.base import Connector
-from engine.connectors.sql.statements import name_parts, rolls_back, starts_with
+from engine.connectors.sql.statements import STANDARD, name_parts, split_statements
 from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from engine.connectors.sql.loading import Load, LoadSpec
 
     Batches = Iterator[tuple[Sequence[Column], list[pa.Array]]]
 
@@ -23,6 +22,9 @@ CONNECT_SECONDS = 5
 BROWSE_SECONDS = 15
 STAGING_PREFIX = "syncdeck_stage_"
 RECEIPTS = "syncdeck_receipts"
+FILTERED_SOURCE = gettext_noop(
+    "Row-level security filters %(tables)s, so only the rows that this user may see are copied."
+)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 # By an id that lasts as long as each does: its age in seconds, rounded up, or None if it is hidden.
@@ -45,6 +47,14 @@ class OrphanError(RowError):
     """A row's foreign key points at a row that is not there."""
 
 
+class KeyClashError(RowError):
+    """The target takes a row's key for that of another row."""
+
+
+class CommitError(SyncError):
+    """A statement tried to commit the load's transaction, which was prevented."""
+
+
 def no_columns() -> SyncError:
     return SyncError(_("The query gives no columns; it must be a SELECT."))
 
@@ -53,26 +63,15 @@ def ended_transaction() -> SyncError:
     return SyncError(_("It ends the load's transaction, as ROLLBACK does; remove that from it."))
 
 
-class StandIn(Protocol):
-    """An empty twin of a table, which takes its place in one step."""
-
-    table: Table
-
-    def publish(self) -> None: ...
-
-    def discard(self) -> None: ...
-
-
 class Database(Connector):
     speaks_sql = takes_scripts = True
+    lexicon: ClassVar[re.Pattern[str]] = STANDARD
 
     # Not of the class, so that an optional driver need not be imported before it is used.
     driver_errors: tuple[type[Exception], ...] = ()
     quote_mark: ClassVar[str] = '"'
-    # The first words of the statements that cannot be part of a transaction.
-    self_committing: ClassVar[str]
-    # An upsert fires on every unique key, whichever one it names.
-    upserts_on_any_key: ClassVar[bool] = False
+    # It gives the name of each table whose rows a security policy filters.
+    policies_query: ClassVar[str] = ""
 
     _connection: Any = None
 
@@ -126,6 +125,13 @@ class Database(Connector):
         # A procedure can fail after it has given rows, and only closing waits for that.
         with self.explained(), closing(self.connection.cursor()) as cursor:
             yield cursor
+
+    def statements(self, script: str) -> list[str]:
+        return split_statements(script, self.lexicon)
+
+    def set_session(self, statement: str) -> None:
+        """Run a statement whose effect must last as long as the connection."""
+        self.execute(statement)
 
     def use_zone(self, zone: str) -> None:
         """Adopt the job's time zone, where DataX's driver would."""
@@ -192,11 +198,38 @@ class Database(Connector):
         """A scope in which nothing can be changed and no statement runs for long."""
 
     @abstractmethod
-    def begin_read(self, snapshot: str = "") -> None:
-        """Start a transaction that sees one state of the data, or the one that was shared."""
+    def begin_read(self, queries: Sequence[str] = ()) -> None:
+        """Start a transaction that sees one state of the data.
+
+        What `queries` read is locked first: to a snapshot, a table that was rewritten after it
+        was taken looks empty.
+        """
+
+    def confirm_read(self) -> None:
+        """Raise if a table that has been read was rewritten after the snapshot was taken."""
 
     def share_snapshot(self) -> str:
-        """A token for `begin_read` on other connections; empty if there is no such thing."""
+        """A token for `join_read` on other connections; empty if there is no such thing."""
+        return ""
+
+    def join_read(self, snapshot: str, queries: Sequence[str]) -> bool:  # noqa: ARG002
+        """Like `begin_read` with a shared snapshot; False if the locks cannot be had at once."""
+        return False
+
+    def filtered_tables(self, queries: Sequence[str]) -> list[str]:
+        """The tables of which row-level security shows those queries only some rows."""
+        with unless_refused():
+            found = self.execute(self.policies_query) if self.policies_query else []
+            text = " ".join(queries)
+            return sorted({n for (n,) in found if re.search(rf"\b{re.escape(n)}\b", text, re.I)})
+        return []
+
+    def heirs(self, table: TableName) -> list[TableName]:  # noqa: ARG002
+        """The tables that inherit from it, whose rows are read with its own."""
+        return []
+
+    def without_heirs(self, heirs: Sequence[TableName]) -> str:  # noqa: ARG002
+        """A condition that leaves out the rows of some of a table's `heirs`."""
         return ""
 
     @abstractmethod
@@ -234,69 +267,3 @@ class Database(Connector):
         with unless_refused():
             return {str(id_): float(age) for id_, age in self.execute(query)}
         return None
-
-    # Writing
-
-    def begin_write(self) -> None:
-        self.execute("BEGIN")
-
-    def commit(self) -> None:
-        self.execute("COMMIT")
-
-    def savepoint(self) -> None:
-        self.execute("SAVEPOINT syncdeck")
-
-    def undo(self) -> None:
-        """Go back to the savepoint, which stays."""
-        self.execute("ROLLBACK TO SAVEPOINT syncdeck")
-
-    def release(self) -> None:
-        self.execute("RELEASE SAVEPOINT syncdeck")
-
-    def execute_within(self, statement: str) -> None:
-        """Run a user's statement in the load's transaction, and raise if it would undo that."""
-        if rolls_back(statement):
-            raise ended_transaction()
-        self.execute(statement)
-
-    def commits_by_itself(self, statement: str) -> bool:
-        return bool(starts_with(self.self_committing, statement))
-
-    def has_rows(self, table: TableName) -> bool:
-        return bool(self.execute(self.limited(f"SELECT 1 FROM {self.qualified(table)}", 1)))
-
-    def empty(self, table_sql: str) -> None:
-        """Remove every row, within the transaction."""
-        self.execute(f"DELETE FROM {table_sql}")
-
-    def truncate(self, table_sql: str) -> None:
-        """TRUNCATE, but within the transaction on every system."""
-        name = self.parse_name(table_sql)
-        if name and self.is_referenced(self.describe(name).name):
-            raise SyncError(
-                _("Other tables refer to {name}, so it cannot be truncated.", name=name)
-            )
-        self.empty(table_sql)
-
-    @abstractmethod
-    def is_referenced(self, table: TableName) -> bool:
-        """Whether a foreign key that is in force points at the table."""
-
-    def stand_in(self, table: Table) -> StandIn | None:  # noqa: ARG002
-        """A twin to load instead of emptying `table`, where that is quicker and loses nothing."""
-        return None
-
-    def rollback_obstacle(self, table: TableName) -> str:  # noqa: ARG002
-        """Why writes to the table cannot be undone; empty if they can."""
-        return ""
-
-    def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
-        """A table of the connection's own, with just the columns of `key`, and unique on them."""
-        twin, columns = self.quote(name), self.quote_all(key)
-        source = self.qualified(table.name)
-        self.execute(f"CREATE TEMPORARY TABLE {twin} AS SELECT {columns} FROM {source} LIMIT 0")
-        self.execute(f"CREATE UNIQUE INDEX {self.quote(name + '_key')} ON {twin} ({columns})")
-        return TableName(name)
-
-    @abstractmethod
-    def load(self, spec: LoadSpec) -> Load: ...

@@ -1,7 +1,7 @@
 """Getting batches into one table, and finding the rows that its server refuses."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
@@ -10,10 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from engine.batch import Batch
-from engine.connectors.sql.database import Database, OrphanError, RowError
+from engine.connectors.sql.database import Database, KeyClashError, OrphanError, RowError
+from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.rejects import Fault, Rejects
+from engine.rejects import Fault
 from engine.schema import Column, ColumnType, Table
 
 _SHORTEST_STRIDE = 16
@@ -39,8 +40,10 @@ class LoadSpec:
     # Most rows in one INSERT statement, where a load uses those.
     batch_size: int | None = None
     rounding: bool = False
-    # False for a load that runs after another, whose work `Database.undo` would take with it.
-    may_undo: bool = True
+    # A replace that updates by key, which must match only the rows that the table shows.
+    is_in_place: bool = False
+    # The source may repeat a key, so no two spellings of one may be taken for the same row.
+    exact_keys: bool = False
     # No other table is loaded on the connection, so the load may change what the session checks.
     is_alone: bool = False
     # The types of the values as the source gives them.
@@ -49,6 +52,15 @@ class LoadSpec:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def key_positions(self) -> list[int]:
+        return [self.names.index(name) for name in self.key]
+
+    def shown_key(self, batch: Batch, index: int) -> str:
+        """In PostgreSQL's form, which the dashboard hides from those who may not see rows."""
+        values = batch.select(self.key_positions).row(index)
+        return f"({', '.join(self.key)})=({', '.join(map(str, values))})"
 
 
 class Load(ABC):
@@ -64,8 +76,11 @@ class Load(ABC):
         """One item for each row, in anything that slices. It must not touch the connection."""
 
     @abstractmethod
-    def send(self, batch: Batch, encoded: Any) -> None:
-        """Write all the rows unchanged or raise `RowError`; the caller undoes a failed try."""
+    def send(self, batch: Batch, encoded: Any) -> int:
+        """Write all the rows unchanged or raise `RowError`; the caller undoes a failed try.
+
+        Gives the number of rows that the table's triggers or rules dropped.
+        """
 
     def takes_packed(self) -> bool:
         """Whether `send` takes a `PackedBatch`, whose rows need no encoding."""
@@ -83,17 +98,26 @@ class Loader:
     """Sends rows in as few statements as it can, and narrows down on those that fail."""
 
     def __init__(
-        self, database: Database, loads: Sequence[Load], rejects: Rejects, *, can_undo: bool
+        self,
+        database: WritableDatabase,
+        load: Load,
+        reject: Callable[[Batch, Fault], None],
+        *,
+        can_undo: bool = True,
     ) -> None:
+        self.load = load
+        self.dropped = 0
         self._database = database
-        self._loads = loads
-        self._rejects = rejects
+        self._reject = reject
         self._can_undo = can_undo
         self._stride = _LONGEST_STRIDE
-        table = loads[0].spec.table
+        table = load.spec.table
         # In a table that refers to itself, a row may come before the one that it refers to.
         self._parents_may_follow = table.name in table.references
         self._waiting: list[tuple[Batch, RowError]] = []
+
+    def encode(self, batch: Batch) -> Any:
+        return self.load.encode(batch) if len(batch) else None
 
     def finish(self) -> None:
         """Try the waiting rows again for as long as that lets some in, and reject the rest."""
@@ -101,16 +125,15 @@ class Loader:
         while len(waiting) != before:
             before = len(waiting)
             # Turning round each time settles a chain in one pass, whichever way it runs.
-            tries = (
-                (row, [load.encode(row) for load in self._loads]) for row, _error in waiting[::-1]
-            )
+            tries = ((row, self.encode(row)) for row, _error in waiting[::-1])
             waiting = [
                 (row, error) for row, encoded in tries if (error := self._send(row, encoded))
             ]
         for row, error in waiting:
-            self._rejects.report(row, {0: Fault(error.column, str(error))})
+            self._refuse(row, error)
+        self.load.finish()
 
-    def write(self, batch: Batch, encoded: Sequence[Any]) -> None:
+    def write(self, batch: Batch, encoded: Any) -> None:
         start = 0
         while start < len(batch):
             end = min(start + self._stride, len(batch))
@@ -123,25 +146,25 @@ class Loader:
             )
             start = end
 
-    def _attempt(self, batch: Batch, encoded: Sequence[Any], start: int, end: int) -> bool:
+    def _attempt(self, batch: Batch, encoded: Any, start: int, end: int) -> bool:
         # Left to right, so that of two rows with one key the later is still written later.
         pending = [(start, end)]
         clean = True
         while pending:
             low, high = pending.pop()
             piece = batch.slice(low, high - low)
-            error = self._send(piece, [rows[low:high] for rows in encoded])
+            error = self._send(piece, encoded[low:high])
             if error is None:
                 continue
             clean = False
             if len(piece) == 1:
-                piece = self._loads[0].unpack(piece)
+                piece = self.load.unpack(piece)
                 may_wait = self._parents_may_follow and len(self._waiting) < _MOST_WAITING
                 if may_wait and isinstance(error, OrphanError):
                     # As a copy, so that it does not keep its whole batch in memory.
                     self._waiting.append((piece.filter(pa.array([True])), error))
                 else:
-                    self._rejects.report(piece, {0: Fault(error.column, str(error))})
+                    self._refuse(piece, error)
                 continue
             # A hint is never believed: the row that it names is tried alone.
             suspects = [low + index for index in error.suspects if 0 <= index < len(piece)]
@@ -149,12 +172,17 @@ class Loader:
             pending += reversed(list(pairwise(sorted({low, *cuts, high}))))
         return clean
 
-    def _send(self, piece: Batch, encoded: Sequence[Any]) -> RowError | None:
+    def _refuse(self, row: Batch, error: RowError) -> None:
+        reason, spec = str(error), self.load.spec
+        if isinstance(error, KeyClashError) and spec.key:
+            reason += " " + _("Its key is {key}.", key=spec.shown_key(row, 0))
+        self._reject(row, Fault(error.column, reason))
+
+    def _send(self, piece: Batch, encoded: Any) -> RowError | None:
         self._database.savepoint()
         failure = None
         try:
-            for load, rows in zip(self._loads, encoded, strict=True):
-                load.send(piece, rows)
+            self.dropped += self.load.send(piece, encoded)
         except RowError as error:
             if not self._can_undo:
                 raise SyncError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from engine.connectors.sql.database import RowError
+from engine.connectors.sql.database import KeyClashError
 from engine.connectors.sql.loading import Conflict, LoadSpec
 from engine.messages import gettext as _
 from engine.schema import ColumnType, Kind
@@ -31,17 +31,17 @@ def exactly_spelt(spec: LoadSpec) -> list[str]:
         column.name
         for column, source in zip(spec.columns, spec.source, strict=False)
         if column.name in spec.key and column.type.kind is Kind.TEXT
-        if _may_be_stricter(source, column.type)
+        if spec.exact_keys or not _compares_alike(source, column.type)
     ]
 
 
-def respelt_key(column: str) -> RowError:
+def respelt_key(column: str) -> KeyClashError:
     message = _("The target takes its key for another row's, which is spelt differently.")
-    return RowError(message, column)
+    return KeyClashError(message, column)
 
 
-def _may_be_stricter(source: ColumnType, target: ColumnType) -> bool:
-    if source.system != target.system:
-        return True
-    # The collation of a query's column is not always known.
-    return source.collation not in ("", target.collation) and "_ci" not in source.collation.lower()
+def _compares_alike(source: ColumnType, target: ColumnType) -> bool:
+    # The collation of a query's column is not always known, and two that both ignore case may
+    # still disagree on accents.
+    is_same = (source.system, source.collation) == (target.system, target.collation)
+    return is_same and bool(source.collation)

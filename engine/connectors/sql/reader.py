@@ -10,7 +10,9 @@ from typing import NamedTuple
 from engine.arrays import shortest_floats
 from engine.batch import Batch, PackedBatch
 from engine.connectors.sql.connector import SqlConnector
-from engine.connectors.sql.statements import expand_tables, single_query
+from engine.connectors.sql.database import FILTERED_SOURCE
+from engine.connectors.sql.statements import expand_tables
+from engine.connectors.sql.writable import where
 from engine.errors import MissingTableError, SyncError
 from engine.job import expect_keys
 from engine.messages import gettext as _
@@ -67,9 +69,14 @@ class SqlReader(Reader):
         reads: list[_Read] = []
         for source in self._sources:
             database = self._connect(source)
+            queries = [database.query(text) for text in source.queries]
+            whole = queries or [self._select(database, table) for table in source.tables]
+            database.begin_read(whole)
+            source.idle.append(database)
+            if filtered := database.filtered_tables(whole):
+                log("WARN", _(FILTERED_SOURCE) % {"tables": ", ".join(filtered)})
             first = len(reads)
-            for number, text in enumerate(source.queries, 1):
-                query = single_query(text)
+            for number, query in enumerate(queries, 1):
                 label = (
                     _("query {number}", number=number)
                     if len(source.queries) > 1
@@ -77,9 +84,9 @@ class SqlReader(Reader):
                 )
                 reads.append(_Read(source, query, database.describe_query(query), label))
             for table in source.tables:
-                queries, columns = self._table_queries(database, table, len(source.tables))
-                reads += [_Read(source, query, columns, table) for query in queries]
-            self._add_channels(source, database, len(reads) - first)
+                parts, columns = self._table_queries(database, table, len(source.tables))
+                reads += [_Read(source, query, columns, table) for query in parts]
+            self._add_channels(source, database, whole, len(reads) - first)
         widths = {len(read.columns) for read in reads}
         if len(widths) > 1:
             counts = " / ".join(map(str, sorted(widths)))
@@ -113,8 +120,6 @@ class SqlReader(Reader):
                 if database is source.candidates[-1]:
                     raise
                 log("WARN", _("{error} Trying the next jdbcUrl.", error=error))
-        database.begin_read()
-        source.idle.append(database)
         return database
 
     def _prepare(self, database: SqlConnector) -> None:
@@ -123,40 +128,44 @@ class SqlReader(Reader):
         if self._zone:
             database.use_zone(self._zone)
         for statement in self._statements(database, "session"):
-            database.execute(statement)
+            database.set_session(statement)
 
     def _statements(self, database: SqlConnector, key: str) -> list[str]:
         return [each for text in self._options.texts(key) for each in database.statements(text)]
 
-    def _add_channels(self, source: _Source, database: SqlConnector, tasks: int) -> None:
+    def _add_channels(
+        self, source: _Source, database: SqlConnector, queries: Sequence[str], tasks: int
+    ) -> None:
         wanted = min(self._channels, tasks) - 1
         snapshot = database.share_snapshot() if wanted > 0 else ""
         # Without a shared snapshot, one connection reads all: a row that moves is still read once.
         for _channel in range(wanted if snapshot else 0):
             twin = database.twin()
             self._prepare(twin)
-            twin.begin_read(snapshot)
+            if not twin.join_read(snapshot, queries):
+                twin.close()
+                return
             source.idle.append(twin)
+
+    def _select(
+        self, database: SqlConnector, table_sql: str, what: str = "", more: str = ""
+    ) -> str:
+        options = self._options
+        own = options.text("where").strip().rstrip(";；")
+        listed = database.hint(options.text("hint"), table_sql) + ",".join(options.texts("column"))
+        return f"SELECT {what or listed} FROM {table_sql}" + where(own and f"({own}\n)", more)
 
     def _table_queries(
         self, database: SqlConnector, table_sql: str, tables: int
     ) -> tuple[list[str], Sequence[Column]]:
-        expressions = self._options.texts("column")
-        where = self._options.text("where").strip().rstrip(";；")
-        conditions = [f"({where}\n)"] if where else []
-
-        def select(what: str, *more: str) -> str:
-            clause = " AND ".join([*conditions, *more])
-            return f"SELECT {what} FROM {table_sql}" + (f" WHERE {clause}" if clause else "")
-
-        listed = database.hint(self._options.text("hint"), table_sql) + ",".join(expressions)
-        whole = select(listed)
+        select = partial(self._select, database, table_sql)
+        whole = select()
         columns = database.describe_query(whole)
         table = _describe(database, table_sql)
         if table is None:
             return [whole], columns
-        columns = database.with_table_types(columns, table, expressions)
-        if table.estimated_rows and not where:
+        columns = database.with_table_types(columns, table, self._options.texts("column"))
+        if table.estimated_rows and not self._options.text("where").strip():
             self.expected_rows = (self.expected_rows or 0) + table.estimated_rows
         key = self._split_key(database, table, tables)
         bounds = database.execute(select(f"MIN({key}), MAX({key})"))[0] if key else (None, None)
@@ -167,7 +176,7 @@ class SqlReader(Reader):
         ranges = [f"({key} < {cuts[0]} OR {key} IS NULL)"]
         ranges += [f"{key} >= {start} AND {key} < {end}" for start, end in pairwise(cuts)]
         ranges += [f"{key} >= {cuts[-1]}"]
-        return [select(listed, each) for each in ranges], columns
+        return [select(more=each) for each in ranges], columns
 
     def _split_key(self, database: SqlConnector, table: Table, tables: int) -> str:
         name = self._options.text("splitPk").strip()
@@ -208,6 +217,7 @@ class SqlReader(Reader):
             batch = (PackedBatch if packed else Batch).of(actual, values, first, label)
             first += len(batch)
             yield self._unstaged(batch) if self._staged else batch
+        database.confirm_read()
         with source.free:
             source.idle.append(database)
             source.free.notify()

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from engine.connectors.sql.database import Database
 from engine.connectors.sql.statements import commits, controls_transaction, truncated_table
+from engine.connectors.sql.writable import WritableDatabase
 from engine.messages import gettext as _
 from engine.report import log
 
 
-def run(database: Database, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
+def run(database: WritableDatabase, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
     if direct or any(controls_transaction(each) for each in statements if not commits(each)):
         yield from map(database.count_changes, statements)
         return
@@ -35,7 +35,7 @@ def run(database: Database, statements: Sequence[str], *, direct: bool) -> Itera
             database.begin_write()
         is_open = shares
         if truncated:
-            database.truncate(truncated)
+            database.truncate(truncated, may_block=True)
         yield 0 if truncated else database.count_changes(statement)
     if is_open:
         database.commit()

@@ -17,7 +17,18 @@ _TRANSACTION = (
     r"(?:\s+(?:work|tran|transaction|deferred|immediate|exclusive|and|no|chain)\b)*"
     rf"{_COMMENTS}\Z"
 )
+_NOT_CODE = r"""--[^\n]*|/\*.*?\*/|`[^`]*`"""
+_BACKSLASHED = r"""'(?:[^'\\]|\\.)*+'"""
+# What each dialect takes for comments, strings and quoted names, in which a semicolon ends nothing.
+STANDARD = re.compile(rf"""{_NOT_CODE}|'[^']*'|"[^"]*"|\[[^\]]*\]""", re.S)
+WITH_DOLLARS = re.compile(
+    rf"""--[^\n]*|/\*.*?\*/|\b[eE](?:{_BACKSLASHED})+|'[^']*'|"[^"]*\""""
+    r"|(?<![\w$])(\$(?:[^\W\d]\w*)?\$).*?\1",
+    re.S,
+)
+WITH_BACKSLASHES = re.compile(rf"""{_NOT_CODE}|\#[^\n]*|{_BACKSLASHED}|"(?:[^"\\]|\\.)*+\"""", re.S)
 _TABLE_RANGE = re.compile(r"((?:\w+\.)?\w*)\[(\d+)-(\d+)\](.*)")
+_REMARK = re.compile(r"[ \t]*(?:--|#)[^\n]*")
 _MOST_TABLES = 10_000
 _SHOWN_CHARACTERS = 60
 
@@ -27,19 +38,23 @@ def starts_with(pattern: str, statement: str) -> re.Match[str] | None:
     return re.match(f"{_COMMENTS}(?:{pattern})", statement, re.I | re.S)
 
 
-def split_statements(script: str) -> list[str]:
-    """Each statement, without its semicolon."""
-    statements = [script.strip().rstrip(";").rstrip()]
-    if ";" in statements[0]:
-        statements = [
-            re.sub(rf";{_COMMENTS}\Z", "", statement, flags=re.S)
-            for statement in sqlparse.split(script)
-        ]
+def split_statements(script: str, lexicon: re.Pattern[str] = WITH_BACKSLASHES) -> list[str]:
+    """Each statement, without its semicolon and the comment that follows that on its line."""
+    # sqlparse knows blocks, but has one idea of strings for all dialects. So it sees none.
+    code = lexicon.sub(lambda text: " " * len(text[0]), script).replace("#", "_")
+    statements, start, end = [], 0, 0
+    for part in sqlparse.split(code) if ";" in code else ():
+        end = code.index(part, end) + len(part)
+        if part.endswith(";"):
+            statements.append(script[start : end - 1].strip())
+            remark = _REMARK.match(script, end)
+            start = remark.end() if remark and not code[end : remark.end()].strip() else end
+    statements.append(script[start:].strip())
     return [statement for statement in statements if not starts_with(r"\Z", statement)]
 
 
-def single_query(text: str) -> str:
-    statements = split_statements(text)
+def single_query(text: str, lexicon: re.Pattern[str]) -> str:
+    statements = split_statements(text, lexicon)
     if len(statements) != 1:
         raise SyncError(
             _("A query must be one statement, and this has {count}.", count=len(statements))

@@ -1,14 +1,15 @@
 """One table that a job writes: its columns, how it is emptied, and how it is published."""
 
-import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from engine.batch import Batch, PackedBatch
-from engine.connectors.sql.database import Database, StandIn
-from engine.connectors.sql.loading import Conflict, Load, Loader, LoadSpec
+from engine.connectors.sql.loading import Conflict, Loader, LoadSpec
+from engine.connectors.sql.repeats import Repeats
+from engine.connectors.sql.replacing import Dependents, InPlace
+from engine.connectors.sql.sequences import advance_sequences
+from engine.connectors.sql.writable import StandIn, WritableDatabase
 from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.fitting import fit_batch
 from engine.fitting.rule import Policy
@@ -38,10 +39,13 @@ class WriteRules:
     zone: str
     allow_empty: bool
     direct: bool
+    distinct_keys: bool
 
 
 class Target:
-    def __init__(self, database: Database, sql: str, rules: WriteRules, rejects: Rejects) -> None:
+    def __init__(
+        self, database: WritableDatabase, sql: str, rules: WriteRules, rejects: Rejects
+    ) -> None:
         self.sql = sql
         self._database = database
         self._rules = rules
@@ -53,15 +57,17 @@ class Target:
             )
         self._name = name
         self._had_rows = False
-        self._merges = False
+        # Of a table whose old rows are still there when the load begins.
+        self._dependents: Dependents | None = None
         self._stand_in: StandIn | None = None
-        self._seen: Table | None = None
+        self._in_place: InPlace | None = None
+        self._repeats: Repeats | None = None
 
     def check(self, width: int) -> LoadSpec:
         """See that rows of that many values can be written, and say how."""
         database, rules = self._database, self._rules
         table = database.describe(self._name)
-        if not rules.direct and (obstacle := database.rollback_obstacle(table.name)):
+        if not rules.direct and (obstacle := database.rollback_obstacle(table)):
             raise SyncError(f"{obstacle} {_(DIRECT_HINT)}")
         columns = self._columns(table)
         if len(columns) != width:
@@ -84,9 +90,10 @@ class Target:
                     )
                 )
         key = self._key(table, names)
-        return LoadSpec(
+        spec = LoadSpec(
             table, columns, rules.conflict, key, rules.batch_size, rules.policy.rounding
         )
+        return replace(spec, exact_keys=rules.distinct_keys and bool(key))
 
     def is_named(self, table_sql: str | None) -> bool:
         name = self._database.parse_name(table_sql) if table_sql else None
@@ -99,28 +106,36 @@ class Target:
         name = self._resolved(self._name)
         # A user may be allowed to write the table but not to read it.
         with unless_refused():
-            self._had_rows = name is not None and self._database.has_rows(name)
+            self._had_rows = name is not None and self._has_rows(name)
 
     def clear(self, *, alone: bool) -> None:
         """Do what TRUNCATE is meant to. `alone` says that no other SQL shares the load."""
         database = self._database
         table = database.describe(self._name)
-        if database.is_referenced(table.name):
-            # Emptying it would fail, or cascade to other tables' rows that are still wanted.
-            self._merges = database.has_rows(table.name)
+        database.await_other_replaces(table.name)
+        dependents = Dependents(database, table)
+        if dependents.has_children or (dependents.has_triggers and self._had_rows):
+            # Emptying it would fail, or reach other tables' rows that are still wanted.
+            self._dependents = dependents if self._has_rows(table.name) else None
             return
         self._stand_in = database.stand_in(table) if alone else None
         if self._stand_in is None:
-            database.empty(self.sql)
+            self._empty(table, dependents)
 
     def open(self, spec: LoadSpec) -> None:
-        database = self._database
+        database, rejects = self._database, self._rejects
         if self._stand_in:
             spec = replace(spec, table=self._stand_in.table)
-        self._loads = self._merging_loads(spec) if self._merges else [database.load(spec)]
         self._table = spec.table
+        self._in_place = (
+            self._replace_in_place(spec, self._dependents) if self._dependents else None
+        )
+        self._repeats = Repeats(spec, rejects) if spec.exact_keys else None
         # A row with a NULL in the key that a job names would be added again by every run.
         named = spec.key if self._rules.key else ()
+        spec = self._in_place.spec if self._in_place else spec
+        # A view does not tell which of its columns refuse NULL.
+        named += spec.key if spec.is_in_place else ()
         self._columns_written = [
             replace(column, nullable=False)
             if spec.table.refuses_null(column)
@@ -128,40 +143,51 @@ class Target:
             else replace(column, nullable=True)
             for column in spec.columns
         ]
-        can_undo = not (self._rules.direct and database.rollback_obstacle(spec.table.name))
-        self._loader = Loader(database, self._loads, self._rejects, can_undo=can_undo)
+        can_undo = not (self._rules.direct and database.rollback_obstacle(spec.table))
+        self._loader = Loader(
+            database,
+            database.load(spec),
+            lambda row, fault: rejects.report(row, {0: fault}),
+            can_undo=can_undo,
+        )
 
     def takes_packed(self, source: Sequence[Column]) -> bool:
+        load = self._loader.load
         pairs = zip(source, self._columns_written, strict=True)
         are_twins = all(one.type.is_twin_of(other.type) for one, other in pairs)
         # The server sees to a column's own NOT NULL, but not to that of a key.
-        written = zip(self._columns_written, self._loads[0].spec.columns, strict=True)
+        written = zip(self._columns_written, load.spec.columns, strict=True)
         is_stricter = any(own.nullable and not ours.nullable for ours, own in written)
-        return are_twins and not is_stricter and all(load.takes_packed() for load in self._loads)
+        needs_keys = self._in_place or self._repeats
+        return are_twins and not is_stricter and not needs_keys and load.takes_packed()
 
     def prepare(self, batch: Batch) -> Callable[[], None]:
+        loader, policy = self._loader, self._rules.policy
         if isinstance(batch, PackedBatch):
-            return partial(self._loader.write, batch, batch.values)
+            return partial(loader.write, batch, batch.values[0])
         if self._rules.spelling:
             batch = self._rules.spelling.apply(batch, self._columns_written)
-        fitted = fit_batch(batch, self._columns_written, self._rules.policy, self._rejects)
-        encoded = [load.encode(fitted) for load in self._loads] if len(fitted) else []
-        return partial(self._loader.write, fitted, encoded)
+        fitted = fit_batch(batch, self._columns_written, policy, self._rejects)
+        if self._repeats:
+            fitted = self._repeats.remove(fitted)
+        if self._in_place:
+            return self._in_place.prepare(batch, fitted, loader, policy)
+        return partial(loader.write, fitted, loader.encode(fitted))
 
     def finish(self) -> None:
-        database = self._database
         self._loader.finish()
-        for load in reversed(self._loads):
-            load.finish()
-        if self._seen:
-            table, seen = database.qualified(self._table.name), database.qualified(self._seen.name)
-            names = [database.quote(column.name) for column in self._seen.columns]
-            same = " AND ".join(f"s.{name} = {table}.{name}" for name in names)
-            database.execute(
-                f"DELETE FROM {table} WHERE NOT EXISTS (SELECT 1 FROM {seen} s WHERE {same})"
+        if self._in_place and self._dependents:
+            self._in_place.finish(self._dependents)
+        if dropped := self._loader.dropped:
+            self._rejects.discount(dropped)
+            message = _(
+                "A trigger or a rule of {table} dropped {count} rows, which are not counted.",
+                table=self._name,
+                count=f"{dropped:,}",
             )
+            log("WARN", message)
         protected = self._had_rows and not self._rules.allow_empty
-        if protected and not database.has_rows(self._table.name):
+        if protected and not self._has_rows(self._table.name):
             raise SyncError(
                 _(
                     "No rows arrived, so {table} would be left empty. If that is right, "
@@ -169,6 +195,9 @@ class Target:
                     table=self._name,
                 )
             )
+        advance_sequences(self._database, self._table, self._loader.load.spec.names)
+        if self._stand_in:
+            self._stand_in.finish()
 
     def publish(self) -> None:
         if self._stand_in:
@@ -177,6 +206,28 @@ class Target:
     def discard(self) -> None:
         if self._stand_in:
             self._stand_in.discard()
+
+    def _has_rows(self, name: TableName) -> bool:
+        return self._database.has_rows(name, self._database.own_rows(name))
+
+    def _empty(self, table: Table, dependents: Dependents) -> None:
+        self._database.empty(table, may_block=self._rules.direct)
+        if self._had_rows:
+            dependents.confirm_removal()
+
+    def _replace_in_place(self, spec: LoadSpec, dependents: Dependents) -> InPlace | None:
+        if key := dependents.key(spec.names):
+            return InPlace(self._database, spec, key, self._rejects)
+        if dependents.has_children:
+            raise SyncError(
+                _(
+                    "Other tables refer to {table}, so its rows must be replaced in place, "
+                    "and for that its primary key must be among the columns written.",
+                    table=self._name,
+                )
+            )
+        self._empty(spec.table, dependents)
+        return None
 
     def _resolved(self, name: TableName) -> TableName | None:
         try:
@@ -242,43 +293,3 @@ class Target:
                 )
             )
         return key
-
-    def _merging_loads(self, spec: LoadSpec) -> list[Load]:
-        """Update the rows in place and note their keys; `finish` deletes all the others."""
-        database, table = self._database, spec.table
-        solid = [column.name for column in spec.columns if not column.nullable]
-        key = upsert_key(table, solid, ())
-        if not key:
-            raise SyncError(
-                _(
-                    "Other tables refer to {table}, so its rows must be replaced in place, "
-                    "and for that its primary key must be among the columns written.",
-                    table=self._name,
-                )
-            )
-        name = database.temporary_twin(table, f"syncdeck_seen_{secrets.token_hex(4)}", key)
-        positions = [spec.names.index(column) for column in key]
-        self._seen = Table(name, tuple(spec.columns[index] for index in positions), key)
-        # A key that the source repeats is still a fault in a plain insert, and `seen` finds it.
-        repeats = Conflict.REJECT if spec.conflict is Conflict.REJECT else Conflict.SKIP
-        seen_spec = LoadSpec(self._seen, self._seen.columns, repeats, may_undo=False)
-        return [
-            database.load(replace(spec, conflict=Conflict.UPDATE, key=key)),
-            _SomeColumns(database, database.load(seen_spec), positions),
-        ]
-
-
-class _SomeColumns(Load):
-    def __init__(self, database: Database, inner: Load, positions: Sequence[int]) -> None:
-        super().__init__(database, inner.spec)
-        self._inner = inner
-        self._positions = positions
-
-    def encode(self, batch: Batch) -> Any:
-        return self._inner.encode(batch.select(self._positions))
-
-    def send(self, batch: Batch, encoded: Any) -> None:
-        self._inner.send(batch.select(self._positions), encoded)
-
-    def finish(self) -> None:
-        self._inner.finish()

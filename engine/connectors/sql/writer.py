@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from engine.batch import Batch
 from engine.connectors.sql.connector import SqlConnector
+from engine.connectors.sql.database import CommitError
 from engine.connectors.sql.loading import Conflict
 from engine.connectors.sql.statements import (
     changed_table,
@@ -30,7 +31,7 @@ from engine.transfer import Context, Writer
 
 _KEYS = ("username", "password", "connection", "column", "writeMode", "session", "preSql")
 _MORE_KEYS = ("postSql", "batchSize", "batchByteSize", "emptyAsNull", "driver")
-_OWN_KEYS = ("allowEmpty", "allowRounding", "zeroDatesAsNull", "directWrite")
+_OWN_KEYS = ("allowEmpty", "allowRounding", "zeroDatesAsNull", "directWrite", "distinctKeys")
 
 
 class _Statement(NamedTuple):
@@ -60,6 +61,7 @@ class SqlWriter(Writer):
             zone=zone,
             allow_empty=options.flag("allowEmpty"),
             direct=options.flag("directWrite"),
+            distinct_keys=options.flag("distinctKeys"),
         )
         by_url: dict[str, _Transaction] = {}
         self._targets: list[Target] = []
@@ -151,12 +153,15 @@ class _Transaction:
             )
             self._execute(statement)
         self.database.begin_write()
-        alone = len(shared) == len(self.targets) == 1 and not self._statements("postSql")
+        later = self._statements("postSql")
+        if not self._rules.direct:
+            self.database.forbid_commits([statement.sql for statement in (*shared, *later)])
+        alone = len(shared) == len(self.targets) == 1 and not later
         for statement in shared:
             if cleared := self._target_named(truncated_table(statement.sql)):
                 cleared.clear(alone=alone and not self._rules.direct)
-            else:
-                self._execute(statement, shared=True)
+            elif not self._share(statement):
+                raise _costs_old_rows(statement)
         # After preSql, which may have made or changed the tables.
         specs = [target.check(len(source)) for target in self.targets]
         for target, spec in zip(self.targets, specs, strict=True):
@@ -167,10 +172,9 @@ class _Transaction:
         for target in reversed(self.targets):
             target.finish()
         for statement in self._statements("postSql"):
-            if self._after_commit or self._commits_by_itself(statement):
+            waits = self._after_commit or self._commits_by_itself(statement)
+            if waits or not self._share(statement):
                 self._after_commit.append(statement)
-            else:
-                self._execute(statement, shared=True)
 
     def commit(self) -> None:
         try:
@@ -214,14 +218,7 @@ class _Transaction:
             if self._rules.direct or not self._target_named(changed_table(statement.sql)):
                 early.append(statement)
             elif self._commits_by_itself(statement):
-                raise SyncError(
-                    _(
-                        "preSql {statement} commits by itself, "
-                        "so a failed load would cost the old rows. {hint}",
-                        statement=opening(statement.sql),
-                        hint=_(DIRECT_HINT),
-                    )
-                )
+                raise _costs_old_rows(statement)
             else:
                 deferred.append(statement)
         return early, deferred + statements[boundary:]
@@ -232,14 +229,26 @@ class _Transaction:
     def _target_named(self, table_sql: str | None) -> Target | None:
         return next((target for target in self.targets if target.is_named(table_sql)), None)
 
+    def _share(self, statement: _Statement) -> bool:
+        """Run it in the load's transaction; False if it was undone for trying to commit that."""
+        try:
+            self._execute(statement, shared=True)
+        except CommitError:
+            return False
+        return True
+
     def _execute(self, statement: _Statement, *, shared: bool = False) -> None:
         try:
             if table := truncated_table(statement.sql):
-                self.database.truncate(table)
+                self.database.truncate(table, may_block=self._rules.direct)
             elif shared:
                 self.database.execute_within(statement.sql)
+            elif statement.option == "session":
+                self.database.set_session(statement.sql)
             else:
                 self.database.execute(statement.sql)
+        except CommitError:
+            raise
         except SyncError as error:
             message = _(
                 "{option} {statement} failed. {error}",
@@ -248,6 +257,17 @@ class _Transaction:
                 error=error,
             )
             raise SyncError(message, transient=error.transient) from None
+
+
+def _costs_old_rows(statement: _Statement) -> SyncError:
+    return SyncError(
+        _(
+            "preSql {statement} commits by itself, "
+            "so a failed load would cost the old rows. {hint}",
+            statement=opening(statement.sql),
+            hint=_(DIRECT_HINT),
+        )
+    )
 
 
 def _write_mode(options: Options) -> tuple[Conflict, list[str]]:

@@ -4,7 +4,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
@@ -18,7 +18,9 @@ from engine.connectors.sql.database import (
     OrphanError,
     RowError,
 )
+from engine.connectors.sql.writable import BaseTables
 from engine.connectors.sqlite import activity, types
+from engine.connectors.sqlite.locking import ReaderLock
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -28,6 +30,8 @@ lazy from engine.connectors.sql.loading import Load, LoadSpec
 lazy from engine.connectors.sqlite.rows import RowLoad, batches
 
 _BUSY_SECONDS = 60
+# A page that leaves the cache before the commit locks readers out from then on.
+_UNSPILLED_KIB = 256 << 10
 _HIDDEN, _FIRST_GENERATED = 1, 2
 _RELATIONS = (
     "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') "
@@ -36,6 +40,10 @@ _RELATIONS = (
 _REFERENCES = """
 SELECT 1 FROM sqlite_master m, pragma_foreign_key_list(m.name) f, pragma_foreign_keys enforced
 WHERE m.type = 'table' AND f."table" = ? COLLATE NOCASE AND enforced.foreign_keys
+"""
+_DELETE_TRIGGERS = """
+SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND ? IS NOT NULL AND tbl_name = ? COLLATE NOCASE
+  AND lower(sql) GLOB '*delete*[^a-z_]on[^a-z_]*begin*'
 """
 _PARENTS = """
 SELECT DISTINCT m.name FROM pragma_foreign_key_list(?) f, sqlite_master m
@@ -58,6 +66,9 @@ class SQLite(SqlConnector):
     unchecked_keys_sql = "PRAGMA foreign_keys = OFF"
     driver_errors = (sqlite3.Error, sqlite3.Warning)
     self_committing = r"(?:vacuum|pragma|attach|detach)\b"
+    delete_triggers_query = _DELETE_TRIGGERS
+
+    _reader_lock: ReaderLock | None = None
 
     # Connections
 
@@ -89,6 +100,12 @@ class SQLite(SqlConnector):
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
+
+    def close(self) -> None:
+        super().close()
+        lock, self._reader_lock = self._reader_lock, None
+        if lock:
+            lock.close()
 
     def explain(self, error: Exception) -> SyncError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -185,7 +202,7 @@ class SQLite(SqlConnector):
 
     # Reading
 
-    def begin_read(self, snapshot: str = "") -> None:  # noqa: ARG002 - one connection reads all
+    def begin_read(self, queries: Sequence[str] = ()) -> None:  # noqa: ARG002 - one lock for all
         self.execute("BEGIN")
 
     def batches(self, query: str, columns: Sequence[Column]) -> Batches:
@@ -213,6 +230,8 @@ class SQLite(SqlConnector):
     # Writing
 
     def begin_write(self) -> None:
+        if not self._has_wal:
+            self.execute(f"PRAGMA cache_spill = -{_UNSPILLED_KIB}")
         self.execute("BEGIN IMMEDIATE")
         # If the source is this file, its reader holds a lock until the end. Meanwhile the pages
         # that cannot be written must stay in memory, and not wait for it.
@@ -220,7 +239,40 @@ class SQLite(SqlConnector):
 
     def commit(self) -> None:
         self.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        if not self._has_wal:
+            self._reader_lock = self._reader_lock or ReaderLock(Path(self.address))
+            self._reader_lock.acquire(_BUSY_SECONDS)
         super().commit()
+
+    @property
+    def _has_wal(self) -> bool:
+        return self.execute("PRAGMA journal_mode") == [("wal",)]
+
+    def try_exclusive(self, statement: str) -> bool:
+        self.begin_write()
+        try:
+            self.execute(statement)
+            self.commit()
+        except SyncError:
+            self.close()
+            raise
+        return True
+
+    def base_tables(self, table: Table) -> BaseTables:
+        """Only triggers can write a view, and compiling a DELETE tells which tables they reach."""
+        found: BaseTables = {}
+
+        def note(action: int, name: str | None, *_more: str | None) -> int:
+            if action == sqlite3.SQLITE_DELETE and name and name != table.name.name:
+                found[TableName(name)] = {}
+            return sqlite3.SQLITE_OK
+
+        if table.is_view:
+            self.connection.set_authorizer(note)
+            with suppress(SyncError):
+                self.execute(f"EXPLAIN DELETE FROM {self.qualified(table.name)}")
+            self.connection.set_authorizer(None)
+        return found
 
     def is_referenced(self, table: TableName) -> bool:
         return bool(self.execute(_REFERENCES, table.name))

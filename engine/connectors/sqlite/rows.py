@@ -103,15 +103,28 @@ class RowLoad(Load):
         parts = zip(batch.values, batch.columns, self.spec.columns, strict=True)
         return list(zip(*(_objects(*part) for part in parts), strict=True))
 
-    def send(self, batch: Batch, encoded: list[Row]) -> None:
+    def send(self, batch: Batch, encoded: list[Row]) -> int:
         rows = iter(encoded)
         try:
             with self._database.explained():
-                written = self._database.connection.executemany(self._insert, rows).rowcount
+                written = self._write(rows)
         except RowError as error:
             raise error.at([len(batch) - length_hint(rows) - 1]) from None
         if self._spelt and written < len(batch):
             raise respelt_key(self._spelt[0])
+        return 0 if self.spec.conflict is Conflict.SKIP else len(batch) - written
+
+    def _write(self, rows: Iterator[Row]) -> int:
+        connection = self._database.connection
+        if not self.spec.table.is_view:
+            return int(connection.executemany(self._insert, rows).rowcount)
+        # What a view's triggers write is left out of the statement's own count.
+        written = 0
+        for row in rows:
+            before = connection.total_changes
+            connection.execute(self._insert, row)
+            written += connection.total_changes > before
+        return written
 
 
 def _objects(values: pa.Array, source: Column, target: Column) -> list[Any]:

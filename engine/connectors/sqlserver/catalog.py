@@ -28,9 +28,6 @@ IDENTITY = "SELECT name FROM sys.columns WHERE object_id = OBJECT_ID(%s) AND is_
 DROPS_DUPLICATES = """
 SELECT 1 FROM sys.indexes WHERE object_id = OBJECT_ID(%s) AND ignore_dup_key = 1
 """
-REFERENCES = """
-SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = OBJECT_ID(%s) AND is_disabled = 0
-"""
 _PARENTS = """
 SELECT DISTINCT OBJECT_NAME(referenced_object_id), OBJECT_SCHEMA_NAME(referenced_object_id)
 FROM sys.foreign_keys WHERE parent_object_id = {:d}

@@ -7,8 +7,9 @@ from datetime import tzinfo
 from engine.connectors.base import Plugin
 from engine.connectors.sql.database import OpenTransactions
 from engine.connectors.sql.datax import LOSES_CHARACTERS
-from engine.connectors.sql.statements import name_parts, single_query, starts_with
-from engine.connectors.sqlserver import activity, catalog, tsql, types
+from engine.connectors.sql.statements import name_parts, starts_with
+from engine.connectors.sql.writable import BaseTables, Counter
+from engine.connectors.sqlserver import activity, catalog, dependents, tsql, types
 from engine.connectors.sqlserver.session import Session
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -27,6 +28,7 @@ class SqlServer(Session):
     datax_runs_session_sql = True
     add_column = "ADD"
     schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
+    policies_query, delete_triggers_query = dependents.POLICIES, dependents.DELETE_TRIGGERS
     staging_table = 'CREATE TABLE {} ("n" bigint IDENTITY PRIMARY KEY{})'
     staging_types = ("nvarchar(max)", "varbinary(max)")
 
@@ -90,7 +92,7 @@ class SqlServer(Session):
     def select(self, plan: ReadPlan, expressions: Sequence[str] = ()) -> str:
         if plan.table:
             return super().select(plan, expressions)
-        before, body, after = tsql.nested(single_query(plan.query))
+        before, body, after = tsql.nested(self.query(plan.query))
         return before + super().select(replace(plan, query=body), expressions) + after
 
     def limited(self, query: str, rows: int) -> str:
@@ -165,20 +167,42 @@ class SqlServer(Session):
 
     # Writing
 
-    def empty(self, table_sql: str) -> None:
+    def reader_obstacle(self) -> str:
+        if self.abilities.row_versions:
+            return ""
+        return _(
+            "Readers of the target wait for each load, as {address} keeps no row versions. "
+            "Turn on READ_COMMITTED_SNAPSHOT there.",
+            address=self.address,
+        )
+
+    def empty(self, table: Table, *, may_block: bool = False) -> None:  # noqa: ARG002
         """TRUNCATE is quicker, but it stalls even the readers that row versions would let by."""
-        if not self.abilities.row_versions:
+        if not self.abilities.row_versions and not table.is_view and not self._may_hide(table.name):
             self.savepoint()
             try:
-                self.execute(f"TRUNCATE TABLE {table_sql}")
+                self.execute(f"TRUNCATE TABLE {self.qualified(table.name)}")
                 return
             except SyncError:
-                # It takes the right to alter the table, and no replication or indexed view on it.
+                # It takes the right to alter the table, which must not be temporal or replicated.
                 self.undo()
-        super().empty(table_sql)
+        super().empty(table)
+
+    def _may_hide(self, table: TableName) -> bool:
+        sees_policies = self.execute(dependents.SEES_POLICIES) == [(1,)]
+        return not sees_policies or bool(self.filtered_tables([self.qualified(table)]))
 
     def is_referenced(self, table: TableName) -> bool:
-        return bool(self.execute(catalog.REFERENCES, self.qualified(table)))
+        return bool(self.execute(dependents.REFERENCES, self.qualified(table)))
+
+    def base_tables(self, table: Table) -> BaseTables:
+        return dependents.base_tables(self, table)
+
+    def counters(self, table: TableName) -> list[Counter]:
+        return dependents.counters(self, table)
+
+    def advance(self, counter: Counter, value: int) -> None:
+        dependents.advance(self, counter, value)
 
     def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         twin, columns = self.quote(f"#{name}"), self.quote_all(key)

@@ -65,7 +65,7 @@ class _SetLoad(Load):
     @abstractmethod
     def _write(self, batch: Batch, encoded: Any) -> None: ...
 
-    def send(self, batch: Batch, encoded: Any) -> None:
+    def send(self, batch: Batch, encoded: Any) -> int:
         for values, column in zip(batch.values, self.spec.columns, strict=True):
             self._screen(values, column)
         database = self._database
@@ -79,6 +79,7 @@ class _SetLoad(Load):
                     _("SQL Server ended the whole load for one row: {error}", error=error)
                 ) from None
             raise
+        return 0
 
     def finish(self) -> None:
         self._database.allow_identities("")

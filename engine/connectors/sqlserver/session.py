@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,16 @@ from typing import Any, NamedTuple
 
 from engine.connectors import needs_extra
 from engine.connectors.base import Setting
-from engine.connectors.sql.database import BROWSE_SECONDS, OrphanError, RowError, ended_transaction
+from engine.connectors.sql.database import (
+    BROWSE_SECONDS,
+    KeyClashError,
+    OrphanError,
+    RowError,
+    ended_transaction,
+)
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
+from engine.connectors.sql.writable import LOCK_SECONDS
 from engine.connectors.sqlserver import catalog, tsql, urls
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -21,6 +28,7 @@ lazy from engine.connectors.sqlserver import link
 
 # NULL, constraints, a view's check, duplicate keys, an index entry too long, overflow, cut text.
 _ROW_ERRORS = {515, 547, 550, 2601, 2627, 1946, 220, 232, 242, 8115, 2628, 8152}
+_DUPLICATE_KEY = {2601, 2627}
 _LOCK_TIMEOUT = 1222
 # Deadlock, update conflict, a schema change under a snapshot, a full log, failover, throttling.
 _PASSING_ERRORS = {1205, 3960, 3961, 9002, 976, 983, 6005, 10928, 10929, 40197, 40501, 40613}
@@ -30,6 +38,10 @@ _FATAL_SEVERITY = 20
 _LOST = "is dead|Unexpected EOF|server failed|Not connected|is closed"
 # Without row versions a read waits for every writer, and its own job may be one.
 _READ_LOCK_SECONDS = 300
+
+
+class LockError(SyncError):
+    """A lock was not granted in time."""
 
 
 class Abilities(NamedTuple):
@@ -174,6 +186,8 @@ class Session(DataxServer):
         if number in _ROW_ERRORS:
             column = re.search("column ['\"](.+?)['\"]", text)
             # The name of the constraint's kind is the same in every language.
+            if number in _DUPLICATE_KEY:
+                return KeyClashError(f"{text}.")
             kind = OrphanError if "FOREIGN KEY" in text.upper() else RowError
             return kind(f"{text}.", column[1] if column else "")
         message = _("SQL Server at {address} says: {detail}.", address=self.address, detail=text)
@@ -181,7 +195,8 @@ class Session(DataxServer):
             message += " " + _(
                 "A read waits for writers unless the database allows snapshot isolation."
             )
-        return SyncError(message, transient=number in (*_PASSING_ERRORS, _LOCK_TIMEOUT))
+            return LockError(message, transient=True)
+        return SyncError(message, transient=number in _PASSING_ERRORS)
 
     def interrupt(self) -> None:
         if self._socket:
@@ -232,7 +247,8 @@ class Session(DataxServer):
         self.connection._conn.query_timeout = 0
         self.execute("ROLLBACK; SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
 
-    def begin_read(self, snapshot: str = "") -> None:  # noqa: ARG002
+    def begin_read(self, queries: Sequence[str] = ()) -> None:  # noqa: ARG002
+        """A table that is rewritten under a snapshot fails the read, with a passing error."""
         self.execute(f"SET LOCK_TIMEOUT {_READ_LOCK_SECONDS * 1000}")
         self._begin_reading()
 
@@ -264,6 +280,16 @@ class Session(DataxServer):
 
     def release(self) -> None:
         """T-SQL keeps its savepoints until the transaction ends."""
+
+    def try_exclusive(self, statement: str) -> bool:
+        self.execute(f"SET LOCK_TIMEOUT {LOCK_SECONDS * 1000:.0f}")
+        try:
+            self.execute(statement)
+        except LockError:
+            return False
+        finally:
+            self.execute("SET LOCK_TIMEOUT -1")
+        return True
 
     def claim(self, name: str) -> bool:
         query = "DECLARE @r int; EXEC @r = sp_getapplock {}, 'Exclusive', 'Session', 0; SELECT @r"

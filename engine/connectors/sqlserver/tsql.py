@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.connectors.sql.statements import split_statements, starts_with
+from engine.connectors.sql.statements import STANDARD, split_statements, starts_with
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|\[(?:[^\]]|\]\])*\]|[()]|[\w@#$]+""", re.S
@@ -37,7 +37,7 @@ def statements(script: str) -> list[str]:
     found = []
     for batch in _batches(script):
         words = {word for word, _ in _words(batch)}
-        found += [batch.strip()] if words & _WHOLE_BATCH else split_statements(batch)
+        found += [batch.strip()] if words & _WHOLE_BATCH else split_statements(batch, STANDARD)
     # The server wants the semicolon that ends a MERGE.
     return [f"{each}\n;" if _is_open_merge(each) else each for each in found]
 

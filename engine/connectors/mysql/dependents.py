@@ -1,0 +1,55 @@
+"""What hangs on a MySQL table: a view's tables, triggers, and MariaDB's sequences."""
+
+import re
+
+from engine.connectors.sql.views import tables_behind
+from engine.connectors.sql.writable import BaseTables, Counter
+from engine.errors import unless_refused
+from engine.schema import Table, TableName
+lazy from engine.connectors.mysql.connector import MySQL
+
+REFERENCES = """
+SELECT 1 FROM information_schema.referential_constraints
+WHERE unique_constraint_schema = %s AND referenced_table_name = %s AND @@foreign_key_checks LIMIT 1
+"""
+DELETE_TRIGGERS = """
+SELECT 1 FROM information_schema.triggers
+WHERE event_object_schema = %s AND event_object_table = %s AND event_manipulation = 'DELETE'
+"""
+_DEFINITION = """
+SELECT view_definition FROM information_schema.views WHERE table_schema = %s AND table_name = %s
+"""
+_DEFAULTS = """
+SELECT column_name, column_default FROM information_schema.columns
+WHERE table_schema = %s AND table_name = %s AND column_default LIKE 'nextval(%%'
+"""
+
+
+def base_tables(database: MySQL, table: Table) -> BaseTables:
+    if not table.is_view:
+        return {}
+    # It takes the rights to see the view's definition and to read its tables.
+    with unless_refused():
+        [(definition,)] = database.execute(_DEFINITION, table.name.schema, table.name.name)
+        with database.explained():
+            fields = database.connection.describe(definition)
+        origins = [
+            (TableName(field.org_table, field.db.decode()), field.org_name, column.name)
+            for field, column in zip(fields, table.columns, strict=True)
+            if field.org_table and field.db
+        ]
+        return tables_behind(database, origins)
+    return {}
+
+
+def counters(database: MySQL, table: TableName) -> list[Counter]:
+    """AUTO_INCREMENT moves past a given value by itself."""
+    found = []
+    defaults = database.execute(_DEFAULTS, table.schema, table.name) if database.is_mariadb else []
+    for column, default in defaults:
+        if drawn := re.fullmatch(r"nextval\((`.*`)\)", default):
+            step = 1
+            with unless_refused():
+                step = database.execute(f"SELECT increment FROM {drawn[1]}")[0][0] or step
+            found.append(Counter(column, drawn[1], step))
+    return found

@@ -1,0 +1,49 @@
+"""Updating rows through a view, where ON DUPLICATE KEY would also change those that it hides."""
+
+import secrets
+from dataclasses import replace
+from typing import Any
+
+from engine.batch import Batch
+from engine.connectors.mysql.loading import BulkLoad
+from engine.connectors.sql.loading import Conflict, Load, LoadSpec
+from engine.schema import Table, TableName
+lazy from engine.connectors.mysql.connector import MySQL
+
+
+class ViewLoad(Load):
+    """Each batch goes into a temporary table, and is matched with the view from there."""
+
+    def __init__(self, database: MySQL, spec: LoadSpec) -> None:
+        super().__init__(database, spec)
+        self._database = database
+        name = TableName(f"syncdeck_inbox_{secrets.token_hex(4)}", spec.table.name.schema)
+        inbox, view, columns = database.qualified(name), self.table_sql, self.columns_sql
+        database.execute(
+            f"CREATE TEMPORARY TABLE {inbox} (UNIQUE ({database.quote_all(spec.key)})) "
+            f"ENGINE = InnoDB SELECT {columns} FROM {view} LIMIT 0"
+        )
+        table = Table(name, spec.columns, spec.key)
+        self._inner = BulkLoad(database, replace(spec, table=table, conflict=Conflict.REPLACE))
+        joined = f"{inbox} JOIN {view} USING ({database.quote_all(spec.key)})"
+        assignments = ", ".join(
+            f"{view}.{column} = {inbox}.{column}" for column in map(database.quote, spec.names)
+        )
+        self._moves = (
+            f"UPDATE {joined} SET {assignments}",
+            f"DELETE {inbox} FROM {joined}",
+            f"INSERT INTO {view} ({columns}) SELECT {columns} FROM {inbox}",
+            f"DELETE FROM {inbox}",
+        )
+
+    def encode(self, batch: Batch) -> Any:
+        return self._inner.encode(batch)
+
+    def send(self, batch: Batch, encoded: Any) -> int:
+        self._inner.send(batch, encoded)
+        for statement in self._moves:
+            self._database.execute(statement)
+        return 0
+
+    def finish(self) -> None:
+        self._inner.finish()

@@ -1,0 +1,52 @@
+"""What hangs on a table in Oracle: a view's tables, triggers, policies and sequences."""
+
+import re
+
+from engine.connectors.sql.database import Database
+from engine.connectors.sql.sequences import limited_draws
+from engine.connectors.sql.views import tables_behind
+from engine.connectors.sql.writable import BaseTables, Counter, WritableDatabase
+from engine.schema import Table, TableName
+
+DELETE_TRIGGERS = """
+SELECT 1 FROM all_triggers WHERE table_owner = :owner AND table_name = :name AND status = 'ENABLED'
+  AND triggering_event LIKE '%DELETE%'
+"""
+POLICIES = "SELECT object_name FROM all_policies WHERE enable = 'YES' AND sel = 'YES'"
+READ_BY_VIEW = """
+SELECT referenced_name, referenced_owner FROM all_dependencies
+WHERE owner = :owner AND name = :name AND type = 'VIEW' AND referenced_type IN ('TABLE', 'VIEW')
+  AND referenced_link_name IS NULL
+"""
+DEFAULTS = """
+SELECT column_name, data_default FROM all_tab_cols
+WHERE owner = :owner AND table_name = :name AND default_length > 0
+"""
+STEP = """
+SELECT increment_by FROM all_sequences WHERE sequence_owner = :owner AND sequence_name = :name
+"""
+# ALTER SEQUENCE would be quicker, but it commits.
+_DRAW = "DECLARE n NUMBER; BEGIN FOR i IN 1 .. {:d} LOOP n := {}.NEXTVAL; END LOOP; END;"
+
+
+def base_tables(database: WritableDatabase, table: Table) -> BaseTables:
+    """The dictionary does not tell which of their columns a view shows."""
+    name = table.name
+    rows = database.execute(READ_BY_VIEW, name.schema, name.name) if table.is_view else []
+    return tables_behind(database, [(TableName(*row), "", "") for row in rows])
+
+
+def counters(database: Database, table: TableName) -> list[Counter]:
+    """An identity column's default names its sequence too."""
+    return [
+        Counter(column, database.qualified(TableName(drawn[2], drawn[1])), int(step))
+        for column, default in database.execute(DEFAULTS, table.schema, table.name)
+        if (drawn := re.fullmatch(r'"([^"]+)"\."([^"]+)"\."?nextval"?\s*', default, re.I))
+        for (step,) in database.execute(STEP, drawn[1], drawn[2])
+    ]
+
+
+def advance(database: Database, counter: Counter, value: int) -> None:
+    [(last,)] = database.execute(f"SELECT {counter.sequence_sql}.NEXTVAL FROM dual")
+    if count := limited_draws(counter, int(last), value):
+        database.execute(_DRAW.format(count, counter.sequence_sql))

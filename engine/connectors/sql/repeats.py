@@ -1,0 +1,114 @@
+"""Finding the rows of an upsert whose key has come before, which would overwrite each other."""
+
+import sqlite3
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from decimal import MAX_PREC, Context, Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.arrays import contents, float_text, join, map_distinct, mend, misfits, to_hex
+from engine.batch import Batch
+from engine.connectors.sql.loading import LoadSpec
+from engine.errors import SyncError
+from engine.javatime import plain_seconds
+from engine.messages import gettext as _
+from engine.rejects import Fault, Rejects
+from engine.schema import ColumnType, Kind
+
+_ALL_DIGITS = Context(prec=MAX_PREC)
+_SET_UP = """
+PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000;
+CREATE TABLE seen (key TEXT PRIMARY KEY, place INTEGER) WITHOUT ROWID; BEGIN
+"""
+_NOTE = "INSERT OR IGNORE INTO seen SELECT value, :first + key FROM json_each(:keys)"
+_REPEATED = """
+SELECT new.key FROM json_each(:keys) new JOIN seen ON seen.key = new.value
+WHERE seen.place <> :first + new.key
+"""
+
+
+class Repeats:
+    """The keys so far, in a private temporary database that goes to disk as it grows.
+
+    A table in the target would need a right that an upsert does not, and its server is what a
+    load waits for. Texts that only the target's collation takes for one are found by the load.
+    """
+
+    def __init__(self, spec: LoadSpec, rejects: Rejects) -> None:
+        self._spec = spec
+        self._rejects = rejects
+        self._count = 0
+        self._seen = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        self._seen.executescript(_SET_UP)
+
+    def remove(self, batch: Batch) -> Batch:
+        """Reject those rows, and give back the rest. The batch must fit the target."""
+        if not len(batch):
+            return batch
+        spec = self._spec
+        parts = [
+            to_hex(_canonical(batch.values[index], spec.columns[index].type))
+            for index in spec.key_positions
+        ]
+        # A key with a NULL matches no row, and the table ignores it.
+        keys = join('"', pc.binary_join_element_wise(*parts, " "), '",').fill_null("null,")
+        given = {"keys": f"[{str(contents(keys)[:-1], 'ascii')}]", "first": self._count}
+        self._count += len(batch)
+        try:
+            if self._seen.execute(_NOTE, given).rowcount == len(batch):
+                return batch
+            repeated = [index for (index,) in self._seen.execute(_REPEATED, given)]
+        except sqlite3.Error as error:
+            message = _("The keys cannot be noted in a temporary file: {error}.", error=error)
+            raise SyncError(message) from None
+        return reject_repeats(batch, repeated, spec, self._rejects)
+
+
+def reject_repeats(batch: Batch, indexes: Sequence[int], spec: LoadSpec, rejects: Rejects) -> Batch:
+    faults = {
+        index: Fault(
+            spec.key[0],
+            _(
+                "The target takes its key {key} for that of an earlier row.",
+                key=spec.shown_key(batch, index),
+            ),
+        )
+        for index in indexes
+    }
+    return rejects.remove(batch, faults)
+
+
+def _canonical(values: pa.Array, type_: ColumnType) -> pa.Array:
+    """One spelling for each value that the type holds."""
+    match type_.kind:
+        case Kind.INTEGER | Kind.DECIMAL:
+            return mend(values, misfits(values, r"0|-?[1-9]\d*"), _plain_number)[0]
+        case Kind.FLOAT:
+            floats = values.cast(pa.float32() if type_.precision == 32 else pa.float64())
+            return float_text(pc.add(floats, 0.0))  # which turns -0 into 0
+        case Kind.DATETIME | Kind.INSTANT:
+            return map_distinct(values, _plain_moment, pa.string())
+        case Kind.TIME:
+            return plain_seconds(values)
+        case Kind.UUID:
+            return pc.ascii_lower(values)
+        case Kind.TEXT if type_.fixed:
+            return pc.ascii_rtrim(values, " ")
+    return values
+
+
+def _plain_number(text: str) -> str:
+    number = Decimal(text)
+    return format(number.normalize(_ALL_DIGITS), "f") if number else "0"
+
+
+def _plain_moment(text: str) -> str:
+    try:
+        moment = datetime.fromisoformat(text)
+        # Python drops the digits after the sixth.
+        finer = text.partition(".")[2].partition("+")[0].partition("-")[0][6:].rstrip("0")
+        return f"{moment.astimezone(UTC) if moment.tzinfo else moment} {finer}"
+    except ValueError, OverflowError:
+        return text

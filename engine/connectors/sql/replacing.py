@@ -1,0 +1,132 @@
+"""Removing a table's old rows without touching any other table's."""
+
+import secrets
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.batch import Batch
+from engine.connectors.sql.loading import Conflict, Loader, LoadSpec
+from engine.connectors.sql.repeats import reject_repeats
+from engine.connectors.sql.writable import WritableDatabase, where
+from engine.errors import SyncError, unless_refused
+from engine.fitting import fit
+from engine.fitting.rule import Policy
+from engine.messages import gettext as _
+from engine.rejects import Rejects
+from engine.report import log
+from engine.schema import Table
+
+
+class Dependents:
+    """What a DELETE on a table would set off, there or in the tables that hold its rows."""
+
+    def __init__(self, database: WritableDatabase, table: Table) -> None:
+        self._database = database
+        self._table = table
+        self._bases = database.base_tables(table)
+        self.has_children = any(map(database.is_referenced, [table.name, *self._bases]))
+        self.has_triggers = any(map(database.has_delete_triggers, [table.name, *self._bases]))
+
+    def key(self, written: Collection[str]) -> tuple[str, ...]:
+        """The key by which the rows can be replaced in place; empty if there is none."""
+        table = self._table
+        keys = list(table.sure_keys)
+        # A view's own triggers may take no UPDATE, or write other tables than it reads.
+        for base, names in () if table.is_view and table.has_triggers else self._bases.items():
+            with unless_refused():
+                keys += [
+                    tuple(names.get(name, "") for name in key)
+                    for key in self._database.describe(base).sure_keys
+                ]
+        return next((key for key in keys if set(key) <= set(written)), ())
+
+    def confirm_removal(self, condition: str = "") -> None:
+        """Raise if the table still shows rows that a DELETE with that condition was to remove."""
+        database, name = self._database, self._table.name
+        rows = f"SELECT * FROM {database.qualified(name)}"
+        if not (self.has_triggers or database.filtered_tables([rows])):
+            return
+        if database.has_rows(
+            name, " AND ".join(filter(None, [database.own_rows(name), condition]))
+        ):
+            raise SyncError(
+                _(
+                    "A trigger or a security policy keeps old rows of {table} from being "
+                    "deleted, so it cannot be replaced. Choose upsert.",
+                    table=name,
+                )
+            )
+
+
+class InPlace:
+    """Rows are updated by key and their keys noted; in the end, all other rows are deleted."""
+
+    def __init__(
+        self, database: WritableDatabase, spec: LoadSpec, key: tuple[str, ...], rejects: Rejects
+    ) -> None:
+        self._database = database
+        self._rejects = rejects
+        self._conflict = spec.conflict
+        self.spec = replace(spec, conflict=Conflict.UPDATE, key=key, is_in_place=True)
+        name = database.temporary_twin(spec.table, f"syncdeck_seen_{secrets.token_hex(4)}", key)
+        self._seen = Table(name, tuple(spec.columns[i] for i in self.spec.key_positions), key)
+        last_wins = spec.conflict in (Conflict.REPLACE, Conflict.UPDATE)
+        repeats = Conflict.SKIP if last_wins else Conflict.REJECT
+        load = database.load(
+            LoadSpec(self._seen, self._seen.columns, repeats, rounding=spec.rounding)
+        )
+        self._repeated: list[int] = []
+        self._loader = Loader(
+            database, load, lambda row, _fault: self._repeated.append(row.numbers[0].as_py())
+        )
+
+    def prepare(
+        self, batch: Batch, fitted: Batch, loader: Loader, policy: Policy
+    ) -> Callable[[], None]:
+        """The keys of all of `batch` are noted, so a rejected row's old self and children stay."""
+        keys = batch.select(self.spec.key_positions)
+        for index, column in enumerate(self._seen.columns):
+            values = fit(keys.values[index], keys.columns[index].type, column.type, policy)[0]
+            if values is not keys.values[index]:
+                keys = keys.with_column(index, column, values)
+            # A key that does not fit its column is no old row's.
+            keys = keys.filter(values.is_valid()) if values.null_count else keys
+        return partial(
+            self._write, keys, self._loader.encode(keys), loader, fitted, loader.encode(fitted)
+        )
+
+    def finish(self, dependents: Dependents) -> None:
+        database, table = self._database, self.spec.table.name
+        self._loader.finish()
+        if self._rejects.before_writer:
+            message = _(
+                "Rows were rejected before their keys were known, so no row of {table} is deleted.",
+                table=table,
+            )
+            log("WARN", message)
+            return
+        table_sql, seen = database.qualified(table), database.qualified(self._seen.name)
+        names = map(database.quote, self.spec.key)
+        same = " AND ".join(f"s.{name} = {table_sql}.{name}" for name in names)
+        gone = f"NOT EXISTS (SELECT 1 FROM {seen} s WHERE {same})"
+        database.execute(f"DELETE FROM {table_sql}{where(database.own_rows(table), gone)}")
+        dependents.confirm_removal(gone)
+
+    def _write(
+        self, keys: Batch, encoded_keys: Any, loader: Loader, rows: Batch, encoded: Any
+    ) -> None:
+        self._repeated.clear()
+        self._loader.write(keys, encoded_keys)
+        if self._repeated:
+            is_repeated = pc.is_in(rows.numbers, pa.array(self._repeated))
+            indexes = pc.indices_nonzero(is_repeated).to_pylist()
+            if self._conflict is Conflict.REJECT:
+                reject_repeats(rows, indexes, self.spec, self._rejects)
+            rows = rows.without(indexes)
+            encoded = loader.encode(rows)
+        loader.write(rows, encoded)

@@ -1,0 +1,185 @@
+"""What the shared writer needs of a dialect: transactions, and what a write would set off."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, Protocol
+
+from engine.connectors.sql.database import Database, ended_transaction
+from engine.connectors.sql.statements import rolls_back, starts_with
+from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.schema import Table, TableName
+lazy from engine.connectors.sql.loading import Load, LoadSpec
+
+# New readers queue behind a request for an exclusive lock, so none may stand for longer than this.
+LOCK_SECONDS = 0.3
+_LOCK_PAUSE_SECONDS = 0.7
+_LOCK_TRIES = 120
+
+# By each table: the names that its columns have in the view or the parent above it.
+BaseTables = dict[TableName, dict[str, str]]
+
+
+class Counter(NamedTuple):
+    """The sequence from which a column draws its default."""
+
+    column: str
+    sequence_sql: str
+    step: int
+
+
+class StandIn(Protocol):
+    """An empty twin of a table, which takes its place in one step."""
+
+    table: Table
+
+    def finish(self) -> None: ...
+
+    def publish(self) -> None: ...
+
+    def discard(self) -> None: ...
+
+
+class WritableDatabase(Database):
+    # The first words of the statements that cannot be part of a transaction.
+    self_committing: ClassVar[str]
+    # An upsert fires on every unique key, whichever one it names.
+    upserts_on_any_key: ClassVar[bool] = False
+    # It takes a schema's and a table's name, and gives a row if deleting there runs users' code.
+    delete_triggers_query: ClassVar[str]
+
+    # Transactions
+
+    def begin_write(self) -> None:
+        self.execute("BEGIN")
+
+    def forbid_commits(self, statements: Sequence[str]) -> None:
+        """After `begin_write`, make `execute_within` raise `CommitError` for a hidden commit."""
+
+    def commit(self) -> None:
+        self.execute("COMMIT")
+
+    def savepoint(self) -> None:
+        self.execute("SAVEPOINT syncdeck")
+
+    def undo(self) -> None:
+        """Go back to the savepoint, which stays."""
+        self.execute("ROLLBACK TO SAVEPOINT syncdeck")
+
+    def release(self) -> None:
+        self.execute("RELEASE SAVEPOINT syncdeck")
+
+    def execute_within(self, statement: str) -> None:
+        """Run a user's statement in the load's transaction, and raise if it would undo that."""
+        if rolls_back(statement):
+            raise ended_transaction()
+        self.execute(statement)
+
+    def commits_by_itself(self, statement: str) -> bool:
+        return bool(starts_with(self.self_committing, statement))
+
+    def rollback_obstacle(self, table: Table) -> str:  # noqa: ARG002
+        """Why writes to the table cannot be undone; empty if they can."""
+        return ""
+
+    def reader_obstacle(self) -> str:
+        """Why others may have to wait for a load before they can read; empty if they need not."""
+        return ""
+
+    # Exclusive locks
+
+    def try_exclusive(self, statement: str) -> bool:
+        """Run DDL, unless its lock is not granted within `LOCK_SECONDS`."""
+        self.execute(statement)
+        return True
+
+    def retry_exclusive(self, statement: str, tries: int) -> bool:
+        """Between two tries, the readers that queued behind the first get their turn."""
+        for remaining in reversed(range(tries)):
+            if self.try_exclusive(statement):
+                return True
+            time.sleep(_LOCK_PAUSE_SECONDS if remaining else 0)
+        return False
+
+    def alter(self, table: TableName, change: str) -> None:
+        if not self.retry_exclusive(f"ALTER TABLE {self.qualified(table)} {change}", _LOCK_TRIES):
+            message = _("{table} cannot be altered while another transaction uses it.", table=table)
+            raise SyncError(message, transient=True)
+
+    # What hangs on a table
+
+    @abstractmethod
+    def is_referenced(self, table: TableName) -> bool:
+        """Whether a foreign key that is in force points at the table."""
+
+    def has_delete_triggers(self, table: TableName) -> bool:
+        return bool(self.execute(self.delete_triggers_query, table.schema, table.name))
+
+    def base_tables(self, table: Table) -> BaseTables:  # noqa: ARG002
+        """The other tables that hold its rows, at any depth: a view's, or a parent's partitions."""
+        return {}
+
+    def own_rows(self, table: TableName) -> str:  # noqa: ARG002
+        """A condition that leaves out the rows which it shows but other tables own, if any."""
+        return ""
+
+    def counters(self, table: TableName) -> list[Counter]:  # noqa: ARG002
+        """Those that stay behind when their column is given a value."""
+        return []
+
+    def advance(self, counter: Counter, value: int) -> None:
+        """See that the counter's next number lies beyond `value`. It never goes back."""
+
+    # Removing rows
+
+    def has_rows(self, table: TableName, condition: str = "") -> bool:
+        query = f"SELECT 1 FROM {self.qualified(table)}{where(condition)}"
+        return bool(self.execute(self.limited(query, 1)))
+
+    def await_other_replaces(self, table: TableName) -> None:
+        """Where a DELETE does not wait for another load's new rows, both loads' rows would stay."""
+
+    def empty(self, table: Table, *, may_block: bool = False) -> None:  # noqa: ARG002
+        """Remove its own rows within the transaction. `may_block` lets readers wait, for speed."""
+        self.execute(f"DELETE FROM {self.qualified(table.name)}{where(self.own_rows(table.name))}")
+
+    def truncate(self, table_sql: str, *, may_block: bool = False) -> None:
+        """A user's TRUNCATE, but within the transaction on every system."""
+        name = self.parse_name(table_sql)
+        if name is None:
+            self.execute(f"DELETE FROM {table_sql}")
+            return
+        table = self.describe(name)
+        holders = [table.name, *self.base_tables(table)]
+        if any(map(self.is_referenced, holders)):
+            raise SyncError(
+                _("Other tables refer to {name}, so it cannot be truncated.", name=name)
+            )
+        # Whoever wrote TRUNCATE did not mean those triggers to fire.
+        self.empty(table, may_block=may_block or any(map(self.has_delete_triggers, holders)))
+
+    # Loading
+
+    def stand_in(self, table: Table) -> StandIn | None:  # noqa: ARG002
+        """A twin to load instead of emptying `table`, where that is quicker and loses nothing."""
+        return None
+
+    def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
+        """A table of the connection's own, with just the columns of `key`, and unique on them."""
+        twin, columns = self.quote(name), self.quote_all(key)
+        self.create_temporary(twin, f"SELECT {columns} FROM {self.qualified(table.name)} LIMIT 0")
+        self.execute(f"CREATE UNIQUE INDEX {self.quote(name + '_key')} ON {twin} ({columns})")
+        return TableName(name)
+
+    def create_temporary(self, name_sql: str, query: str) -> None:
+        self.execute(f"CREATE TEMPORARY TABLE {name_sql} AS {query}")
+
+    @abstractmethod
+    def load(self, spec: LoadSpec) -> Load: ...
+
+
+def where(*conditions: str) -> str:
+    """The WHERE clause of those that are not empty."""
+    clause = " AND ".join(filter(None, conditions))
+    return clause and f" WHERE {clause}"

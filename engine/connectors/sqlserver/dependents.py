@@ -1,0 +1,67 @@
+"""What hangs on a table in SQL Server: a view's tables, triggers, policies and sequences."""
+
+import re
+
+from engine.connectors.sql.database import Database
+from engine.connectors.sql.sequences import draws
+from engine.connectors.sql.views import tables_behind
+from engine.connectors.sql.writable import BaseTables, Counter, WritableDatabase
+from engine.schema import Table, TableName
+
+REFERENCES = """
+SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = OBJECT_ID(%s) AND is_disabled = 0
+"""
+DELETE_TRIGGERS = """
+SELECT 1 FROM sys.triggers
+WHERE parent_id = OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s)) AND is_disabled = 0
+  AND OBJECTPROPERTY(object_id, 'ExecIsDeleteTrigger') = 1
+"""
+POLICIES = """
+SELECT OBJECT_NAME(f.target_object_id) FROM sys.security_predicates f
+JOIN sys.security_policies p ON p.object_id = f.object_id
+WHERE p.is_enabled = 1 AND f.predicate_type_desc = 'FILTER'
+"""
+# Policies are hidden from a user without this right.
+SEES_POLICIES = "SELECT HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'VIEW DEFINITION')"
+_ORIGINS = """
+SELECT source_table, source_schema, source_column, name
+FROM sys.dm_exec_describe_first_result_set(%s, NULL, 1)
+WHERE source_table IS NOT NULL AND source_database = DB_NAME() AND is_hidden = 0
+"""
+_DEFAULTS = """
+SELECT name, OBJECT_DEFINITION(default_object_id) FROM sys.columns
+WHERE object_id = OBJECT_ID(%s) AND default_object_id <> 0
+"""
+_SEQUENCE = """
+SELECT CAST(increment AS decimal(38)), CAST(current_value AS decimal(38)) FROM sys.sequences
+WHERE object_id = OBJECT_ID(%s)
+"""
+_DRAW = """
+DECLARE @first sql_variant;
+EXEC sys.sp_sequence_get_range %s, @range_size = {:d}, @range_first_value = @first OUTPUT
+"""
+
+
+def base_tables(database: WritableDatabase, table: Table) -> BaseTables:
+    if not table.is_view:
+        return {}
+    rows = database.execute(_ORIGINS, f"SELECT * FROM {database.qualified(table.name)}")
+    origins = [(TableName(*row[:2]), row[2], row[3]) for row in rows]
+    return tables_behind(database, [each for each in origins if each[0] != table.name])
+
+
+def counters(database: Database, table: TableName) -> list[Counter]:
+    """An identity moves past a given value by itself."""
+    return [
+        Counter(column, drawn[1], int(step))
+        for column, default in database.execute(_DEFAULTS, database.qualified(table))
+        if (drawn := re.fullmatch(r"\(NEXT VALUE FOR (.+)\)", default or ""))
+        for step, _current in database.execute(_SEQUENCE, drawn[1])
+    ]
+
+
+def advance(database: Database, counter: Counter, value: int) -> None:
+    # Until a number is drawn, the current value is the first one and not the last.
+    last = int(database.execute(_SEQUENCE, counter.sequence_sql)[0][1]) - counter.step
+    if count := draws(counter, last, value):
+        database.execute(_DRAW.format(count), counter.sequence_sql)

@@ -1,0 +1,195 @@
+"""A replace touches only the rows that it was asked to."""
+
+import pytest
+
+from engine.checks import check
+from engine.jobjson import job_json
+from engine.plans import Mode, Selected, Transform
+from tests.support import jobs
+from tests.support.live import account
+from tests.support.systems import SERVERS, connector, copy, insert, plan_for, rows_of
+
+REPLACE = {"write": {"mode": Mode.REPLACE}}
+PARENT = "create table base (id int primary key, v varchar(5))"
+CHILD = "create table child (p int, foreign key (p) references {} (id) on delete cascade)"
+
+
+def fill(database, table):
+    database.execute(
+        "create table src (id int, v varchar(9))",
+        "insert into src values (1, 'new'), (3, 'new')",
+        f"insert into {table} values (1, 'old'), (2, 'old')",
+        "insert into child values (1), (2)",
+    )
+
+
+@pytest.mark.parametrize("name", SERVERS)
+def test_the_children_of_a_views_table_stay(system, name):
+    database = system(name)
+    database.execute(
+        PARENT,
+        CHILD.format("base"),
+        "create view middle as select v as word, id as number from base where id < 9",
+        "create view dst as select number as id, word as v from middle",
+    )
+    fill(database, "base")
+    database.execute("insert into base values (9, 'other')", "insert into src values (9, 'new')")
+    outcome = copy(database, "src", database, "dst", **REPLACE, error_limit=1).succeeded()
+    assert [reject["row"] for reject in outcome.rejects] == [3], "the view hides that key's row"
+    assert rows_of(database, "base") == [(1, "new"), (3, "new"), (9, "other")]
+    assert rows_of(database, "child") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "create table dst (id int primary key, v text) partition by range (id);"
+        "create table base partition of dst default",
+        "create table dst (id int, v text) partition by range (id);"
+        "create table base partition of dst (primary key (id)) default",
+        "create table dst (id int, v text); create table base (primary key (id)) inherits (dst)",
+    ],
+)
+def test_the_children_of_a_partition_stay(postgresql, definition):
+    postgresql.execute(definition, CHILD.format("base"))
+    fill(postgresql, "base")
+    copy(postgresql, "src", postgresql, "dst", **REPLACE).succeeded()
+    assert rows_of(postgresql, "dst") == [(1, "new"), (3, "new")]
+    assert rows_of(postgresql, "child") == [(1,)]
+
+
+def test_a_view_that_could_only_cascade_is_refused(sqlite):
+    sqlite.execute(
+        PARENT,
+        CHILD.format("base"),
+        "create view dst as select * from base",
+        "create trigger i instead of insert on dst "
+        "begin insert into base values (new.id, new.v); end",
+        "create trigger d instead of delete on dst begin delete from base where id = old.id; end",
+    )
+    fill(sqlite, "base")
+    assert "Other tables refer to dst" in copy(sqlite, "src", sqlite, "dst", **REPLACE).cause
+    assert rows_of(sqlite, "child") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("name", [*SERVERS, "sqlite"])
+def test_a_delete_trigger_fires_only_for_rows_that_are_gone(system, name):
+    database, action = system(name), "delete from child where p = old.id;"
+    database.execute(PARENT, "create table child (p int)")
+    if name == "postgresql":
+        body = f"begin {action} return old; end"
+        database.execute(f"create function f() returns trigger language plpgsql as '{body}'")
+    database.execute(
+        "create trigger tidy after delete on base for each row "
+        + ("execute function f()" if name == "postgresql" else f"begin {action} end")
+    )
+    fill(database, "base")
+    copy(database, "src", database, "base", **REPLACE).succeeded()
+    assert rows_of(database, "base") == [(1, "new"), (3, "new")]
+    assert rows_of(database, "child") == [(1,)]
+
+
+@pytest.mark.parametrize("key", ["primary key", ""])
+def test_old_rows_that_a_trigger_keeps_fail_the_replace(sqlite, key):
+    sqlite.execute(
+        f"create table dst (id int {key}, v text)",
+        "create table child (p int)",
+        "create trigger keep before delete on dst when old.id = 2 begin select raise(ignore); end",
+    )
+    fill(sqlite, "dst")
+    assert "keeps old rows" in copy(sqlite, "src", sqlite, "dst", **REPLACE).cause
+    assert rows_of(sqlite, "dst") == [(1, "old"), (2, "old")]
+
+
+@pytest.mark.parametrize("bad", ["null", "'bad'"], ids=["by the engine", "by the server"])
+def test_a_rejected_rows_old_self_and_children_stay(database, bad):
+    database.execute(
+        "create table base (id int primary key, v varchar(5) not null check (v <> 'bad'))",
+        CHILD.format("base"),
+    )
+    fill(database, "base")
+    database.execute(f"update src set v = {bad} where id = 1")
+    copy(database, "src", database, "base", **REPLACE, error_limit=1).succeeded()
+    assert rows_of(database, "base") == [(1, "old"), (3, "new")]
+    assert rows_of(database, "child") == [(1,)]
+
+
+def test_nothing_is_deleted_while_a_rejected_rows_key_is_unknown(postgresql, on_engine):
+    postgresql.execute(PARENT, CHILD.format("base"))
+    fill(postgresql, "base")
+    postgresql.execute("update src set v = 'n' where id = 1")
+    columns = (Selected("id"), Selected("v", transforms=(Transform("dx_substr", ("2", "1")),)))
+    options = {"read": {"columns": columns}, "error_limit": 1, "datax_home": on_engine}
+    outcome = copy(postgresql, "src", postgresql, "base", **REPLACE, **options).succeeded()
+    assert "no row of public.base is deleted" in outcome.log
+    assert rows_of(postgresql, "base") == [(1, "old"), (2, "old"), (3, "w")]
+    assert rows_of(postgresql, "child") == [(1,), (2,)]
+
+
+@pytest.fixture
+def tenant(postgresql):
+    postgresql.execute(
+        "create table src as select 3 id, 'ours' v",
+        "create table dst (id int primary key, v text)",
+        "insert into dst values (1, 'ours'), (2, 'theirs')",
+        "alter table dst enable row level security",
+        "create policy own on dst using (v = 'ours')",
+    )
+    return account(postgresql, "all on src, dst", "create on schema public")
+
+
+@pytest.mark.parametrize("direct", [False, True])
+def test_rows_that_a_policy_hides_stay(postgresql, tenant, on_engine, direct):
+    write = {"mode": Mode.REPLACE, "direct_writes": direct}
+    if on_engine and direct:
+        with connector(tenant) as both:
+            job = job_json(both, both, plan_for(tenant, "src", "dst", write=write), portable=True)
+        jobs.run(job, datax_home=on_engine).succeeded()
+    else:
+        copy(tenant, "src", tenant, "dst", write=write, datax_home=on_engine).succeeded()
+    assert rows_of(postgresql, "dst") == [(2, "theirs"), (3, "ours")]
+
+
+@pytest.mark.parametrize("read", [{}, {"query": "select d.* from dst d join src on true"}])
+def test_a_source_that_a_policy_filters_is_named(postgresql, tenant, sqlite, read):
+    origin, warning = "" if read else "dst", "Row-level security filters dst, so"
+    for user, is_filtered in ((tenant, True), (postgresql, False)):
+        with connector(user) as source, connector(sqlite) as target:
+            plan = plan_for(user, origin, "t", read=read)
+            messages = [each.message for each in check(source, target, plan, on_datax=False)]
+        assert (warning in " ".join(messages)) is is_filtered
+        outcome = copy(user, origin, sqlite, "t", read=read, **REPLACE).succeeded()
+        assert (warning in outcome.log) is is_filtered
+
+
+def test_a_versioned_table_keeps_its_history(mariadb):
+    mariadb.execute(
+        "create table src as select 1 id",
+        "create table dst (id int primary key) with system versioning",
+        "insert into dst select seq from seq_1_to_25000",
+    )
+    copy(mariadb, "src", mariadb, "dst", **REPLACE).succeeded()
+    assert rows_of(mariadb, "dst") == [(1,)]
+    assert mariadb.execute("select count(*) from dst for system_time all") == [(25_001,)]
+
+
+def test_an_heir_with_columns_of_its_own_keeps_its_rows(postgresql):
+    postgresql.execute(
+        "create table src as select 3 id",
+        "create table dst (id int)",
+        "create table part () inherits (dst)",
+        "create table heir (more int) inherits (dst)",
+    )
+    insert(postgresql, "part", [(1,)])
+    insert(postgresql, "heir", [(2, 2)])
+    copy(postgresql, "src", postgresql, "dst", **REPLACE).succeeded()
+    assert (rows_of(postgresql, "dst"), rows_of(postgresql, "heir")) == ([(2,), (3,)], [(2, 2)])
+
+
+def test_a_view_does_not_hide_that_its_table_cannot_roll_back(mariadb):
+    mariadb.execute(
+        "create table base (id int) engine = MyISAM",
+        "create view dst as select * from base",
+        "create table src as select 1 id",
+    )
+    assert "base is a MyISAM table" in copy(mariadb, "src", mariadb, "dst", **REPLACE).cause

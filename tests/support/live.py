@@ -1,0 +1,100 @@
+"""What tests of tables in use share: accounts with few rights, a pooler, and jobs under way."""
+
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from engine.jobfile import dump_job
+from tests.support import jobs, servers
+from tests.support.ports import free_port
+
+
+@dataclass(frozen=True)
+class Account:
+    """A database as another user sees it. Jobs can use it, but the plain driver cannot."""
+
+    database: servers.Database
+    username: str
+
+    @property
+    def kind(self):
+        return self.database.kind
+
+    @property
+    def settings(self):
+        return self.database.settings | {"username": self.username, "password": "pw"}
+
+    @property
+    def jdbc_url(self):
+        return self.database.jdbc_url
+
+
+def account(database, *grants):
+    """A new user, granted such as "select on t"."""
+    name = f"{database.name}_user"
+    if database.kind == "mysql":
+        user, creation = f"{name}@'127.0.0.1'", "create user {} identified by 'pw'"
+    else:
+        user, creation = name, "create user {} password 'pw'"
+    database.execute(creation.format(user), *(f"grant {grant} to {user}" for grant in grants))
+    return Account(database, name)
+
+
+@contextmanager
+def pgbouncer(server):
+    """Gives the way to a database through a pooler in transaction mode that rotates sessions."""
+    program, port = servers.find_program("pgbouncer"), free_port()
+    with servers.temporary_folder() as folder:
+        password = servers.PASSWORD.replace('"', '""')
+        (folder / "users").write_text(f'"{servers.USER}" "{password}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = {folder / 'users'}\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+            "ignore_startup_parameters = extra_float_digits\n"
+        )
+        probe = replace(server, port=port)
+        command = [program, folder / "pgbouncer.ini"]
+        with servers.serving(command, folder, lambda: probe.execute("select 1")):
+            yield lambda database: replace(database, port=port)
+
+
+@contextmanager
+def started(document, folder):
+    """The engine's process. It is killed if the test leaves it running."""
+    (folder / "job.json").write_text(dump_job(document))
+    command = [*jobs.ENGINE, "--rejects", str(folder / "rejects"), str(folder / "job.json")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=jobs.ROOT) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def outcome_of(process):
+    log = process.communicate(timeout=60)[0]
+    return jobs.Outcome(process.returncode, log)
+
+
+@contextmanager
+def held_before_commit(document, folder):
+    """A scope in which the job has written every row and not committed. Then it must succeed."""
+    gate = folder / "gate"
+    with started(document | {"core": {"commitGate": str(gate)}}, folder) as process:
+        log = []
+        for line in process.stdout:
+            log.append(line)
+            if "Ready to commit" in line:
+                break
+        assert "Ready to commit" in log[-1], "".join(log)
+        yield gate.touch
+        gate.touch()
+        outcome_of(process).succeeded()
+
+
+def fetch(connection, *statements):
+    cursor = connection.cursor()
+    for statement in statements:
+        cursor.execute(statement)
+    return list(cursor.fetchall()) if cursor.description else []
