@@ -4,7 +4,6 @@ import pytest
 
 from engine.plans import Mode
 from tests.support import jobs
-from tests.support.named_servers import NAMED
 from tests.support.systems import copy, insert, rows_of
 
 
@@ -233,7 +232,7 @@ def test_a_named_key_that_is_null_is_rejected_and_not_added_again(database):
     [
         ("postgresql", '"C"', "mariadb"),
         ("mariadb", "utf8mb4_bin", "mariadb"),
-        *([("postgresql", '"C"', "sqlserver")] if "sqlserver" in NAMED else []),
+        ("postgresql", '"C"', "sqlserver"),
     ],
 )
 def test_keys_that_differ_in_case_are_not_merged_by_an_upsert(

@@ -15,6 +15,8 @@ _CLAIM = ".claim"
 
 
 class LocalStore(Renaming):
+    has_locks = True
+
     def __init__(self, root: str = "") -> None:
         super().__init__(root)
         self._claims: dict[str, BinaryIO] = {}

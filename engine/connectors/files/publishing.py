@@ -9,10 +9,11 @@ import json
 import re
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from posixpath import basename, join
 from typing import BinaryIO
 
+from engine.connectors.files.locks import LOCK, folder_lock
 from engine.connectors.files.names import part_id
 from engine.connectors.files.store import (
     ABANDONED_SECONDS,
@@ -38,7 +39,8 @@ def visible(store: Store, folder: str) -> tuple[list[str], list[str]]:
     files, folders = store.entries(folder)
     workspaces = {name for name in folders if name.startswith(WORKSPACE_PREFIX)}
     gone = {name for each in workspaces for name in _replaced(store, join(folder, each), files)}
-    kept = [name for name in files if name not in gone and not _BAR.fullmatch(name)]
+    gone.update(name for name in files if _BAR.fullmatch(name) or LOCK.fullmatch(name))
+    kept = [name for name in files if name not in gone]
     return kept, [name for name in folders if name not in workspaces]
 
 
@@ -84,10 +86,13 @@ class Publication:
         with file_errors("write in", self._folder):
             self._draft.seal()
 
-    def publish(self, choose: Choice) -> None:
+    def publish(self, choose: Choice, *, replaces: bool = False) -> None:
         assert self._draft
         store, folder = self._store, self._folder
-        with file_errors("write in", folder), store.exclusive(folder):
+        # Two replaces that overlap would each leave the other's file.
+        needs_lock = replaces and not store.has_locks
+        lock = folder_lock(store, folder, self._workspace) if needs_lock else nullcontext()
+        with file_errors("write in", folder), store.exclusive(folder), lock:
             files = _sweep(store, folder)
             bars = [bar for name in files if (bar := _BAR.fullmatch(name))]
             if not _BAR.fullmatch(self._name) and any(bar[2] in self._name for bar in bars):
@@ -155,12 +160,15 @@ def _sweep(store: Store, folder: str) -> list[str]:
     gone = {bar[0] for bar in bars if time.time() - int(bar[1]) > ABANDONED_SECONDS}
     workspaces = [join(folder, name) for name in folders if name.startswith(WORKSPACE_PREFIX)]
     replaced = {workspace: _replaced(store, workspace, files) for workspace in workspaces}
+    for lock in filter(None, map(LOCK.fullmatch, files)):
+        if replaced.get(owner := join(folder, lock[1])) or store.is_abandoned(owner):
+            gone.add(lock[0])
     for name in (gone := gone.union(*replaced.values())):
         store.remove(join(folder, name))
     for workspace in workspaces:
         if replaced[workspace] or store.is_abandoned(workspace):
             store.remove_workspace(workspace)
-    return [name for name in files if name not in gone]
+    return [name for name in files if name not in gone and not LOCK.fullmatch(name)]
 
 
 def _replaced(store: Store, workspace: str, files: Collection[str]) -> list[str]:

@@ -58,6 +58,8 @@ class Store(ABC):
 
     # Publishing a file over another one takes one step.
     overwrites = True
+    # `exclusive` does keep other runs out.
+    has_locks = False
 
     def __init__(self, root: str = "") -> None:
         self.root = root

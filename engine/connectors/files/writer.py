@@ -104,7 +104,7 @@ class FileWriter(Writer):
         self._publication.seal()
 
     def commit(self) -> None:
-        self._publication.publish(self._choose)
+        self._publication.publish(self._choose, replaces=self._mode == "truncate")
 
     def close(self) -> None:
         if self._stream and not self._stream.closed:

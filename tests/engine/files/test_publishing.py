@@ -5,7 +5,9 @@ import re
 import signal
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Barrier
 
 import pytest
 
@@ -44,6 +46,18 @@ def test_append_adds_and_replace_removes_only_the_tables_own_files(place):
         assert values_in(place) == [value]
     assert len(place.contents()) == 5
     assert others.items() < place.contents().items()
+
+
+def test_of_replaces_at_one_moment_only_one_stays(place):
+    together = Barrier(3, timeout=30)
+
+    def replace(value):
+        writer = table_writer(place, "t.csv", COLUMNS, Mode.REPLACE)
+        write(writer, [(value,)], before_commit=together.wait)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(replace, "abc"))
+    assert (len(values_in(place)), len(place.contents())) == (1, 1)
 
 
 def test_a_replace_that_would_empty_the_table_needs_leave(place):
