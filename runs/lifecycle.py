@@ -17,7 +17,7 @@ from runs.locking import queue_lock
 from runs.models import ACTIVE, Run, Status, Trigger
 from runs.waking import wake_for
 from teams import audit
-from teams.access import current
+from teams.access import current, names_of
 from teams.models import Verb
 
 
@@ -75,7 +75,7 @@ def run_again(run: Run, trigger: Trigger) -> Run:
         again.scheduled_for, again.whole = last.scheduled_for, last.whole
         if last.can_retry:
             again.retry_of, again.only_tables = last, _rest_of(last).only_tables
-            return _queue([retries.later_load(again) or again])[0]
+            return _queue([retries.without_later_loads(again)])[0]
         again.scheduled_for = again.queued_at if run.is_for_now else run.scheduled_for
         again.only_tables = [] if run.whole else run.only_tables
         return _ask_for([again])[0]
@@ -87,7 +87,7 @@ def retry_failed(run: Run) -> Run:
         if not (later := run.next_try):
             retry = _rest_of(run)
             retry.requested_by = current().username
-            later = retries.later_load(retry) or retry
+            later = retries.without_later_loads(retry)
         if later.status != Status.QUEUED:
             # Its tables may have succeeded since, and would be copied twice.
             raise SyncError(_("This was tried again in run %(number)d.") % {"number": later.pk})
@@ -132,7 +132,7 @@ def delete_job(job: Job) -> None:
         if job.runs.filter(status__in=ACTIVE).exists():
             message = _("%(name)s has a run that has not ended: stop it first.")
             raise SyncError(message % {"name": job})
-        if followers := ", ".join(job.followers.values_list("name", flat=True)[:20]):
+        if followers := names_of(job.followers.all()):
             message = _("%(name)s cannot be deleted while these jobs run after it: %(jobs)s.")
             raise SyncError(message % {"name": job, "jobs": followers})
         audit.delete(job)

@@ -42,17 +42,31 @@ def rest_of(run: Run) -> Run | None:
     return retry
 
 
-def later_load(retry: Run) -> Run | None:
-    """A run that has appended, or will append, the rows that this unsaved retry is for."""
+def without_later_loads(retry: Run) -> Run:
+    """The unsaved retry, less the tables to which later runs have appended its rows, or will.
+
+    If that leaves it nothing to do, the run that does it instead.
+    """
     assert retry.retry_of
     loads, since = Loads(retry.job), retry.retry_of.queued_at
-    if not any(loads.appends(table, retry) for table in loads.tables_of(retry)):
-        return None
-    later = retry.job.runs.filter(status__in=(*ACTIVE, *PUBLISHED), queued_at__gt=since)
+    left = loads.tables_of(retry)
+    if not any(loads.appends(table, retry) for table in left):
+        return retry
+    later = retry.job.runs.filter(queued_at__gt=since, quiet=False)
     for run in later.order_by("queued_at")[:_MOST_COMPARED]:
-        if loads.doubled_by(retry, run) and loads.tables_of(retry) <= loads.scope_of(run):
+        if not (doubled := loads.doubled_by(retry, run)):
+            continue
+        if run.status not in (*ACTIVE, *PUBLISHED):
+            published = run.tables.filter(status__in=PUBLISHED)
+            left -= doubled.intersection(published.values_list("mapping", flat=True))
+        elif left <= loads.scope_of(run):
             return run
-    return None
+        else:
+            left -= doubled
+        if not left:
+            return run
+    loads.narrow(retry, left)
+    return retry
 
 
 def join_retries(runs: Sequence[Run]) -> list[Run]:

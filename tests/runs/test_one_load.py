@@ -136,6 +136,37 @@ def test_run_again_finishes_what_is_left(signed_in, partly_done, shop, warehouse
     assert rows_of(warehouse, "orders", "id") == rows_of(warehouse, "late", "id") == ONCE
 
 
+def test_run_again_after_a_stop_in_the_second_table_leaves_the_first_alone(
+    api, make_job, shop, warehouse, work, work_aside, wait_for
+):
+    shop.execute("create table slow as select * from orders")
+    shop.execute(*["insert into slow select * from slow"] * 9)
+    job = make_job(tables=[APPEND, {**APPEND, "source_table": "slow"}], rows_per_second=10)
+    run, join = lifecycle.queue_run(job, {}, Trigger.API), work_aside()
+    wait_for(run.tables.filter(name="slow → slow", status=Status.RUNNING).exists)
+    api.post(f"/api/runs/{run.pk}/stop/")
+    assert [each.status for each in join()] == ["stopped"]
+    api.patch(f"/api/jobs/{job.pk}/", {"rows_per_second": None})
+    api.post(f"/api/runs/{run.pk}/again/")
+    work()
+    assert (rows_of(warehouse, "orders", "id"), len(rows_of(warehouse, "slow"))) == (ONCE, 1536)
+
+
+@pytest.mark.parametrize("is_alone", [True, False])
+@pytest.mark.parametrize("route", ["again", "retry"])
+def test_run_again_leaves_out_a_table_that_a_later_run_has_appended(
+    api, make_job, run_job, shop, warehouse, work, is_alone, route
+):
+    job = make_job(tables=[{**APPEND, "source_table": name} for name in ("early", "late")])
+    failed = run_job(job)
+    shop.execute("create table early as select id from orders")
+    run_job(job, only_tables=[job.tables.first().pk] if is_alone else [])
+    shop.execute("create table late as select id from orders")
+    api.post(f"/api/runs/{failed.pk}/{route}/")
+    work()
+    assert rows_of(warehouse, "early") == rows_of(warehouse, "late") == ONCE
+
+
 def test_run_again_takes_the_table_that_an_edit_put_in_the_failed_ones_place(
     api, partly_done, warehouse, work
 ):

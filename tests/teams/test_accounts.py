@@ -196,3 +196,12 @@ def test_a_refusal_to_delete_names_no_job_of_another_project(make_job):
     admin = client_of(member("admin"))
     refusal = admin.delete(f"/api/datasources/{own.source_id}/").json()["detail"]
     assert refusal.endswith("use it: own, 1 in other projects.")
+
+
+def test_a_refusal_to_delete_a_job_names_no_follower_of_another_project(make_job):
+    Project.objects.create(name="hidden")
+    parent = make_job(name="parent")
+    make_job(name="own", after=["parent"])
+    make_job(name="takeover", project="hidden", after=["parent"])
+    refusal = client_of(member("admin")).delete(f"/api/jobs/{parent.pk}/").json()["detail"]
+    assert refusal.endswith("run after it: own, 1 in other projects.")
