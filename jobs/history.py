@@ -1,8 +1,10 @@
 """Looking at a job's versions, and going back to one."""
 
 import difflib
+from collections.abc import Mapping
 from typing import Any
 
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
@@ -12,6 +14,7 @@ from datasources.sealing import readable
 from jobs import raw
 from jobs.entries import to_entry
 from jobs.models import Job, JobVersion
+from jobs.references import as_settings, referents
 from jobs.serializers import JobSerializer
 
 
@@ -22,14 +25,20 @@ class VersionSummarySerializer(serializers.ModelSerializer[JobVersion]):
 
 
 class VersionSerializer(VersionSummarySerializer):
+    settings = serializers.SerializerMethodField()
     diff = serializers.SerializerMethodField(help_text=_("From the version before, unified."))
 
     class Meta:
         model = JobVersion
         fields = [*VersionSummarySerializer.Meta.fields, "settings", "diff"]
 
+    def get_settings(self, version: JobVersion) -> dict[str, Any]:
+        return shown_settings(version)
+
     def get_diff(self, version: JobVersion) -> str:
-        return "\n".join(diff(as_yaml(previous(version)), as_yaml(version)))
+        before = previous(version)
+        text = as_yaml(shown_settings(before)) if before else ""
+        return "\n".join(diff(text, as_yaml(shown_settings(version))))
 
 
 def diff(before: str, after: str) -> list[str]:
@@ -37,9 +46,21 @@ def diff(before: str, after: str) -> list[str]:
     return list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]
 
 
+def shown_settings(version: JobVersion) -> dict[str, Any]:
+    """What it refers to has its present name, so that equal names are the same thing."""
+    return {**version.settings, **as_settings({each: each.label for each in referents(version)})}
+
+
+def restored_name(version: JobVersion) -> str:
+    """The job's name then, unless another job has it now."""
+    name: str = version.settings["name"]
+    return version.job.name if Job.objects.filter(name=name).exists() else name
+
+
 def restore(version: JobVersion, seen: str | None = None) -> Job:
     """Save the job as it was then, as a new version. Its marks and its pause stay as they are."""
-    job, settings = version.job, {**version.settings, "version": seen}
+    job, settings = version.job, {**version.settings, **_present_names(version), "version": seen}
+    settings["name"] = restored_name(version)
     settings["parameters"] = readable(version, "parameters")
     secrets = readable(version, "raw_secrets")
     if (settings["raw_json"], secrets) != (job.raw_json, readable(job, "raw_secrets")):
@@ -53,13 +74,17 @@ def previous(version: JobVersion) -> JobVersion | None:
     return earlier.order_by("number").last()
 
 
-def as_yaml(version: JobVersion | None) -> str:
-    if version is None:
-        return ""
+def as_yaml(settings: Mapping[str, Any]) -> str:
     # PostgreSQL keeps a JSON object's keys in an order of its own.
-    settings = {name: version.settings[name] for name in _order(version.settings)}
-    return yaml_text.dump(to_entry(settings, {}))
+    ordered = {name: settings[name] for name in JobSerializer.Meta.fields if name in settings}
+    return yaml_text.dump(to_entry(ordered, {}))
 
 
-def _order(settings: dict[str, Any]) -> list[str]:
-    return [name for name in JobSerializer.Meta.fields if name in settings]
+def _present_names(version: JobVersion) -> dict[str, Any]:
+    found = list(referents(version))
+    message = gettext("This version cannot be restored, because it uses %(name)s.")
+    if unusable := [each for each in found if not each.is_usable]:
+        raise serializers.ValidationError(
+            {each.key: [message % {"name": each.label}] for each in unusable}
+        )
+    return as_settings({each: each.name for each in found})

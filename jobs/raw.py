@@ -93,7 +93,9 @@ def hide_secrets(
         return url["lead"] + (mask(f'"{secret}"') or secret) + tail
 
     def mask_prose(found: re.Match[str]) -> str:
-        return found["lead"] + (mask(f'"{found["secret"]}"') or found["secret"])
+        # People blank out a password in a comment with stars of their own.
+        masked = found["secret"] != MASK and mask(f'"{found["secret"]}"')
+        return found["lead"] + (masked or found["secret"])
 
     def mask_comment(token: re.Match[str]) -> str:
         return _SECRET_IN_PROSE.sub(mask_prose, token[0]) if token["comment"] else token[0]

@@ -84,14 +84,19 @@ class ScheduleSerializer(StrictSerializer, serializers.ModelSerializer[Schedule]
 
 
 def save_schedule(job: Job, wanted: Mapping[str, Any] | None) -> None:
-    """A schedule whose times stay as they were keeps its place, so that no time is missed."""
+    """A schedule whose times stay as they were keeps its place, so that no time is missed.
+
+    A pause belongs to the job, and so outlasts the removal of its schedule.
+    """
     schedule = Schedule.objects.select_for_update().filter(job=job).first()
+    saved = Job.objects.filter(pk=job.pk)
     if wanted is None:
         if schedule:
+            saved.update(was_paused=schedule.paused)
             schedule.delete()
             job.schedule = None
         return
-    schedule = schedule or Schedule(job=job)
+    schedule = schedule or Schedule(job=job, paused=saved.filter(was_paused=True).exists())
     changed = {name for name, value in wanted.items() if getattr(schedule, name) != value}
     for name in changed:
         setattr(schedule, name, wanted[name])

@@ -11,6 +11,7 @@ from common.validation import writable_data
 from datasources.sealing import readable
 from jobs.models import Job, JobVersion
 from jobs.models.tables import with_columns
+from jobs.references import identities, references_of
 from teams import audit
 from teams.access import current
 from teams.models import Verb
@@ -42,9 +43,10 @@ def refuse_stale(job: Job, seen: int | None) -> None:
 
 def record_version(job: Job, serializer: serializers.Serializer[Job]) -> None:
     """Keep the job as it is now saved, unless nothing has changed since its last version."""
-    fresh = Job.objects.select_related(*_SHOWN).prefetch_related(with_columns()).get(pk=job.pk)
+    whole = Job.objects.select_related(*_SHOWN).prefetch_related(with_columns(), "after")
+    fresh = whole.get(pk=job.pk)
     version = JobVersion(job=job, number=job.version + 1, author=current().username)
-    version.settings = settings_of(fresh, serializer)
+    version.settings, version.references = settings_of(fresh, serializer), references_of(fresh)
     version.parameters = readable(fresh, "parameters")
     version.raw_secrets = readable(fresh, "raw_secrets")
     last = job.versions.order_by("number").last()
@@ -81,4 +83,8 @@ def _changed_keys(before: JobVersion, after: JobVersion) -> list[str]:
 
 
 def _comparable(version: JobVersion) -> Mapping[str, Any]:
-    return {**version.settings, "parameters": readable(version, "parameters")}
+    return {
+        **version.settings,
+        **identities(version),
+        "parameters": readable(version, "parameters"),
+    }

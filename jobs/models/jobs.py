@@ -285,6 +285,8 @@ class JobVersion(models.Model):
     author = models.CharField(max_length=150, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     settings = models.JSONField()
+    # What the names in its settings stood for; see jobs.references.
+    references = models.JSONField(default=dict)
     sealed_parameters = models.TextField(blank=True)
     parameters = Sealed()
     sealed_raw_secrets = models.TextField(blank=True)

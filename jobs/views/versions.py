@@ -10,6 +10,7 @@ from rest_framework.exceptions import ValidationError
 from common.paging import LatestVersionFirst, page_of
 from common.validation import in_words
 from jobs import history
+from jobs.losses import losses
 from jobs.models import Job, JobVersion
 
 _TONES = {"+": "success", "-": "error", "@": "plain"}
@@ -17,22 +18,28 @@ _TONES = {"+": "success", "-": "error", "@": "plain"}
 
 def version_list(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    page = page_of(job.versions.defer("settings"), request, LatestVersionFirst)
+    page = page_of(job.versions.defer("settings", "references"), request, LatestVersionFirst)
     return render(request, "jobs/versions.html", {"job": job, "page": page})
 
 
 def version_detail(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     version = get_object_or_404(JobVersion.objects.select_related("job"), job=pk, number=number)
-    text, previous = history.as_yaml(version), history.previous(version)
-    is_restoring = "restoring" in request.GET
-    other = version.job.versions.order_by("number").last() if is_restoring else previous
-    lines = history.diff(history.as_yaml(other), text) if other else []
+    job, settings = version.job, history.shown_settings(version)
+    other = previous = history.previous(version)
+    text = goal = history.as_yaml(settings)
+    lost = []
+    if "restoring" in request.GET:
+        other = job.versions.order_by("number").last()
+        goal = history.as_yaml(settings | {"name": history.restored_name(version)})
+        lost = losses(job, settings["tables"])
+    lines = history.diff(history.as_yaml(history.shown_settings(other)), goal) if other else []
     context = {
-        "job": version.job,
+        "job": job,
         "version": version,
         "previous": previous,
         "text": text,
         "lines": [(_TONES.get(line[0], ""), line) for line in lines],
+        "losses": lost,
     }
     return render(request, "jobs/version.html", context)
 

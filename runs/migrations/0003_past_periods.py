@@ -32,12 +32,14 @@ def _runs(apps: Apps, job: Any) -> Iterator[dict[str, Any]]:
     )
     names = ("shown_parameters", "trigger", "window_start", "scheduled_for", "cursor_range")
     seen = set()
+    # A run shows the variables of all its tables, of which only some may have a window.
+    windowed = set(job.window_marks.exclude(time=None).values_list("mapping", flat=True))
     rows = tables.values_list("mapping", *(f"run__{name}" for name in names))
     for mapping, values, trigger, start, end, cursor_range in rows.iterator():
         used = {kinds[name] for name in values.keys() & kinds.keys()}
         key = (mapping, json.dumps(values, sort_keys=True))
         # The marks stand for the windows of all runs but those of backfills.
-        if cursor_range or not used or key in seen or ("start_time" in used and not start):
+        if cursor_range or not used or key in seen or (mapping in windowed and not start):
             continue
         seen.add(key)
         yield {

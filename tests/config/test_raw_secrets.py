@@ -62,6 +62,11 @@ def test_a_password_without_quotes_is_hidden(written):
     assert parameter_of(text, secrets) == {"password": written.split()[0]}
 
 
+def test_a_password_that_a_comment_has_blanked_out_stays():
+    text = FRAME % '"a": 1 // password: ******\n'
+    assert raw.hide_secrets(text, "", {}) == (text, {})
+
+
 def test_a_comment_that_only_speaks_of_a_password_stays():
     text = FRAME % '"a": 1 // ask for the password first; token: "${token}"\n /* password: */'
     assert raw.hide_secrets(text, "", {}) == (text, {})
