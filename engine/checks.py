@@ -10,6 +10,7 @@ from engine.connectors.base import Connector
 from engine.connectors.sql.database import FILTERED_SOURCE
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
+from engine.overlaps import destroys_source
 from engine.planning import output_columns, require_pairs, target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
 from engine.schema import Column, Kind, Table
@@ -45,6 +46,7 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
         table = target_table(source, target, plan)
         findings = [
             *_twin_view(source, plan, table),
+            *_own_source(source, target, plan),
             *filtered_source(source, plan.read),
             *_mapping(plan, columns, table),
             *_writing(target, plan, table, on_datax=on_datax),
@@ -146,6 +148,15 @@ def _twin_view(source: Connector, plan: CopyPlan, table: Table) -> Iterator[Find
         message = _(
             "%(table)s is a view in the source and in the target, so writing it would change the "
             "tables behind it. Copy those, and leave the view out."
+        )
+        yield Finding("error", message, {"table": str(plan.write.table)})
+
+
+def _own_source(source: Connector, target: Connector, plan: CopyPlan) -> Iterator[Finding]:
+    if destroys_source(source, target, plan):
+        message = _(
+            "The target %(table)s is also its source, so this load would delete or double the "
+            "source's rows. Choose another target."
         )
         yield Finding("error", message, {"table": str(plan.write.table)})
 

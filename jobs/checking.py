@@ -1,12 +1,10 @@
 """What would go wrong if a job ran now, and which engine suits it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from engine import checks
@@ -17,34 +15,17 @@ from engine.schema import Table
 from jobs import raw
 from jobs.cursors import cursor_doubts
 from jobs.dependencies import in_cycles, layers
+from jobs.findings import Finding, adopt
 from jobs.models import ColumnMapping, Engine, Job, TableMapping
 from jobs.models.tables import with_columns
 from jobs.parameters import parameters_of
 from jobs.planning import Planner, planning
 from jobs.remembering import remembering
 from jobs.scrubbing import scrubber_of
+from jobs.target_checks import FIRST_REPLACE, target_findings
 from jobs.variables import preview_values
 
 MappedTable = tuple[TableMapping, Sequence[ColumnMapping]]
-
-# These values of a finding are Syncdeck's own words, and not a user's.
-_MARKED_VALUES = ("hazard", "system")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Kept with its template, so that each viewer reads it in their own language."""
-
-    level: str
-    template: str
-    values: Mapping[str, Any] = field(default_factory=dict)
-    table: str = ""
-    column: str = ""
-
-    @property
-    def message(self) -> str:
-        marked = {name: _(self.values[name]) for name in _MARKED_VALUES if self.values.get(name)}
-        return _(self.template) % {**self.values, **marked}
 
 
 @dataclass
@@ -115,7 +96,9 @@ def check_job(job: Job) -> None:
 
 
 def saved_findings(job: Job) -> list[Finding]:
-    return [Finding(**finding) for finding in job.findings]
+    has_run = job.checked_at and job.last_success_at and job.last_success_at > job.checked_at
+    findings = (Finding(**finding) for finding in job.findings)
+    return [each for each in findings if not (has_run and each.template == FIRST_REPLACE)]
 
 
 def missing_plugins(job: Job) -> list[Finding]:
@@ -134,13 +117,6 @@ def missing_plugins(job: Job) -> list[Finding]:
 def plugin_kind(plugin_name: str) -> str:
     """The kind of datasource that a DataX plugin talks to; empty if Syncdeck has none."""
     return KIND_OF_PLUGIN.get(plugin_name.removesuffix("reader").removesuffix("writer"), "")
-
-
-def adopt(findings: Iterable[checks.Finding], table: str = "") -> list[Finding]:
-    return [
-        Finding(item.level, item.template, dict(item.values), table, item.column)
-        for item in findings
-    ]
 
 
 def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Report) -> None:
@@ -166,6 +142,7 @@ def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Rep
             names = {"names": ", ".join(comparison.unmapped)}
             report.findings.append(Finding("warning", template, names, str(table)))
     _order_loads(planner, targets, report)
+    report.findings += target_findings(planner, [table for table, _target in targets])
     on_datax = (job.engine or report.engine) == Engine.DATAX
     for label, plan in plans:
         try:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from engine.connectors.base import Connector
 from engine.errors import SyncError
 from jobs.models import Job, Mode, Origin
+from jobs.shared_targets import shared_replaces
 
 Problems = dict[str, Any]
 
@@ -33,6 +34,8 @@ def end_misfits(job: Job, *ends: str) -> Problems:
 def table_misfits(job: Job, tables: Sequence[Mapping[str, Any]]) -> Problems:
     source, target = (end.system for end in job.ends)
     found = {index: _misfits(table, source, target) for index, table in enumerate(tables)}
+    for index, message in shared_replaces(tables).items():
+        found[index]["target_table"] = [message]
     misfits = {index: problems for index, problems in found.items() if problems}
     return {"tables": misfits} if misfits else {}
 

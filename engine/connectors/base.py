@@ -16,6 +16,8 @@ lazy from engine.options import Options
 lazy from engine.transfer import Context, Reader, Writer
 
 Plugin = dict[str, Any]
+# Where rows are kept on a server, from the outermost name in. It holds each place that it begins.
+Place = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,19 @@ class Connector(ABC):
     def can_be_cursor(self, column: Column) -> bool:  # noqa: ARG002
         """Whether new rows can be told from old ones by that column."""
         return False
+
+    # Telling whether two names stand for the same rows
+
+    def server_id(self) -> str:
+        """The same for every datasource whose places are this one's."""
+        return self.address
+
+    def places(self, table: TableName) -> list[Place]:
+        """The table's own, and then those of any other tables that hold its rows."""
+        return [(table.schema, table.name)]
+
+    def places_read(self, plan: ReadPlan) -> list[Place]:
+        return self.places(plan.table) if plan.table else []
 
     # Targets
 

@@ -11,6 +11,7 @@ from common.controls import sort_out
 from common.names import free_name
 from engine import checks
 from engine.connectors.base import Connector
+from engine.connectors.files.names import split_endings
 from engine.errors import SyncError
 from engine.planning import new_table, suggest_split_key
 from engine.schema import Column, Table, TableName
@@ -19,9 +20,10 @@ from jobs.builder.draft import Draft
 from jobs.builder.draft_columns import column_spec, follow_source, suggest_targets
 from jobs.builder.draft_tables import suggest_column, table_spec
 from jobs.builder.picker import Picker
-from jobs.checking import Finding, adopt, missing_plugins
+from jobs.checking import missing_plugins
 from jobs.cursors import suggest_cursor
 from jobs.export import portable_job
+from jobs.findings import Finding, adopt
 from jobs.models import ColumnMapping, Job, Mode, Origin, TableMapping
 from jobs.planning import Planner, match_by_name, planning
 from jobs.table_serializers import TABLE_SETTINGS, TableSerializer
@@ -234,7 +236,9 @@ def _types_to_be(target: Connector, table: Table) -> dict[str, str]:
 def _stem(planner: Planner, source_table: str) -> str:
     """A file's suffix or a partition has no place in a table's name."""
     if planner.target.speaks_sql and not planner.source.speaks_sql:
-        return re.split("[./]", source_table)[0].strip("*?_-")
+        stem, format_ending, _packing = split_endings(source_table.partition("/")[0])
+        stem = stem if format_ending else re.sub(r"\.[A-Za-z]+$", "", stem)
+        return stem.replace(".", "_").strip("*?_-")
     return source_table
 
 

@@ -16,9 +16,9 @@ from engine.errors import SyncError
 from engine.job import Job as ParsedJob
 from engine.jobfile import variable_names
 from engine.options import Options
-from jobs.checking import adopt
 from jobs.converting.columns import column_mappings
 from jobs.converting.ends import End, only
+from jobs.findings import adopt
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
 from jobs.planning import Planner
 from jobs.remembering import remembering

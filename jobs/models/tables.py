@@ -73,6 +73,8 @@ class TableMapping(models.Model):
     columns_to_add = models.JSONField(default=list)
     # Source columns that the last run matched by name, so that it shows when one vanishes.
     matched_columns = models.JSONField(default=list)
+    # What `target_in` gave at its last replace, after which that table's rows are the job's own.
+    replaced_target = models.TextField(blank=True)
 
     class Meta:
         ordering = ["position"]
@@ -82,6 +84,9 @@ class TableMapping(models.Model):
             gettext("query") if self.query else TableName(self.source_table, self.source_schema)
         )
         return f"{source} → {TableName(self.target_table, self.target_schema)}"
+
+    def target_in(self, job: Job) -> str:
+        return f"{job.target_id}/{self.target_schema}/{self.target_table}"
 
     @cached_property
     def column_list(self) -> list[ColumnMapping]:

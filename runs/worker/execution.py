@@ -34,6 +34,7 @@ from runs.worker.pulse import Halt, Pulse
 from runs.worker.raw import run_raw
 from runs.worker.script import run_script
 from runs.worker.steps import Steps, StoppedError
+from runs.worker.target_guard import TargetGuard
 
 logger = logging.getLogger(__name__)
 
@@ -107,11 +108,12 @@ class _Execution:
         forks = server if len(ledger.tables) > 1 else None
         with planning(self.job, {}) as planner, closing(server):
             self.pulse.connectors = (planner.source, planner.target)
+            guard = TargetGuard(planner, lambda mapping: self.windows.filling(mapping).values)
             for table in ledger.tables:
                 if self.pulse.run_halt:
                     break
                 assert table.mapping
-                work = partial(self._copy, planner, table.mapping)
+                work = partial(self._copy, planner, guard, table.mapping)
                 self._attempt(Steps(table, ledger, self.log, self.pulse, forks), work)
                 if table.status not in GOOD:
                     # They may be broken, or in the middle of something.
@@ -121,7 +123,12 @@ class _Execution:
         return ledger
 
     def _copy(
-        self, planner: Planner, mapping: TableMapping, values: Mapping[str, str], steps: Steps
+        self,
+        planner: Planner,
+        guard: TargetGuard,
+        mapping: TableMapping,
+        values: Mapping[str, str],
+        steps: Steps,
     ) -> int | None:
         if self.outage:
             raise self.outage[1]
@@ -130,7 +137,7 @@ class _Execution:
         planner = replace(planner, values=values)
         with remembering(planner.source):
             add_mapped_columns(planner, mapping, self.log)
-            return copy_table(planner, mapping, steps)
+            return copy_table(planner, mapping, steps, guard)
 
     def _attempt(self, steps: Steps, work: Work) -> None:
         table, mark = steps.table, None

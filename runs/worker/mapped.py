@@ -16,21 +16,27 @@ from engine.jobjson import job_json, staged_jobs
 from engine.planning import new_table, output_columns
 from engine.plans import CopyPlan, Selected
 from increments.loading import Increment
-from jobs.checking import adopt
+from jobs.findings import adopt
 from jobs.models import ColumnMapping, Engine, TableMapping
 from jobs.models.tables import ROWS_COPIED
 from jobs.planning import Comparison, Planner, match_by_name
 from runs.logs import LogWriter
 from runs.models import TableRun
 from runs.worker.steps import Steps
+from runs.worker.target_guard import TargetGuard
 
 
-def copy_table(planner: Planner, mapping: TableMapping, steps: Steps) -> int | None:
+def copy_table(
+    planner: Planner, mapping: TableMapping, steps: Steps, guard: TargetGuard
+) -> int | None:
     """Gives the number of rows written, or None if the table's cursor shows nothing new."""
     if not mapping.cursor:
         # Should the cursor come back, the target will be ahead of its mark.
         mapping.marks.update(was_reset=True)
-        return _copy(planner, steps, _prepare(planner, mapping, steps.log))
+        guard.check(plan := _prepare(planner, mapping, steps.log), steps)
+        written = _copy(planner, steps, plan)
+        guard.note_load(mapping)
+        return written
     increment, run = Increment.of(planner, mapping), steps.table.run
     if not increment.mark.version and _was_loaded_without_mark(mapping, steps.table):
         increment.mark.was_reset = True
@@ -48,6 +54,7 @@ def copy_table(planner: Planner, mapping: TableMapping, steps: Steps) -> int | N
             steps.log.say(_("The target table is gone, so all rows are copied again."), "WARN")
 
     plan = _prepare(planner, mapping, steps.log, before_creating)
+    guard.check(plan, steps)
     if warning := increment.fill_gaps(plan):
         steps.log.say(warning, "WARN")
     for note in increment.notes():

@@ -40,6 +40,9 @@ class Folder(FileSystem):
     def address(self) -> str:
         return normpath(self.settings["path"])
 
+    def server_id(self) -> str:
+        return self.kind
+
     @classmethod
     def reader(cls, options: Options, context: Context) -> FileReader:
         return FileReader(options, context, LocalStore(options.text("root")))

@@ -6,9 +6,9 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from posixpath import dirname, join, normpath
+from posixpath import basename, dirname, join, normpath
 
-from engine.connectors.base import Plugin
+from engine.connectors.base import Place, Plugin
 from engine.connectors.files import names
 from engine.connectors.files.filed import Filed, datax_type, quiet_context
 from engine.connectors.files.parameters import Parameter, Parameters
@@ -149,6 +149,19 @@ class FileSystem(Filed):
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         return tuple(self._reader(plan, quiet_context()).open()[0])
 
+    def server_id(self) -> str:
+        # An account may see a folder of its own as the server's root.
+        server = self.address.removesuffix(self.settings["path"]).removesuffix(self._root)
+        return f"{self.settings.get('username', '')}@{server.rstrip('/')}"
+
+    def places(self, table: TableName) -> list[Place]:
+        return [self._place(self._parameters.path(table))]
+
+    def places_read(self, plan: ReadPlan) -> list[Place]:
+        paths = self._file_reader(self._parameters.for_reading(plan)).paths()
+        tables = {join(dirname(path), names.table_of(basename(path))) for path in paths}
+        return list(map(self._place, tables))
+
     def table_definition(self, table: Table) -> str:  # noqa: ARG002
         return ""
 
@@ -204,6 +217,9 @@ class FileSystem(Filed):
 
     def _file_reader(self, parameter: Parameter, context: Context | None = None) -> FileReader:
         return FileReader(Options(parameter, "reader"), context or quiet_context(), self._store)
+
+    def _place(self, path: str) -> Place:
+        return (*self._store.identify(dirname(path)).split("/"), basename(path))
 
     def _subfolders(self, schema: str) -> list[str]:
         try:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import unquote, urlsplit
 
-from engine.connectors.base import Plugin
+from engine.connectors.base import Place, Plugin
 from engine.connectors.files.filed import Filed, quiet_context
 from engine.connectors.files.finding import HADOOP
 from engine.connectors.files.parameters import Parameter
@@ -131,6 +131,14 @@ class Hive(Filed):
 
     def partition_keys(self, table: TableName) -> tuple[str, ...]:
         return tuple(key.name for key in self._metastore.storage(self._address(table)).keys)
+
+    def server_id(self) -> str:
+        return "{host}:{port}".format_map(self.settings)
+
+    def places(self, table: TableName) -> list[Place]:
+        address = self._address(table)
+        partition = (f"{key.lower()}={value}" for key, value in address.partition.items())
+        return [(address.database.lower(), address.table.lower(), *partition)]
 
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         # Without partitions, no file is touched.

@@ -7,6 +7,8 @@ from engine.connectors.mysql.types import column_type, derived, type_name
 from engine.schema import Column, ColumnType, Table, TableName
 lazy from engine.connectors.mysql.connector import MySQL
 
+# Containers share the first three, and UUID_SHORT begins with the second in which the server began.
+SERVER = "SELECT @@hostname, @@port, @@datadir, UUID_SHORT() >> 24"
 SCHEMAS = """
 SELECT schema_name FROM information_schema.schemata
 WHERE schema_name = DATABASE()

@@ -32,7 +32,7 @@ class MySQL(Session):
     unchecked_keys_sql = "SET foreign_key_checks = 0"
     upserts_on_any_key = True
     datax_runs_session_sql = datax_upserts = True
-    schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
+    identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
     delete_triggers_query = dependents.DELETE_TRIGGERS
     staging_table = "CREATE TABLE {} (n bigint AUTO_INCREMENT PRIMARY KEY{}) CHARSET utf8mb4"
     staging_types = ("longtext", "longblob")

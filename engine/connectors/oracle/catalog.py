@@ -9,6 +9,10 @@ from engine.schema import Table, TableName
 _OWN = "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')"
 _WANTED = """WITH wanted AS (
   SELECT CAST(:owner AS VARCHAR2(128)) owner, CAST(:name AS VARCHAR2(128)) name FROM dual)"""
+SERVER = """
+SELECT SYS_CONTEXT('USERENV', 'SERVER_HOST'), SYS_CONTEXT('USERENV', 'DB_UNIQUE_NAME'),
+       SYS_CONTEXT('USERENV', 'CON_NAME') FROM dual
+"""
 SCHEMAS = f"""
 SELECT username FROM all_users
 WHERE username = {_OWN} OR (oracle_maintained = 'N' AND username IN (

@@ -31,7 +31,7 @@ class Oracle(Session):
     kind = plugin = types.SYSTEM
     datax_runs_session_sql = True
     add_column = "ADD"
-    schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
+    identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
     policies_query, delete_triggers_query = dependents.POLICIES, dependents.DELETE_TRIGGERS
     lexicon = plsql.LEXICON
     staging_table = 'CREATE TABLE {} ("n" NUMBER GENERATED ALWAYS AS IDENTITY{})'

@@ -6,6 +6,7 @@ from engine.connectors.postgresql.types import column_type
 from engine.connectors.sql.database import Database
 from engine.schema import Column, ColumnType, Table, TableName
 
+SERVER = "SELECT extract(epoch FROM pg_postmaster_start_time()), current_database()"
 SCHEMAS = """
 SELECT nspname FROM pg_namespace
 WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' AND has_schema_privilege(oid, 'USAGE')

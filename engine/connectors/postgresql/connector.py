@@ -31,7 +31,7 @@ SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHER
 class PostgreSQL(Session):
     kind = plugin = types.SYSTEM
     unchecked_keys_sql = "SET session_replication_role = replica"
-    schemas_query, tables_query = catalog.SCHEMAS, catalog.TABLES
+    identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
     delete_triggers_query = dependents.DELETE_TRIGGERS
     staging_table = "CREATE UNLOGGED TABLE {} (n bigserial{})"
     staging_types = ("text", "bytea")

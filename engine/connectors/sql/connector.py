@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from engine.connectors.base import Plugin
-from engine.connectors.sql import receipts, scripts
+from engine.connectors.base import Place, Plugin
+from engine.connectors.sql import places, receipts, scripts
 from engine.connectors.sql.statements import single_query, split_list
 from engine.connectors.sql.writable import WritableDatabase, where
 from engine.errors import MissingTableError, SyncError
@@ -54,6 +54,12 @@ class SqlConnector(WritableDatabase):
         """The tables of which row-level security lets the plan read only some rows."""
         with self.browsing():
             return self.filtered_tables([self.select(plan)])
+
+    def places(self, table: TableName) -> list[Place]:
+        return places.of_table(self, table)
+
+    def places_read(self, plan: ReadPlan) -> list[Place]:
+        return places.of_query(self, self.select(plan))
 
     def select(self, plan: ReadPlan, expressions: Sequence[str] = ()) -> str:
         source = self.qualified(plan.table) if plan.table else f"(\n{self.query(plan.query)}\n) q"

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, urlencode
 from engine.connectors.base import Setting
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import RECEIPTS, STAGING_PREFIX
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 
@@ -56,6 +56,8 @@ def server_fields(port: int, *more: Setting) -> tuple[Setting, ...]:
 class ServerConnector(SqlConnector):
     # The URL schemes that mean this system, as a regular expression.
     schemes: ClassVar[str]
+    # It gives one row that no other running server, or database with tables of its own, gives.
+    identity_query: ClassVar[str]
     schemas_query: ClassVar[str]
     # It takes a schema's name, or an empty one for the default.
     tables_query: ClassVar[str]
@@ -146,6 +148,11 @@ class ServerConnector(SqlConnector):
             self.close()  # it may be in the middle of a result
             raise
         self.end_browsing()
+
+    def server_id(self) -> str:
+        with unless_refused():
+            return repr(self.execute(self.identity_query))
+        return self.address
 
     def schemas(self) -> list[str]:
         return [name for (name,) in self.execute(self.schemas_query)]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from engine.connectors.base import Setting
+from engine.connectors.base import Place, Setting
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import (
     BROWSE_SECONDS,
@@ -24,6 +24,7 @@ from engine.connectors.sqlite.locking import ReaderLock
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
+from engine.plans import ReadPlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loading import Load, LoadSpec
@@ -258,21 +259,32 @@ class SQLite(SqlConnector):
             raise
         return True
 
+    def server_id(self) -> str:
+        return str(Path(self.address).resolve())
+
+    def places_read(self, plan: ReadPlan) -> list[Place]:
+        return [("", name) for name in self._reached(self.select(plan), sqlite3.SQLITE_READ)]
+
     def base_tables(self, table: Table) -> BaseTables:
-        """Only triggers can write a view, and compiling a DELETE tells which tables they reach."""
-        found: BaseTables = {}
+        """Only triggers can write a view."""
+        deletion = f"DELETE FROM {self.qualified(table.name)}"
+        names = self._reached(deletion, sqlite3.SQLITE_DELETE) if table.is_view else []
+        return {TableName(name): {} for name in names if name != table.name.name}
+
+    def _reached(self, statement: str, wanted_action: int) -> list[str]:
+        """Compiling a statement tells which tables it reaches, through views and triggers too."""
+        names = []
 
         def note(action: int, name: str | None, *_more: str | None) -> int:
-            if action == sqlite3.SQLITE_DELETE and name and name != table.name.name:
-                found[TableName(name)] = {}
+            if action == wanted_action and name:
+                names.append(name)
             return sqlite3.SQLITE_OK
 
-        if table.is_view:
-            self.connection.set_authorizer(note)
-            with suppress(SyncError):
-                self.execute(f"EXPLAIN DELETE FROM {self.qualified(table.name)}")
-            self.connection.set_authorizer(None)
-        return found
+        self.connection.set_authorizer(note)
+        with suppress(SyncError):
+            self.execute(f"EXPLAIN {statement}")
+        self.connection.set_authorizer(None)
+        return names
 
     def is_referenced(self, table: TableName) -> bool:
         return bool(self.execute(_REFERENCES, table.name))

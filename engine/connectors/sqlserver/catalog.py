@@ -9,6 +9,10 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Column, Kind, Table, TableName
 
+# tempdb is made anew at each start.
+SERVER = """
+SELECT @@SERVERNAME, DB_NAME(), (SELECT create_date FROM sys.databases WHERE name = 'tempdb')
+"""
 SCHEMAS = """
 SELECT name FROM sys.schemas
 WHERE name = SCHEMA_NAME()

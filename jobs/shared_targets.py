@@ -1,0 +1,56 @@
+"""Tables of one job that write the same target."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from posixpath import basename
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from engine.connectors.base import Connector
+from engine.overlaps import are_one_target
+from engine.schema import TableName
+from jobs.models import Mode, TableMapping
+
+SHARED_REPLACE = gettext_noop(
+    "Two tables of the job write %(table)s, and a replace would remove the other's rows. "
+    "Give each its own target, or choose append or upsert."
+)
+
+
+class SharedTargets:
+    def __init__(self, target: Connector, tables: Iterable[tuple[TableMapping, TableName]]) -> None:
+        self._target = target
+        # Only names that look alike are put to the server, or 2,000 tables would ask 4 million.
+        self._alike = defaultdict(list)
+        for mapping, name in tables:
+            self._alike[_likeness(name)].append((mapping, name))
+
+    def writers_of(self, name: TableName) -> list[TableMapping]:
+        """In the order of their loads."""
+        alike = self._alike[_likeness(name)]
+        spellings = {other for _mapping, other in alike}
+        same = {other for other in spellings if are_one_target(self._target, name, other)}
+        return [mapping for mapping, other in alike if other in same]
+
+
+def shares_replace(writers: Sequence[TableMapping]) -> bool:
+    return len(writers) > 1 and any(each.mode == Mode.REPLACE for each in writers)
+
+
+def shared_replaces(tables: Sequence[Mapping[str, Any]]) -> dict[int, str]:
+    """By a table's position, as far as the names alone tell."""
+    writers = defaultdict(list)
+    for index, table in enumerate(tables):
+        writers[TableName(table["target_table"], table.get("target_schema", ""))].append(index)
+    return {
+        indexes[-1]: _(SHARED_REPLACE) % {"table": name}
+        for name, indexes in writers.items()
+        if len(indexes) > 1 and any(tables[index].get("mode") == Mode.REPLACE for index in indexes)
+    }
+
+
+def _likeness(name: TableName) -> str:
+    """A schema may be named or left out, and a file's folder be part of either name."""
+    return basename(name.name.rstrip("/")).casefold()
