@@ -11,7 +11,7 @@ def note_replaced_targets(apps: Apps, _editor: object) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("jobs", "0002_rounds_and_pauses")]
+    dependencies = [("jobs", "0004_hide_raw_secrets")]
 
     operations = [
         migrations.AddField("tablemapping", "replaced_target", models.TextField(blank=True)),
