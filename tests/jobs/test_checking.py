@@ -53,7 +53,8 @@ def test_targets_that_point_at_each_other_are_named_with_a_way_out(make_job, pos
         "alter table store add foreign key (manager) references staff",
     )
     ends = (postgresql, postgresql, ["shift", "store", "staff"])
-    found = messages(make_job(*ends))
+    found = messages(first := make_job(*ends))
+    first.delete()
     assert "The foreign keys of staff, store point at each other" in found
     assert messages(make_job(*ends, target_session_sql=found.rpartition(": ")[2])) == ""
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -157,6 +158,16 @@ def test_many_tables_by_pattern_and_by_tick(start, shop):
         ("ods_orders", "upsert", "updated_at", "id"),
         ("z", "replace", "", ""),
     ]
+
+
+def test_picked_files_whose_names_differ_after_a_dot_get_a_table_each(start, file_root):
+    (folder := file_root / "in").mkdir()
+    for name in ("sales.2024-01.csv", "sales.2024-02.csv.gz", "stock.dat"):
+        data = b"id\n1\n"
+        (folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    start(systems.Folder(folder), table="").send("pick").send("tick-all").save()
+    targets = Job.objects.get().tables.values_list("target_table", flat=True)
+    assert list(targets) == ["sales_2024-01", "sales_2024-02", "stock"]
 
 
 def test_picked_tables_never_replace_themselves(start, shop):

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.models import Job, JobVersion
+from jobs.models import Job, JobVersion, TableMapping
 from runs import lifecycle
 from tests.support.dashboard import log_of
 from tests.support.people import command
@@ -96,3 +96,13 @@ def test_a_backfill_skips_what_the_stored_runs_loaded(upgrade):
 
     assert backfill("daily") == [(4, [])]
     assert backfill("mixed") == [(2, []), (4, [])]
+
+
+def test_a_replace_that_has_succeeded_is_not_taken_for_a_first_one(upgrade):
+    upgrade()
+    command("migrate", "jobs", "0004")
+    Job.objects.filter(name="orders").update(last_success_at=datetime.now(UTC))
+    command("migrate")
+    replaces = TableMapping.objects.filter(mode="replace")
+    noted = {each.job.name: each.replaced_target == each.target_in(each.job) for each in replaces}
+    assert noted == {"orders": True, "brief": False}
