@@ -14,6 +14,7 @@ from engine.overlaps import destroys_source
 from engine.planning import output_columns, require_pairs, target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
 from engine.schema import Column, Kind, Table
+from engine.unstaged import unstaged_obstacle
 lazy from engine.fitting import fit, is_wide_enough, may_round
 lazy from engine.fitting.rule import Policy
 
@@ -50,7 +51,7 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
             *filtered_source(source, plan.read),
             *_mapping(plan, columns, table),
             *_writing(target, plan, table, on_datax=on_datax),
-            *(_datax(source, target, plan) if on_datax else ()),
+            *(_datax(source, target, plan, table) if on_datax else ()),
         ]
     except SyncError as error:
         if error.transient or error.setting:
@@ -228,7 +229,9 @@ def _writing(
         yield Finding("warning", "%(cause)s", {"cause": obstacle})
 
 
-def _datax(source: Connector, target: Connector, plan: CopyPlan) -> Iterator[Finding]:
+def _datax(source: Connector, target: Connector, plan: CopyPlan, table: Table) -> Iterator[Finding]:
+    if obstacle := unstaged_obstacle(source, target, plan, table):
+        yield Finding("error", "%(cause)s", {"cause": obstacle})
     for connector in (source, target):
         values = {"system": connector.label}
         if not connector.runs_on_datax:

@@ -45,8 +45,8 @@ class ReadPlan:
     where: str = ""
     split_key: str = ""
     session_sql: tuple[str, ...] = ()
-    # Tables that inherit from `table` and are copied by themselves, so not with it.
-    without_heirs: tuple[TableName, ...] = ()
+    # Those that its job copies. One that inherits from `table` is not read with it as well.
+    job_tables: frozenset[TableName] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 
 from engine import plans
 from engine.connectors.base import Connector
 from engine.errors import MissingTableError, SyncError
-from engine.jobfile import substitute
+from engine.jobfile import substitute, variable_names
 from engine.schema import Column, Table, TableName
 from jobs.models import ColumnMapping, Job, Origin, TableMapping
 
@@ -48,6 +49,7 @@ class Planner:
             where=self._fill(table.where),
             split_key=table.split_key,
             session_sql=self._statements(self.source, self.job.source_session_sql),
+            job_tables=self._source_tables,
         )
 
     def target_name(self, table: TableMapping) -> TableName:
@@ -115,6 +117,15 @@ class Planner:
             is_lacking = is_new and target_table and not target_table.column(column.target)
             (to_add if is_lacking else present).append(column)
         return Comparison(self.copy_plan(table, present), target_table, unmapped, to_add)
+
+    @cached_property
+    def _source_tables(self) -> frozenset[TableName]:
+        tables = self.job.tables.filter(query="") if self.job.pk else TableMapping.objects.none()
+        return frozenset(
+            TableName(*map(self._fill, name))
+            for name in tables.values_list("source_table", "source_schema")
+            if set(variable_names(" ".join(name))) <= self.values.keys()
+        )
 
     def _selected(self, column: ColumnMapping) -> plans.Selected:
         value = column.source if column.origin == Origin.COLUMN else self._fill(column.source)

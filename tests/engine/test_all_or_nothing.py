@@ -11,7 +11,7 @@ from engine.plans import Mode
 from tests.support import jobs, servers
 from tests.support.systems import connector, copy, insert, rows_of
 
-OLD_ROWS = 25_000  # enough for MySQL to swap tables rather than delete
+OLD_ROWS = 25_000  # enough to swap tables rather than delete
 NEW = "select i, 'new' from generate_series(1, {}) i"
 
 

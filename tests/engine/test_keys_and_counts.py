@@ -2,10 +2,11 @@
 
 import pytest
 
+from engine.checks import check
 from engine.plans import Mode
 from tests.support import jobs
 from tests.support.live import account
-from tests.support.systems import copy, insert, rows_of
+from tests.support.systems import connector, copy, insert, plan_for, rows_of
 
 UPSERT = {"write": {"mode": Mode.UPSERT}, "error_limit": 1}
 
@@ -155,3 +156,25 @@ def test_a_sequence_is_moved_through_a_view_and_without_the_right_to_set_it(post
     outcome = copy(user, "src", user, "dst").succeeded()
     assert ("base_id_seq could not be moved" in outcome.log) is (right == "select")
     assert postgresql.execute("select nextval('base_id_seq')") == [(8 if right == "usage" else 1,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "mode", "words"),
+    [
+        ("mariadb", "varchar(9) collate utf8mb4_general_ci", Mode.UPSERT, "merges rows"),
+        ("postgresql", "serial", Mode.APPEND, "leaves the sequence of id behind"),
+    ],
+)
+def test_datax_is_not_left_to_write_such_keys_by_itself(system, name, key, mode, words):
+    database = system(name)
+    own = "int" if key == "serial" else "varchar(9) collate utf8mb4_bin"
+    database.execute(
+        f"create table src (id {own} primary key)", f"create table dst (id {key} primary key)"
+    )
+    plan = plan_for(database, "src", "dst", write={"mode": mode, "direct_writes": True})
+    without_staging = account(database, "select on src", "all on dst")
+    for user in (database, without_staging):
+        with connector(user) as both:
+            findings = check(both, both, plan, on_datax=True)
+        errors = [words in each.message for each in findings if each.level == "error"]
+        assert errors == [True] * (user is without_staging)

@@ -10,7 +10,7 @@ from engine.plans import Mode
 from tests.support.live import account
 from tests.support.systems import SERVERS, connector, copy, insert, plan_for, rows_of
 
-# Enough for MySQL to consider a swap. The filler is in no source.
+# Enough to consider a swap. The filler is in no source.
 FILLER = [(n, "filler") for n in range(1000, 21_100)]
 TABLE = "create table base (id int primary key, v varchar(9))"
 CHILD = "create table child (p int, foreign key (p) references {} (id) on delete cascade)"
@@ -43,14 +43,15 @@ TARGETS = {
     },
     "policy": {"postgresql": (TABLE, *POLICY)},
     "policy and keys": {"postgresql": (TABLE, CHILD.format("base"), *POLICY)},
-    "grants": dict.fromkeys(SERVERS, (TABLE, "create index by_v on base (v)", VIEW)),
+    "grants": dict.fromkeys(SERVERS, (TABLE, "create index by_v on base (v)")),
+    "under a view": dict.fromkeys((*SERVERS, "sqlite"), (TABLE, VIEW)),
     "history": {"mariadb": (f"{TABLE} with system versioning",)},
 }
 DEFINITIONS = {
     "postgresql": (
-        "select oid, relname, relacl::text, relowner, relrowsecurity from pg_class "
+        "select relname, relacl::text, relowner, relrowsecurity from pg_class "
         "where relnamespace = 'public'::regnamespace order by 1",
-        "select oid, conname, convalidated from pg_constraint order by 1",
+        "select conname, convalidated from pg_constraint order by 1",
         "select oid, tgname, tgenabled from pg_trigger order by 1",
         "select * from pg_policies",
     ),
@@ -93,7 +94,7 @@ def test_all_else_stays_as_it_was(system, kind, name, mode):
     new = {n: f"new {chance.randrange(99)}" for n in ids[30 if mode is Mode.APPEND else 15 :]}
     hidden = {-1: "hidden", -2: "hidden"} if kind == "view" or "policy" in kind else {}
     has_children = any("table child" in statement for statement in statements)
-    if database.kind == "mysql" and mode is Mode.REPLACE and not has_children:
+    if mode is Mode.REPLACE and not has_children:
         old |= FILLER
     children = sorted((n,) for n in (*hidden, *ids[:30]) if n < 40) if has_children else []
     database.execute(*statements, "create table src (id int primary key, v varchar(9))")
@@ -117,5 +118,7 @@ def test_all_else_stays_as_it_was(system, kind, name, mode):
     if has_children:
         assert rows_of(database, "child") == [row for row in children if row[0] in expected]
     assert [database.execute(query) for query in DEFINITIONS[database.kind]] == before
+    if VIEW in statements:
+        assert rows_of(database, "face") == [row for row in sorted(expected.items()) if row[0] >= 0]
     if versions:
         assert versions <= set(database.execute(history))

@@ -63,6 +63,18 @@ def test_the_default_schema_is_read_and_written(postgresql, pooled, mode):
     assert rows_of(postgresql, "public.dst") == [(2, b"old")]
 
 
+def test_a_large_table_is_swapped_in_the_default_schema(postgresql, pooled):
+    oid = "select 'shop.dst'::regclass::oid"
+    before = postgresql.execute("insert into shop.dst select generate_series(3, 25000)", oid)
+    with connector(pooled, schema="shop") as system:
+        plan = plan_for(pooled, "src", "dst", write={"mode": Mode.REPLACE})
+        jobs.run(job_json(system, system, plan)).succeeded()
+    assert (rows_of(postgresql, "shop.dst"), postgresql.execute(oid) != before) == (
+        [(1, b"shop")],
+        True,
+    )
+
+
 def test_session_sql_holds_for_the_job_and_no_longer(postgresql, pooled):
     session = ["set search_path = shop", "select set_config('app.tenant', 'x', false)"]
     query = "select id, v || current_setting('app.tenant')::bytea from src"

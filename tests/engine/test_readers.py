@@ -66,15 +66,14 @@ def test_an_older_snapshot_never_sees_an_empty_table(postgresql, server, tmp_pat
     assert (read(server), all_tables(server)) == ([("new", 9)], ["dst"])
 
 
-@pytest.mark.parametrize("name", ["mariadb", "mysql"])
 def test_a_long_reader_holds_back_neither_a_swap_nor_other_readers(
-    postgresql, system, name, tmp_path, wait_for
+    postgresql, server, tmp_path, wait_for
 ):
-    target = filled(system(name))
+    target = filled(server)
     with target.connect() as reader:
         with held_before_commit(replacing(postgresql, NEW.format(9), target), tmp_path) as release:
             assert len(all_tables(target)) == 2, "a plain table is replaced by a twin"
-            fetch(reader, "begin", COUNT)
+            fetch(reader, *SNAPSHOT[server.kind], COUNT)
             release()
             wait_for(lambda: read(target) != OLD)
         assert fetch(reader, COUNT) == OLD

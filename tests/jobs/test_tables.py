@@ -93,6 +93,21 @@ def test_a_pattern_copies_each_row_of_a_family_of_tables_once(make_job, run_job,
     assert shop.execute("select id from pay order by 1") == [(1,), (1,), (2,)]
 
 
+def test_a_table_that_inherits_is_copied_once(make_job, run_job, postgresql, mariadb, engine):
+    postgresql.execute(
+        "create table city (id int); create table town () inherits (city)",
+        "create table capital (state int) inherits (town)",
+        "create table former () inherits (capital)",
+        "insert into city values (1); insert into town values (2)",
+        "insert into capital values (3, 0); insert into former values (4, 0)",
+    )
+    run_job(make_job(postgresql, mariadb, [{"pattern": "*"}], engine=engine))
+    assert mariadb.execute("select id from city order by 1") == [(1,), (2,)]
+    assert mariadb.execute("select id from capital order by 1") == [(3,), (4,)]
+    run_job(make_job(postgresql, mariadb, [{"source_table": "city", "target_table": "alone"}]))
+    assert mariadb.execute("select count(*) from alone") == [(4,)]
+
+
 def test_the_foreign_keys_of_partitions_order_the_loads(make_job, postgresql):
     postgresql.execute(
         "create table users (id int primary key)",

@@ -8,7 +8,7 @@ from engine.connectors.base import Plugin
 from engine.connectors.mysql import activity, catalog, dependents, types
 from engine.connectors.mysql.session import Session
 from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
-from engine.connectors.sql.writable import BaseTables, Counter, StandIn
+from engine.connectors.sql.writable import BaseTables, Counter
 from engine.errors import unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -17,7 +17,7 @@ from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
 lazy from engine.connectors.mysql import reading
 lazy from engine.connectors.mysql.loading import BulkLoad
 lazy from engine.connectors.mysql.reading import exact_expression
-lazy from engine.connectors.mysql.swapping import stand_in
+lazy from engine.connectors.mysql.swapping import MySqlSwap, begin_swap
 lazy from engine.connectors.mysql.views import ViewLoad
 lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loading import Load, LoadSpec
@@ -153,8 +153,8 @@ class MySQL(Session):
     def advance(self, counter: Counter, value: int) -> None:
         self.execute(f"SELECT SETVAL({counter.sequence_sql}, {value:d})")
 
-    def stand_in(self, table: Table) -> StandIn | None:
-        return stand_in(self, table)
+    def begin_swap(self, table: Table) -> MySqlSwap | None:
+        return begin_swap(self, table)
 
     def rollback_obstacle(self, table: Table) -> str:
         for name in (table.name, *self.base_tables(table)):

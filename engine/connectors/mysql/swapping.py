@@ -1,23 +1,17 @@
-"""Replacing a large table by renaming a loaded twin, since MySQL's TRUNCATE cannot be undone."""
+"""A swap of MySQL tables, since its TRUNCATE cannot be undone."""
 
 import re
 import secrets
-import time
-from dataclasses import replace
+from collections.abc import Hashable
 
 from engine.connectors.mysql.catalog import definition
 from engine.connectors.mysql.loading import SQL_MODE
+from engine.connectors.sql.swapping import RENAME_TRIES, Swap, is_worth_swapping
+from engine.connectors.sql.writable import retry
 from engine.errors import SyncError, unless_refused
 from engine.schema import Table, TableName
 lazy from engine.connectors.mysql.connector import MySQL
 
-# Fewer rows are deleted sooner than a twin is made.
-_WORTH_SWAPPING = 20_000
-# After that long, or that many tries at its lock, the twin's rows are copied instead.
-_SNAPSHOT_SECONDS = 3
-_RENAME_TRIES = 3
-# The server refreshes innodb_trx only when nobody has read it for a tenth of a second.
-_POLL_SECONDS = 0.12
 # A table that keeps history, for one, is of another type.
 _IS_PLAIN = """
 SELECT 1 FROM information_schema.tables
@@ -29,106 +23,82 @@ FROM information_schema.innodb_trx WHERE '{}' <> ''
 """
 
 
-class Swap:
+class MySqlSwap(Swap["MySQL"]):
     def __init__(self, database: MySQL, original: Table, twin: TableName) -> None:
-        self._database = database
-        self._original = original.name
+        super().__init__(database, original, twin)
         self._retired = TableName(f"{twin.name}_old", twin.schema)
-        self._is_copied = False
-        self.table = replace(original, name=twin)
+        self._retired_sql = database.qualified(self._retired)
 
     def prepare(self) -> bool:
         """Make the twin, and say whether it is the original's equal in every way."""
-        database = self._database
-        original, twin, retired = self._names()
+        database, twin = self.database, self.twin_sql
         database.execute(_TRANSACTIONS)  # it takes the PROCESS privilege
         # Making it under one name and renaming it proves the rights that publishing needs.
-        database.execute(f"CREATE TABLE {retired} LIKE {original}")
-        database.execute(f"RENAME TABLE {retired} TO {twin}")
+        database.execute(f"CREATE TABLE {self._retired_sql} LIKE {self.original_sql}")
+        database.execute(f"RENAME TABLE {self._retired_sql} TO {twin}")
         # Triggers are hidden from a user who could not make one, and a rename would lose them.
-        probe = database.qualified(TableName(f"{self.table.name.name}_t", self._original.schema))
+        probe = database.qualified(TableName(f"{self.table.name.name}_t", self._retired.schema))
         database.execute(f"CREATE TRIGGER {probe} BEFORE DELETE ON {twin} FOR EACH ROW SET @t = 0")
         database.execute(f"DROP TRIGGER {probe}")
-        return self._shape(self._original) == self._shape(self.table.name)
+        return self._is_same()
 
-    def finish(self) -> None:
-        """Commit the twin. A snapshot from before that would see it empty, and must end first."""
-        self._database.commit()
-        if not self._outwait_transactions():
-            self._copy()
+    def snapshots(self) -> set[Hashable] | None:
+        database, mark = self.database, secrets.token_hex(8)
+        # A list that shows this very query is fresh.
+        database.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        rows = database.execute(_TRANSACTIONS.format(mark))
+        database.execute("ROLLBACK")
+        if not any(is_own and mark in (query or "") for *_, is_own, query in rows):
+            return None
+        return {(thread, start) for thread, start, is_own, _ in rows if not is_own}
 
-    def publish(self) -> None:
-        database = self._database
-        original, twin, retired = self._names()
-        rename = f"RENAME TABLE {original} TO {retired}, {twin} TO {original}"
-        if self._is_copied:
-            return
-        if not database.retry_exclusive(rename, _RENAME_TRIES):
-            self._copy()
-            database.commit()
-            return
+    def rename(self) -> bool:
+        database = self.database
+        original, twin, retired = self.original_sql, self.twin_sql, self._retired_sql
+        renaming = f"RENAME TABLE {original} TO {retired}, {twin} TO {original}"
+        if not retry(lambda: self._is_same() and database.try_exclusive(renaming), RENAME_TRIES):
+            return False
         try:
             database.execute("SET foreign_key_checks = 1")
             database.execute(f"DROP TABLE {retired}")
         except SyncError as error:
             if error.transient:
-                return  # the new rows are in place, and a later run sweeps the old ones away
+                return True  # the new rows are in place, and a later run sweeps the old ones away
             # A foreign key that this user cannot see has followed the old table.
             database.execute(f"RENAME TABLE {original} TO {twin}, {retired} TO {original}")
             raise
+        return True
+
+    def begin_copy(self) -> None:
+        self.database.execute(f"SET sql_mode = '{SQL_MODE}'")
 
     def discard(self) -> None:
-        self._database.drop_staging(self.table.name)
-        self._database.drop_staging(self._retired)
+        self.database.drop_staging(self.table.name)
+        self.database.drop_staging(self._retired)
 
-    def _outwait_transactions(self) -> bool:
-        database, deadline = self._database, time.monotonic() + _SNAPSHOT_SECONDS
-        older: set[tuple[object, object]] | None = None
-        # A list that shows this very query is fresh.
-        database.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
-        while True:
-            mark = secrets.token_hex(8)
-            rows = database.execute(_TRANSACTIONS.format(mark))
-            if any(is_own and mark in (query or "") for *_, is_own, query in rows):
-                others = {(thread, start) for thread, start, is_own, _ in rows if not is_own}
-                older = others if older is None else older & others
-            if older == set() or time.monotonic() > deadline:
-                break
-            time.sleep(_POLL_SECONDS)
-        database.execute("ROLLBACK")
-        return older == set()
+    def _is_same(self) -> bool:
+        """The original may gain an index, a trigger or a child at any time."""
+        database, name = self.database, self.original.name
+        if database.describe(name).has_triggers or database.is_referenced(name):
+            return False
+        return self._shape(self.original) == self._shape(self.table)
 
-    def _copy(self) -> None:
-        """Slower than a rename, but it needs no lock that a reader would notice."""
-        database = self._database
-        original, twin, _retired = self._names()
-        columns = database.quote_all([c.name for c in self.table.columns if not c.generated])
-        database.begin_write()
-        database.execute(f"SET sql_mode = '{SQL_MODE}'")
-        database.empty(replace(self.table, name=self._original))
-        database.execute(f"INSERT INTO {original} ({columns}) SELECT {columns} FROM {twin}")
-        self._is_copied = True
-
-    def _names(self) -> list[str]:
-        tables = (self._original, self.table.name, self._retired)
-        return [self._database.qualified(table) for table in tables]
-
-    def _shape(self, table: TableName) -> str:
-        body = definition(self._database, table).partition("\n")[2]
+    def _shape(self, table: Table) -> str:
+        body = definition(self.database, table.name).partition("\n")[2]
         return re.sub(r" AUTO_INCREMENT=\d+", "", body)
 
 
-def stand_in(database: MySQL, table: Table) -> Swap | None:
+def begin_swap(database: MySQL, table: Table) -> MySqlSwap | None:
     """Call it first in a transaction: its DDL commits, and it starts another."""
     is_plain = database.execute(_IS_PLAIN, table.name.schema, table.name.name)
     if not is_plain or table.has_triggers or table.references:
         return None
-    many = f"SELECT 1 FROM {database.qualified(table.name)} LIMIT 1 OFFSET {_WORTH_SWAPPING}"
     swap, usable = None, False
     with unless_refused():
         # With the checks off, a foreign key to the table is not reported, and would be lost.
-        if database.execute(many) and database.execute("SELECT @@foreign_key_checks")[0][0]:
-            swap = Swap(database, table, database.new_staging_name(table.name.schema))
+        checks_keys = database.execute("SELECT @@foreign_key_checks")[0][0]
+        if checks_keys and is_worth_swapping(database, table.name):
+            swap = MySqlSwap(database, table, database.new_staging_name(table.name.schema))
             usable = swap.prepare()
     if swap and not usable:
         swap.discard()

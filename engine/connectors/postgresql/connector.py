@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 import psycopg
@@ -20,10 +20,11 @@ from engine.plans import Mode, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.postgresql.loading import CopyLoad, inbox_sql, insert_sql
 lazy from engine.connectors.postgresql.reading import copy_out, copy_out_packed
+lazy from engine.connectors.postgresql.swapping import PostgresSwap, begin_swap
 lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loading import Load, LoadSpec
 
-_IS_PLAIN = """
+_SHOWS_ALL = """
 SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHERE oid = %s::regclass
 """
 
@@ -94,12 +95,12 @@ class PostgreSQL(Session):
     def filtered_tables(self, queries: Sequence[str]) -> list[str]:
         return snapshots.filtered_tables(self, queries)
 
-    def heirs(self, table: TableName) -> list[TableName]:
-        return [name for name, _is_apart in dependents.family(self, table)]
+    def without_heirs(self, table: TableName, among: Set[TableName]) -> str:
+        return self._outside(dependents.heirs(self, table, among)) if len(among) > 1 else ""
 
-    def without_heirs(self, heirs: Sequence[TableName]) -> str:
-        tables = ", ".join(f"{self.literal(self.qualified(heir))}::regclass" for heir in heirs)
-        return tables and f"tableoid NOT IN ({tables})"
+    def _outside(self, tables: Sequence[TableName]) -> str:
+        oids = ", ".join(f"{self.literal(self.qualified(table))}::regclass" for table in tables)
+        return oids and f"tableoid NOT IN ({oids})"
 
     def share_snapshot(self) -> str:
         return str(self.execute("SELECT pg_export_snapshot()")[0][0])
@@ -141,7 +142,7 @@ class PostgreSQL(Session):
 
     def own_rows(self, table: TableName) -> str:
         family = dependents.family(self, table)
-        return self.without_heirs([name for name, is_apart in family if is_apart])
+        return self._outside([name for name, is_apart in family if is_apart])
 
     def counters(self, table: TableName) -> list[Counter]:
         return dependents.counters(self, table)
@@ -151,12 +152,13 @@ class PostgreSQL(Session):
 
     def await_other_replaces(self, table: TableName) -> None:
         # Each lock on the table itself that would do also stops its writers, or autovacuum.
-        lock = "SELECT pg_advisory_xact_lock(hashtext('syncdeck replace'), %s::regclass::oid::int)"
+        # A swap changes its oid, so it goes by name.
+        lock = "SELECT pg_advisory_xact_lock(hashtext('syncdeck replace'), hashtext(%s))"
         self.execute(lock, self.qualified(table))
 
     def empty(self, table: Table, *, may_block: bool = False) -> None:
         """TRUNCATE stalls readers until the commit, and then shows older snapshots no rows."""
-        if not (may_block and self._is_plain(table.name) and self._try_truncate(table.name)):
+        if not (may_block and self._may_truncate(table.name) and self._try_truncate(table.name)):
             super().empty(table)
 
     def hides_rows(self, name: TableName) -> bool:
@@ -166,10 +168,10 @@ class PostgreSQL(Session):
             return False
         # TRUNCATE fails where foreign keys point at the rows, and a DELETE might cascade.
         is_referenced = any(map(self.is_referenced, [table.name, *self.base_tables(table)]))
-        return not is_referenced and not self._is_plain(table.name)
+        return not is_referenced and not self._may_truncate(table.name)
 
-    def _is_plain(self, table: TableName) -> bool:
-        return self.execute(_IS_PLAIN, self.qualified(table))[0][0] and not self.own_rows(table)
+    def _may_truncate(self, table: TableName) -> bool:
+        return self.execute(_SHOWS_ALL, self.qualified(table))[0][0] and not self.own_rows(table)
 
     def _try_truncate(self, table: TableName) -> bool:
         name, is_done = self.qualified(table), True
@@ -182,6 +184,9 @@ class PostgreSQL(Session):
             is_done = False
         self.release()
         return is_done
+
+    def begin_swap(self, table: Table) -> PostgresSwap | None:
+        return begin_swap(self, table)
 
     def create_temporary(self, name_sql: str, query: str) -> None:
         # Behind a pooler, the session goes on to another client.

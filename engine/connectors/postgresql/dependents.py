@@ -1,5 +1,7 @@
 """What hangs on a PostgreSQL table: partitions, heirs, views' tables, triggers and sequences."""
 
+from collections.abc import Set
+
 from engine.connectors.sql.sequences import limited_draws
 from engine.connectors.sql.views import tables_behind
 from engine.connectors.sql.writable import BaseTables, Counter
@@ -35,6 +37,11 @@ WITH RECURSIVE family(member, is_apart) AS (
 SELECT c.relname, n.nspname, bool_or(is_apart)
 FROM family JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE member <> to_regclass(%s) GROUP BY 1, 2 ORDER BY 2, 1
+"""
+_HEIRS = """
+SELECT c.relname, n.nspname, pg_table_is_visible(c.oid) FROM pg_inherits
+JOIN pg_class c ON c.oid = inhrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE inhparent = to_regclass(%s) AND NOT c.relispartition ORDER BY 2, 1
 """
 _ORIGINS = """
 SELECT c.relname, n.nspname, a.attname, alias
@@ -78,6 +85,18 @@ def family(database: PostgreSQL, table: TableName) -> list[tuple[TableName, bool
     """Each table below it, and whether that is a table in its own right."""
     rows = database.execute(_FAMILY, *[database.qualified(table)] * 2)
     return [(TableName(name, schema), is_apart) for name, schema, is_apart in rows]
+
+
+def heirs(database: PostgreSQL, table: TableName, among: Set[TableName]) -> list[TableName]:
+    """Those of `among` that inherit from it, at any depth, and all that inherit from them."""
+    found = []
+    for name, schema, is_on_path in database.execute(_HEIRS, database.qualified(table)):
+        heir = TableName(name, schema)
+        if heir in among or (is_on_path and TableName(name) in among):
+            found += [heir, *(below for below, _is_apart in family(database, heir))]
+        else:
+            found += heirs(database, heir, among)
+    return found
 
 
 def base_tables(database: PostgreSQL, table: Table) -> BaseTables:

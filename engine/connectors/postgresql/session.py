@@ -264,5 +264,6 @@ class Session(DataxServer):
                 f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL application_name = "
                 f"'{activity.READER}'; SET LOCAL idle_in_transaction_session_timeout = 0"
             )
-        query = "SELECT pg_try_advisory_xact_lock(hashtext(%s))"
-        return bool(self._claimant.execute(query, name)[0][0])
+        # A query with parameters would keep its snapshot until the next, and hold vacuum back.
+        query = f"SELECT pg_try_advisory_xact_lock(hashtext({self.literal(name)}))"
+        return bool(self._claimant.execute(query)[0][0])

@@ -72,7 +72,7 @@ class SqlConnector(WritableDatabase):
 
     def _condition(self, plan: ReadPlan) -> str:
         own = _ended(self.query(plan.where)) if plan.where.strip() else ""
-        apart = self.without_heirs(plan.without_heirs)
+        apart = self.without_heirs(plan.table, plan.job_tables) if plan.table else ""
         return f"({own}) AND {apart}" if own and apart else own or apart
 
     def with_table_types(

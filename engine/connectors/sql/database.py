@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -224,12 +224,8 @@ class Database(Connector):
             return sorted({n for (n,) in found if re.search(rf"\b{re.escape(n)}\b", text, re.I)})
         return []
 
-    def heirs(self, table: TableName) -> list[TableName]:  # noqa: ARG002
-        """The tables that inherit from it, whose rows are read with its own."""
-        return []
-
-    def without_heirs(self, heirs: Sequence[TableName]) -> str:  # noqa: ARG002
-        """A condition that leaves out the rows of some of a table's `heirs`."""
+    def without_heirs(self, table: TableName, among: Set[TableName]) -> str:  # noqa: ARG002
+        """A condition that leaves out the rows which it shows of those that inherit from it."""
         return ""
 
     @abstractmethod

@@ -31,7 +31,7 @@ def exactly_spelt(spec: LoadSpec) -> list[str]:
         column.name
         for column, source in zip(spec.columns, spec.source, strict=False)
         if column.name in spec.key and column.type.kind is Kind.TEXT
-        if spec.exact_keys or not _compares_alike(source, column.type)
+        if spec.exact_keys or not compares_alike(source, column.type)
     ]
 
 
@@ -40,7 +40,7 @@ def respelt_key(column: str) -> KeyClashError:
     return KeyClashError(message, column)
 
 
-def _compares_alike(source: ColumnType, target: ColumnType) -> bool:
+def compares_alike(source: ColumnType, target: ColumnType) -> bool:
     # The collation of a query's column is not always known, and two that both ignore case may
     # still disagree on accents.
     is_same = (source.system, source.collation) == (target.system, target.collation)

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from engine.batch import Batch, PackedBatch
 from engine.connectors.sql.loading import Conflict, Loader, LoadSpec
 from engine.connectors.sql.repeats import Repeats
 from engine.connectors.sql.replacing import Dependents, InPlace
 from engine.connectors.sql.sequences import advance_sequences
-from engine.connectors.sql.writable import StandIn, WritableDatabase
+from engine.connectors.sql.swapping import Swap
+from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.fitting import fit_batch
 from engine.fitting.rule import Policy
@@ -17,7 +19,7 @@ from engine.fitting.spelling import Spelling
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.planning import upsert_key
-from engine.rejects import Rejects
+from engine.rejects import Fault, Rejects
 from engine.report import log
 from engine.schema import Column, Table, TableName
 
@@ -59,7 +61,7 @@ class Target:
         self._had_rows = False
         # Of a table whose old rows are still there when the load begins.
         self._dependents: Dependents | None = None
-        self._stand_in: StandIn | None = None
+        self._swap: Swap[Any] | None = None
         self._in_place: InPlace | None = None
         self._repeats: Repeats | None = None
 
@@ -118,14 +120,14 @@ class Target:
             # Emptying it would fail, or reach other tables' rows that are still wanted.
             self._dependents = dependents if self._has_rows(table.name) else None
             return
-        self._stand_in = database.stand_in(table) if alone else None
-        if self._stand_in is None:
+        self._swap = database.begin_swap(table) if alone else None
+        if self._swap is None:
             self._empty(table, dependents)
 
     def open(self, spec: LoadSpec) -> None:
         database, rejects = self._database, self._rejects
-        if self._stand_in:
-            spec = replace(spec, table=self._stand_in.table)
+        if self._swap:
+            spec = replace(spec, table=self._swap.table)
         self._table = spec.table
         self._in_place = (
             self._replace_in_place(spec, self._dependents) if self._dependents else None
@@ -144,12 +146,7 @@ class Target:
             for column in spec.columns
         ]
         can_undo = not (self._rules.direct and database.rollback_obstacle(spec.table))
-        self._loader = Loader(
-            database,
-            database.load(spec),
-            lambda row, fault: rejects.report(row, {0: fault}),
-            can_undo=can_undo,
-        )
+        self._loader = Loader(database, database.load(spec), self._reject, can_undo=can_undo)
 
     def takes_packed(self, source: Sequence[Column]) -> bool:
         load = self._loader.load
@@ -196,16 +193,21 @@ class Target:
                 )
             )
         advance_sequences(self._database, self._table, self._loader.load.spec.names)
-        if self._stand_in:
-            self._stand_in.finish()
+        if self._swap:
+            self._swap.finish()
 
     def publish(self) -> None:
-        if self._stand_in:
-            self._stand_in.publish()
+        if self._swap:
+            self._swap.publish()
 
     def discard(self) -> None:
-        if self._stand_in:
-            self._stand_in.discard()
+        if self._swap:
+            self._swap.discard()
+
+    def _reject(self, row: Batch, fault: Fault) -> None:
+        # The server's words name a twin, which the user has never heard of.
+        reason = fault.reason.replace(self._table.name.name, self._name.name)
+        self._rejects.report(row, {0: Fault(fault.column, reason) if self._swap else fault})
 
     def _has_rows(self, name: TableName) -> bool:
         return self._database.has_rows(name, self._database.own_rows(name))

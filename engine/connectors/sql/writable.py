@@ -2,8 +2,8 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from engine.connectors.sql.database import Database, ended_transaction
 from engine.connectors.sql.statements import rolls_back, starts_with
@@ -11,6 +11,7 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Table, TableName
 lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.swapping import Swap
 
 # New readers queue behind a request for an exclusive lock, so none may stand for longer than this.
 LOCK_SECONDS = 0.3
@@ -27,18 +28,6 @@ class Counter(NamedTuple):
     column: str
     sequence_sql: str
     step: int
-
-
-class StandIn(Protocol):
-    """An empty twin of a table, which takes its place in one step."""
-
-    table: Table
-
-    def finish(self) -> None: ...
-
-    def publish(self) -> None: ...
-
-    def discard(self) -> None: ...
 
 
 class WritableDatabase(Database):
@@ -94,16 +83,9 @@ class WritableDatabase(Database):
         self.execute(statement)
         return True
 
-    def retry_exclusive(self, statement: str, tries: int) -> bool:
-        """Between two tries, the readers that queued behind the first get their turn."""
-        for remaining in reversed(range(tries)):
-            if self.try_exclusive(statement):
-                return True
-            time.sleep(_LOCK_PAUSE_SECONDS if remaining else 0)
-        return False
-
     def alter(self, table: TableName, change: str) -> None:
-        if not self.retry_exclusive(f"ALTER TABLE {self.qualified(table)} {change}", _LOCK_TRIES):
+        statement = f"ALTER TABLE {self.qualified(table)} {change}"
+        if not retry(lambda: self.try_exclusive(statement), _LOCK_TRIES):
             message = _("{table} cannot be altered while another transaction uses it.", table=table)
             raise SyncError(message, transient=True)
 
@@ -161,7 +143,7 @@ class WritableDatabase(Database):
 
     # Loading
 
-    def stand_in(self, table: Table) -> StandIn | None:  # noqa: ARG002
+    def begin_swap(self, table: Table) -> Swap[Any] | None:  # noqa: ARG002
         """A twin to load instead of emptying `table`, where that is quicker and loses nothing."""
         return None
 
@@ -177,6 +159,15 @@ class WritableDatabase(Database):
 
     @abstractmethod
     def load(self, spec: LoadSpec) -> Load: ...
+
+
+def retry(try_lock: Callable[[], bool], tries: int) -> bool:
+    """Between two tries, the readers that queued behind the first get their turn."""
+    for remaining in reversed(range(tries)):
+        if try_lock():
+            return True
+        time.sleep(_LOCK_PAUSE_SECONDS if remaining else 0)
+    return False
 
 
 def where(*conditions: str) -> str:
