@@ -89,6 +89,33 @@ def test_a_delete_trigger_fires_only_for_rows_that_are_gone(system, name):
     assert rows_of(database, "child") == [(1,)]
 
 
+@pytest.mark.parametrize("name", ["mariadb", "mysql"])
+@pytest.mark.parametrize("table", ["base", "face"])
+@pytest.mark.parametrize(
+    "link",
+    [
+        "alter table child add foreign key (p) references base (id) on delete cascade",
+        "create trigger tidy after delete on base for each row delete from child where p = old.id",
+    ],
+    ids=["foreign key", "trigger"],
+)
+def test_children_that_the_user_cannot_see_are_respected(system, name, table, link):
+    database = system(name)
+    database.execute(PARENT, "create table child (p int)", "create view face as select * from base")
+    database.execute(link)
+    fill(database, "base")
+    rights = f"select, insert, update, delete on {table}"
+    user = account(database, rights, f"create temporary tables on {database.name}.*")
+    outcome = copy(database, "src", user, table, **REPLACE)
+    if table == "face":
+        assert "hidden from this user" in outcome.cause
+        assert rows_of(database, "child") == [(1,), (2,)]
+    else:
+        outcome.succeeded()
+        assert rows_of(database, "base") == [(1, "new"), (3, "new")]
+        assert rows_of(database, "child") == [(1,)]
+
+
 @pytest.mark.parametrize("key", ["primary key", ""])
 def test_old_rows_that_a_trigger_keeps_fail_the_replace(sqlite, key):
     sqlite.execute(

@@ -1,4 +1,4 @@
-"""A large PostgreSQL table is swapped only if nobody could tell."""
+"""A large table is swapped only if nobody could tell."""
 
 import re
 import subprocess
@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.engine.test_all_or_nothing import NEW, OLD_ROWS, all_tables, replacing
+from tests.engine.test_readers import filled
 from tests.support import jobs, servers
 from tests.support.live import account, fetch, held_before_commit, outcome_of, started
 from tests.support.systems import rows_of
@@ -90,6 +91,16 @@ def test_a_definition_that_is_made_during_the_load_survives(postgresql, owner, t
         before = [line for line in definitions(postgresql) if "dst" in line]
     assert [line for line in definitions(postgresql) if "dst" in line] == before
     assert rows_of(postgresql, "dst") == [(1, "new"), (2, "new")]
+
+
+@pytest.mark.parametrize("name", ["mariadb", "mysql"])
+def test_mysql_keeps_an_index_that_is_made_during_the_load(postgresql, system, name, tmp_path):
+    target = filled(system(name))
+    with held_before_commit(replacing(postgresql, NEW.format(2), target), tmp_path):
+        assert len(all_tables(target)) == 2, "a plain table is replaced by a twin"
+        target.execute("create index by_v on dst (v)")
+    assert "by_v" in target.execute("show create table dst")[0][1]
+    assert (rows_of(target, "dst"), all_tables(target)) == ([(1, "new"), (2, "new")], ["dst"])
 
 
 def test_children_that_come_during_the_load_stay(postgresql, owner, tmp_path, wait_for):

@@ -144,6 +144,9 @@ class MySQL(Session):
     def is_referenced(self, table: TableName) -> bool:
         return bool(self.execute(dependents.REFERENCES, table.schema, table.name))
 
+    def delete_reaches_others(self, table: TableName) -> bool:
+        return dependents.delete_reaches_others(self, table)
+
     def base_tables(self, table: Table) -> BaseTables:
         return dependents.base_tables(self, table)
 

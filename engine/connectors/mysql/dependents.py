@@ -1,6 +1,7 @@
 """What hangs on a MySQL table: a view's tables, triggers, and MariaDB's sequences."""
 
 import re
+from itertools import pairwise
 
 from engine.connectors.sql.views import tables_behind
 from engine.connectors.sql.writable import BaseTables, Counter
@@ -23,6 +24,17 @@ _DEFAULTS = """
 SELECT column_name, column_default FROM information_schema.columns
 WHERE table_schema = %s AND table_name = %s AND column_default LIKE 'nextval(%%'
 """
+_OPENED = """
+SHOW SESSION STATUS WHERE Variable_name IN ('Table_open_cache_hits', 'Table_open_cache_misses')
+"""
+
+
+def delete_reaches_others(database: MySQL, table: TableName) -> bool:
+    """A statement opens the tables of its triggers and children, even if it matches no row."""
+    no_rows = f"FROM {database.qualified(table)} WHERE false"
+    with unless_refused():
+        return _opened(database, f"DELETE {no_rows}") > _opened(database, f"SELECT 1 {no_rows}")
+    return False
 
 
 def base_tables(database: MySQL, table: Table) -> BaseTables:
@@ -53,3 +65,12 @@ def counters(database: MySQL, table: TableName) -> list[Counter]:
                 step = database.execute(f"SELECT increment FROM {drawn[1]}")[0][0] or step
             found.append(Counter(column, drawn[1], step))
     return found
+
+
+def _opened(database: MySQL, statement: str) -> int:
+    # A first run may also open the data dictionary's tables.
+    totals = []
+    for _run in range(3):
+        database.execute(statement)
+        totals.append(sum(int(count) for _name, count in database.execute(_OPENED)))
+    return min(after - before for before, after in pairwise(totals))

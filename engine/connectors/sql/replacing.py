@@ -19,7 +19,7 @@ from engine.fitting.rule import Policy
 from engine.messages import gettext as _
 from engine.rejects import Rejects
 from engine.report import log
-from engine.schema import Table
+from engine.schema import Table, TableName
 
 
 class Dependents:
@@ -31,6 +31,10 @@ class Dependents:
         self._bases = database.base_tables(table)
         self.has_children = any(map(database.is_referenced, [table.name, *self._bases]))
         self.has_triggers = any(map(database.has_delete_triggers, [table.name, *self._bases]))
+        # What this user cannot see may be a trigger or a child, and a child is the stricter case.
+        is_explained = self.has_children or self.has_triggers
+        self._is_hidden = not is_explained and database.delete_reaches_others(table.name)
+        self.has_children |= self._is_hidden
 
     def key(self, written: Collection[str]) -> tuple[str, ...]:
         """The key by which the rows can be replaced in place; empty if there is none."""
@@ -44,6 +48,22 @@ class Dependents:
                     for key in self._database.describe(base).sure_keys
                 ]
         return next((key for key in keys if set(key) <= set(written)), ())
+
+    def missing_key(self, name: TableName) -> SyncError:
+        if self._is_hidden:
+            message = _(
+                "Deleting from {table} reaches tables that are hidden from this user, so its rows "
+                "must be replaced in place, and no key is known for that. Write its primary key, "
+                "or let the user see its triggers, its children and a view's definition.",
+                table=name,
+            )
+        else:
+            message = _(
+                "Other tables refer to {table}, so its rows must be replaced in place, "
+                "and for that its primary key must be among the columns written.",
+                table=name,
+            )
+        return SyncError(message)
 
     def confirm_removal(self, condition: str = "") -> None:
         """Raise if the table still shows rows that a DELETE with that condition was to remove."""

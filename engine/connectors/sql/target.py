@@ -221,13 +221,7 @@ class Target:
         if key := dependents.key(spec.names):
             return InPlace(self._database, spec, key, self._rejects)
         if dependents.has_children:
-            raise SyncError(
-                _(
-                    "Other tables refer to {table}, so its rows must be replaced in place, "
-                    "and for that its primary key must be among the columns written.",
-                    table=self._name,
-                )
-            )
+            raise dependents.missing_key(self._name)
         self._empty(spec.table, dependents)
         return None
 

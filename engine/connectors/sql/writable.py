@@ -98,6 +98,10 @@ class WritableDatabase(Database):
     def has_delete_triggers(self, table: TableName) -> bool:
         return bool(self.execute(self.delete_triggers_query, table.schema, table.name))
 
+    def delete_reaches_others(self, table: TableName) -> bool:  # noqa: ARG002
+        """Whether a DELETE would use other tables, where the catalog may keep that from a user."""
+        return False
+
     def base_tables(self, table: Table) -> BaseTables:  # noqa: ARG002
         """The other tables that hold its rows, at any depth: a view's, or a parent's partitions."""
         return {}

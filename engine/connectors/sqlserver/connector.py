@@ -195,6 +195,9 @@ class SqlServer(Session):
     def is_referenced(self, table: TableName) -> bool:
         return bool(self.execute(dependents.REFERENCES, self.qualified(table)))
 
+    def delete_reaches_others(self, table: TableName) -> bool:
+        return bool(self.execute(dependents.HIDDEN_REFERENCES, self.qualified(table)))
+
     def base_tables(self, table: Table) -> BaseTables:
         return dependents.base_tables(self, table)
 

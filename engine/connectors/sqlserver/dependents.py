@@ -11,6 +11,11 @@ from engine.schema import Table, TableName
 REFERENCES = """
 SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = OBJECT_ID(%s) AND is_disabled = 0
 """
+# The catalog shows a foreign key only to a user with some right on the child.
+HIDDEN_REFERENCES = """
+SELECT 1 FROM (SELECT OBJECT_ID(%s) AS id) t WHERE OBJECTPROPERTY(id, 'TableHasForeignRef') = 1
+  AND NOT EXISTS (SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = t.id)
+"""
 DELETE_TRIGGERS = """
 SELECT 1 FROM sys.triggers
 WHERE parent_id = OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s)) AND is_disabled = 0
