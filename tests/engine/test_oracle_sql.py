@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from engine.batch import Batch
 from engine.connectors import connect
-from engine.connectors.oracle import catalog, driver, loading, types
+from engine.connectors.oracle import catalog, dependents, driver, loading, types
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loading import Conflict, LoadSpec
 from engine.errors import SyncError
@@ -113,7 +113,8 @@ def test_a_bare_number_takes_38_digits_wherever_its_point_is():
 
 
 def test_the_dictionary_queries_parse_and_bind_each_value_once():
-    queries = [t for n, t in vars(catalog).items() if re.fullmatch("[A-Z]+", n) and "SELECT" in t]
+    named = vars(catalog) | vars(dependents)
+    queries = [t for n, t in named.items() if re.fullmatch("[A-Z][A-Z_]+", n) and "SELECT" in t]
     assert catalog.KEYS in queries
     for query in queries:
         parsed(query)

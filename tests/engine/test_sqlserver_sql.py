@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from engine.connectors import connect, parse_url
 from engine.connectors.sql.loading import Conflict, LoadSpec
-from engine.connectors.sqlserver import catalog, tsql, types
+from engine.connectors.sqlserver import catalog, dependents, tsql, types
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
 from engine.plans import Mode, ReadPlan, WritePlan
@@ -178,7 +178,8 @@ def test_each_write_mode_parses(conflict, as_json):
 
 
 def test_the_other_statements_parse():
-    queries = [text for name, text in vars(catalog).items() if name.isupper() and "SELECT" in text]
+    named = vars(catalog) | vars(dependents)
+    queries = [text for name, text in named.items() if name.isupper() and "SELECT" in text]
     assert catalog.TRANSACTIONS in queries
     for query in queries:
         parsed(query.replace("%s", "'t'").format(1))
