@@ -29,8 +29,12 @@ def queue_run(
     only_tables: Collection[int] = (),
     cursor_range: Mapping[str, str | None] | None = None,
     scheduled_for: datetime | None = None,
+    seen_at: datetime | None = None,
 ) -> Run:
-    """`only_tables` are ids of the job's tables, and `cursor_range` needs exactly one."""
+    """`only_tables` are ids of the job's tables, and `cursor_range` needs exactly one.
+
+    `seen_at` is when the page that asks for it was opened.
+    """
     run = _new_run(job, run_values(job, given), trigger)
     if scheduled_for:
         refuse_future(scheduled_for)
@@ -43,10 +47,12 @@ def queue_run(
     if cursor_range and not (len(run.only_tables) == 1 and tables[run.only_tables[0]]):
         raise SyncError(_("A range is run for one table, which has a cursor."))
     run.whole = not cursor_range and len(run.only_tables) == len(tables)
-    return _ask_for([run])[0]
+    return _ask_for([run], seen_at)[0]
 
 
-def queue_each(jobs: Iterable[Job], trigger: Trigger) -> tuple[list[Run], dict[Job, str]]:
+def queue_each(
+    jobs: Iterable[Job], trigger: Trigger, seen_at: datetime | None = None
+) -> tuple[list[Run], dict[Job, str]]:
     """A run of each job, with its defaults; and the reason for each job that cannot run so."""
     runs, refusals, now = [], {}, timezone.now()
     for job in jobs:
@@ -55,7 +61,7 @@ def queue_each(jobs: Iterable[Job], trigger: Trigger) -> tuple[list[Run], dict[J
             run.scheduled_for = run.queued_at = now
         except SyncError as error:
             refusals[job] = str(error)
-    return _ask_for(runs), refusals
+    return _ask_for(runs, seen_at), refusals
 
 
 def run_again(run: Run, trigger: Trigger) -> Run:
@@ -150,11 +156,13 @@ def _rest_of(run: Run) -> Run:
     return retry
 
 
-def _ask_for(runs: Sequence[Run]) -> list[Run]:
+def _ask_for(runs: Sequence[Run], seen_at: datetime | None = None) -> list[Run]:
     """Queue these new runs, so that none repeats a retry or a run that its parents call for."""
     with queue_lock():
-        queued = _queue(retries.join_retries(runs))
-        children.hold_children(list(zip(runs, queued, strict=True)))
+        queued = _queue(retries.join_retries(runs, seen_at))
+        # A retry that has ended would never release the children.
+        pairs = zip(runs, queued, strict=True)
+        children.hold_children([(asked, run) for asked, run in pairs if run.is_active])
     return queued
 
 

@@ -5,6 +5,9 @@ Everything here is called inside the queue's lock.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from django.db.models import F, Q
 
 from jobs.models import JobKind
 from runs.loads import Loads
@@ -69,15 +72,19 @@ def without_later_loads(retry: Run) -> Run:
     return retry
 
 
-def join_retries(runs: Sequence[Run]) -> list[Run]:
-    """Each unsaved run, or in its place the retry under way whose rows it would append again."""
-    under_way = defaultdict(list)
-    active = Run.objects.filter(status__in=ACTIVE, job__in={run.job_id for run in runs})
-    for retry in active.exclude(retry_of=None):
-        under_way[retry.job_id].append(retry)
-    return [
-        next((retry for retry in under_way[run.job_id] if _join(run, retry)), run) for run in runs
-    ]
+def join_retries(runs: Sequence[Run], seen_at: datetime | None) -> list[Run]:
+    """Each unsaved run, or in its place the retry whose rows it would append again.
+
+    That is a retry under way, or one that has succeeded since the requester saw the job.
+    """
+    unseen = Q(status__in=ACTIVE)
+    if seen_at:
+        unseen |= Q(pk=F("job__last_run_id"), status__in=PUBLISHED, finished_at__gte=seen_at)
+    found = defaultdict(list)
+    of_jobs = Run.objects.filter(unseen, job__in={run.job_id for run in runs})
+    for retry in of_jobs.exclude(retry_of=None):
+        found[retry.job_id].append(retry)
+    return [next((retry for retry in found[run.job_id] if _join(run, retry)), run) for run in runs]
 
 
 def save_retry(retry: Run) -> None:

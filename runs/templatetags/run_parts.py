@@ -7,14 +7,14 @@ from django import template
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import get_random_string
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 
 from common.templatetags.parts import duration, icon, thousands
 from runs.models import Outcome, Status
 from runs.recent import Glimpse
-from runs.views.queueing import KEY_FIELD
+from runs.views.queueing import KEY_FIELD, OPENED_FIELD
 
 register = template.Library()
 
@@ -34,9 +34,13 @@ _SHAPES = {
 
 @register.simple_tag
 def idempotency_key() -> SafeString:
-    """For a form that queues runs. It outlasts polling, and live.js renews it after Back."""
+    """For a form that queues runs: its key, which live.js renews after Back, and its time.
+
+    Both outlast polling, since a redraw just before a click is not seen by the one who clicks.
+    """
+    values = {KEY_FIELD: get_random_string(22), OPENED_FIELD: timezone.now().isoformat()}
     field = '<input type="hidden" name="{}" value="{}" data-keep>'
-    return format_html(field, KEY_FIELD, get_random_string(22))
+    return format_html_join("", field, values.items())
 
 
 @register.simple_tag

@@ -20,7 +20,7 @@ from runs import lifecycle
 from runs.filters import JobFilter
 from runs.models import ACTIVE, Run, Trigger
 from runs.recent import recent_runs
-from runs.views.queueing import once
+from runs.views.queueing import once, opened_at
 from teams.access import projects, visible
 from teams.models import Role
 
@@ -99,9 +99,11 @@ def _run_all(request: HttpRequest, jobs: QuerySet[Job]) -> None:
     refusals: dict[Job, str] = {}
 
     def queue() -> list[Run]:
-        runs, found = lifecycle.queue_each(jobs, Trigger.PAGE)
+        runs, found = lifecycle.queue_each(jobs, Trigger.PAGE, opened_at(request))
         refusals.update(found)
-        return runs
+        loaded = _("Run %(number)d, a retry, has loaded these rows since you opened the page.")
+        refusals.update({run.job: loaded % {"number": run.pk} for run in runs if not run.is_active})
+        return [run for run in runs if run.is_active]
 
     runs = once(request, queue)
     for job in list(refusals)[:_SHOWN_REFUSALS]:

@@ -25,7 +25,7 @@ from runs.serializers import RunRequestSerializer
 from runs.views.charts import run_charts
 from runs.views.graph import draw_graph
 from runs.views.job_list import set_paused
-from runs.views.queueing import queue_and_open
+from runs.views.queueing import opened_at, queue_and_open
 from runs.waiting import waiting_for
 
 _LISTED_RUNS, _CHARTED_RUNS, _LISTED_FINDINGS = 8, 30, 50
@@ -89,7 +89,10 @@ def start(request: HttpRequest, pk: int) -> HttpResponse:
     asked = RunRequestSerializer(data={"parameters": given_parameters(request)})
     try:
         given = valid_or_told(asked).validated_data["parameters"]
-        return queue_and_open(request, lambda: lifecycle.queue_run(job, given, Trigger.PAGE))
+        return queue_and_open(
+            request,
+            lambda: lifecycle.queue_run(job, given, Trigger.PAGE, seen_at=opened_at(request)),
+        )
     except SyncError as error:
         messages.error(request, str(error))
         return job_detail(request, pk)

@@ -1,17 +1,27 @@
 """How a page queues runs: once, however often its form is sent."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from rest_framework import serializers
 
 from runs.idempotency import queue_once
 from runs.models import Run
 
-KEY_FIELD = "idempotency_key"
+KEY_FIELD, OPENED_FIELD = "idempotency_key", "opened_at"
+
+
+def opened_at(request: HttpRequest) -> datetime | None:
+    """When the page with the form was opened, if the form tells."""
+    try:
+        return serializers.DateTimeField().to_internal_value(request.POST.get(OPENED_FIELD, ""))
+    except serializers.ValidationError:
+        return None
 
 
 def once(request: HttpRequest, queue: Callable[[], list[Run]]) -> list[Run]:

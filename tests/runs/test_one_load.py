@@ -70,6 +70,32 @@ def test_run_again_after_the_retry_succeeded_leads_to_it(signed_in, api, lost, w
     assert "No other run was queued" in answer.text
 
 
+def test_run_on_a_page_from_before_the_retry_succeeded_leads_to_it(
+    signed_in, lost, work, warehouse
+):
+    form = Form(signed_in, lost.job.get_absolute_url(), "start")
+    Run.objects.update(not_before=None)
+    (retry,) = work()
+    address = f"/jobs/{lost.job_id}/run/"
+    assert signed_in.post(address, form.values).url == retry.get_absolute_url()
+    assert (work(), rows_of(warehouse, "orders", "id")) == ([], ONCE)
+    signed_in.post(address, Form(signed_in, lost.job.get_absolute_url(), "start").values)
+    assert len(work()) == 1
+
+
+def test_the_list_of_jobs_leaves_that_job_out_and_runs_its_ticked_child(
+    signed_in, lost, make_stream, work
+):
+    child = make_stream(after=[lost.job.name])
+    form = Form(signed_in, "/jobs/", "jobs")
+    Run.objects.update(not_before=None)
+    retry, _child = work()
+    ticked = form.values | {"action": "run", "job": [lost.job_id, child.pk]}
+    text = text_of(signed_in.post("/jobs/many/", ticked, follow=True))
+    assert f"Run {retry.pk}, a retry, has loaded these rows" in text
+    assert ("Queued 1 of 2 jobs." in text, [run.job for run in work()]) == (True, [child])
+
+
 def test_a_runs_page_and_the_api_show_its_retry(signed_in, api, lost):
     retry = Run.objects.get(retry_of=lost)
     text = text_of(signed_in.get(lost.get_absolute_url()))
