@@ -17,7 +17,7 @@ from jobs.parameters import masked_values
 from jobs.timetable import Timetable, timetable
 from jobs.variables import EPOCH, IDS, values_of, zone_of
 from runs.loads import Loads, TableId
-from runs.models import ACTIVE, Period
+from runs.models import ACTIVE, Period, Run
 from runs.periods import Periods
 
 MAX_BACKFILL = 1000
@@ -37,6 +37,8 @@ class BackfillTime:
     start: datetime
     end: datetime
     state: State
+    # The variables that follow from the time, which may name another day than its own.
+    dates: dict[str, str]
     # As a run has them. None if no run is needed.
     only_tables: list[int] | None
 
@@ -58,6 +60,9 @@ def plan_backfill(
     if not dated or any(values & IDS for values in used.values()):
         message = _("Only a job that uses dates or time windows, and no ids, can be backfilled.")
         raise SyncError(message)
+    sample = Run(window_start=since)
+    # Such a table would get the same rows once for each time.
+    undated_appends = {each for each in used if not used[each] and loads.appends(each, sample)}
     times = backfill_times(job, since, until)
     times.insert(0, _timetable(job).latest(times[0] - timedelta(seconds=1)) or EPOCH)
     near = Q(until__gt=times[0] - _MARGIN) & (Q(until__lt=times[-1] + _MARGIN) | ~Q(since=None))
@@ -72,12 +77,20 @@ def plan_backfill(
         }
         wanted = (State.NEW, State.PARTLY, State.LOADED) if again else (State.NEW,)
         done = {table for table in dated if states[table] not in wanted}
-        left = sorted(filter(None, loads.tables - done)) if done else []
+        skipped = done | undated_appends
+        left = sorted(filter(None, loads.tables - skipped)) if skipped else []
         for table in set(dated) - done:
             # The next time may have the same dates, as each day of a month has.
             queued.note_dates(table, start, end)
         state = _overall(set(states.values()))
-        plan.append(BackfillTime(start, end, state, None if len(done) == len(dated) else left))
+        dates = {
+            name: text
+            for table in dated
+            for name, text in loads.dates(table, start, end).items()
+            if name not in parameters
+        }
+        only_tables = None if len(done) == len(dated) else left
+        plan.append(BackfillTime(start, end, state, dates, only_tables))
     return plan
 
 

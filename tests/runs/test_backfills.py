@@ -66,6 +66,17 @@ def test_only_the_tables_that_a_day_lacks_are_loaded(make_job, work, backfill, s
     assert rows_of(warehouse, "orders", "id") == rows_of(warehouse, "late", "id") == ONCE
 
 
+def test_a_table_with_no_date_is_not_appended_once_for_each_day(
+    make_job, run_job, work, backfill, warehouse
+):
+    whole = {"source_table": "orders", "target_table": "whole", "mode": "append"}
+    job = make_job(tables=[DAILY, whole])
+    run_job(job, scheduled_for=day(3))
+    backfill(job, 1, 2)
+    work()
+    assert rows_of(warehouse, "orders", "id") == rows_of(warehouse, "whole", "id") == ONCE
+
+
 def test_a_window_that_other_runs_have_covered_is_skipped(
     make_job, run_job, work, backfill, warehouse
 ):
@@ -90,7 +101,10 @@ def test_the_form_lists_the_days_in_the_jobs_zone_and_names_it(signed_in, make_j
     form = Form(signed_in, f"/jobs/{job.pk}/backfill/", "backfill")
     assert "Times are in the job's zone, Asia/Shanghai." in form.text
     form.fill({"since": "2025-01-01T00:00", "until": "2025-01-02T12:00"})
-    listed = "2025-01-01 02:00:00 Not loaded Will run 2025-01-02 02:00:00 Loaded Skipped"
+    listed = (
+        "2025-01-01 02:00:00 date=2025-01-01 Not loaded Will run"
+        " 2025-01-02 02:00:00 date=2025-01-02 Loaded Skipped"
+    )
     assert (listed in form.text, Run.objects.count()) == (True, 1)
     assert "2 of 2 will run" in form.fill({"again": "on"}).text
     form.send("queue", {"again": None})
