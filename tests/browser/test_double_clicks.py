@@ -3,21 +3,21 @@
 import pytest
 from playwright.sync_api import expect
 
-from runs import lifecycle
 from runs.models import Run
 from tests.browser.steps import field
 
-# The second click comes while the first is answered, or once the next page is there.
-pytestmark = pytest.mark.parametrize("gap", [20, 300])
+
+def click(page, count):
+    page.mouse.down(click_count=count)
+    page.mouse.up(click_count=count)
 
 
-def double_click(page, name, gap):
-    button = page.get_by_role("button", name=name, exact=True)
-    button.hover()
-    for count in (1, 2):
-        page.mouse.down(click_count=count)
-        page.mouse.up(click_count=count)
-        page.wait_for_timeout(gap)
+def double_click(page, name):
+    """The second click comes while the first is being answered."""
+    page.get_by_role("button", name=name, exact=True).hover()
+    click(page, 1)
+    page.wait_for_timeout(20)
+    click(page, 2)
 
 
 @pytest.mark.parametrize(
@@ -28,35 +28,54 @@ def double_click(page, name, gap):
         ("/jobs/", "Run orders"),
     ],
 )
-def test_a_double_click_on_run_queues_one_run_and_does_not_stop_it(
-    page, make_job, address, name, gap
-):
+def test_a_double_click_on_run_queues_one_run(page, make_job, address, name):
     job = make_job(name="orders")
     page.goto(address.format(job=job, table=job.tables.get()))
-    double_click(page, name, gap)
+    double_click(page, name)
     expect(page.locator("#status")).to_be_visible()
     assert list(Run.objects.values_list("status", flat=True)) == ["queued"]
 
 
-def test_so_does_one_on_run_again(page, make_job, gap):
+def test_so_does_one_on_run_again(page, make_job):
     run = Run.objects.create(job=make_job(), trigger="page", status="succeeded")
     page.goto(run.get_absolute_url())
-    double_click(page, "Run again", gap)
+    double_click(page, "Run again")
     expect(page).not_to_have_url(run.get_absolute_url())
     assert list(Run.objects.exclude(pk=run.pk).values_list("status", flat=True)) == ["queued"]
 
 
-def test_so_does_one_on_run_the_ticked_jobs(page, make_job, gap):
+def test_so_does_one_on_run_the_ticked_jobs(page, make_job):
     make_job()
     page.goto("/jobs/")
     field(page, "Tick all on this page").check()
-    double_click(page, "Run the ticked jobs", gap)
+    double_click(page, "Run the ticked jobs")
     expect(page.get_by_text("Queued 1 of 1 jobs.").first).to_be_visible()
     assert Run.objects.count() == 1
 
 
-def test_a_double_click_on_stop_does_not_run_it_again(page, make_job, gap):
-    page.goto(lifecycle.queue_run(make_job(), {}, "page").get_absolute_url())
-    double_click(page, "Stop", gap)
-    expect(page.locator("#again")).to_be_visible()
-    assert list(Run.objects.values_list("status", flat=True)) == ["stopped"]
+@pytest.mark.parametrize(
+    ("status", "first", "second"),
+    [(None, "Run", "Stop"), ("succeeded", "Run again", "Stop"), ("queued", "Stop", "Run again")],
+)
+def test_the_second_click_does_not_press_the_next_pages_button(
+    page, make_job, status, first, second
+):
+    job = make_job()
+    shown = Run.objects.create(job=job, trigger="page", status=status) if status else job
+    page.goto(shown.get_absolute_url())
+    page.get_by_role("button", name=first, exact=True).hover()
+    # With the page's animations held still, a slow machine does not make two clicks of one.
+    tools = page.context.new_cdp_session(page)
+    tools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    with page.expect_navigation():
+        click(page, 1)
+    button = page.get_by_role("button", name=second, exact=True)
+    box = button.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.evaluate("addEventListener('submit', (event) => (event.preventDefault(), sent += 1))")
+    page.evaluate("sent = 0")
+    click(page, 2)
+    assert page.evaluate("sent") == 0
+    tools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    button.click()
+    assert page.evaluate("sent") == 1

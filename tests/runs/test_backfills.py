@@ -69,6 +69,7 @@ def test_only_the_tables_that_a_day_lacks_are_loaded(make_job, work, backfill, s
 def test_a_table_with_no_date_is_not_appended_once_for_each_day(
     make_job, run_job, work, backfill, warehouse
 ):
+    warehouse.execute("create table whole (id integer, item text, updated_at timestamp)")
     whole = {"source_table": "orders", "target_table": "whole", "mode": "append"}
     job = make_job(tables=[DAILY, whole])
     run_job(job, scheduled_for=day(3))
