@@ -57,6 +57,13 @@ def restored_name(version: JobVersion) -> str:
     return version.job.name if Job.objects.filter(name=name).exists() else name
 
 
+def refusals(version: JobVersion) -> dict[str, str]:
+    """Why the user cannot restore it, by the setting at fault."""
+    message = gettext("This version cannot be restored, because it uses %(name)s.")
+    unusable = (each for each in referents(version) if not each.is_usable)
+    return {each.key: message % {"name": each.label} for each in unusable}
+
+
 def restore(version: JobVersion, seen: str | None = None) -> Job:
     """Save the job as it was then, as a new version. Its marks and its pause stay as they are."""
     job, settings = version.job, {**version.settings, **_present_names(version), "version": seen}
@@ -81,10 +88,6 @@ def as_yaml(settings: Mapping[str, Any]) -> str:
 
 
 def _present_names(version: JobVersion) -> dict[str, Any]:
-    found = list(referents(version))
-    message = gettext("This version cannot be restored, because it uses %(name)s.")
-    if unusable := [each for each in found if not each.is_usable]:
-        raise serializers.ValidationError(
-            {each.key: [message % {"name": each.label}] for each in unusable}
-        )
-    return as_settings({each: each.name for each in found})
+    if found := refusals(version):
+        raise serializers.ValidationError({key: [text] for key, text in found.items()})
+    return as_settings({each: each.name for each in referents(version)})

@@ -72,6 +72,18 @@ def referents(version: JobVersion) -> Iterator[Referent]:
                 yield _deleted(key, reference)
 
 
+def taken_names(
+    references: Mapping[str, list[Reference]], settings: Mapping[str, Any]
+) -> Iterator[str]:
+    """The names that the settings still use, though they have since gone to other things."""
+    for key, found in references.items():
+        used = settings[key] if key == "after" else [settings.get(key)]
+        for each in (each for each in found if each["name"] in used):
+            holder = _MODELS[key].objects.filter(name=each["name"]).first()
+            if holder and holder.pk != each["id"]:
+                yield each["name"]
+
+
 def as_settings(names: Mapping[Referent, str]) -> dict[str, Any]:
     """The settings that refer to things, with these names for them."""
     by_key = {key: sorted(names[each] for each in names if each.key == key) for key in _MODELS}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
+from django.core import signing
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
@@ -19,6 +20,7 @@ from jobs.builder.choices import Values
 from jobs.builder.parameters import ParameterRow, kept_parameters, parameter_rows, typed_parameters
 from jobs.models import Job, Schedule
 from jobs.parameters import shown_defaults
+from jobs.references import Reference, references_of, taken_names
 from jobs.schedules import ScheduleSerializer
 from jobs.serializers import JobSerializer
 from jobs.setting_groups import RUN_SETTINGS, WINDOW_SETTINGS
@@ -42,6 +44,8 @@ class Basics:
     variables: Variables = field(default_factory=dict)
     # The version that the editor started from.
     version: str = ""
+    # What the job's names stood for then. A rename makes no version, so that does not tell.
+    references: dict[str, list[Reference]] = field(default_factory=dict)
     form: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -55,7 +59,9 @@ class Basics:
             schedule = getattr(job, "schedule", None)
             after = list(job.after.values_list("name", flat=True))
             when = timing.start_schedule(vars(schedule) if schedule else None)
-            return cls(settings, when, after, shown_defaults(job), job.variables, str(job.version))
+            basics = cls(settings, when, after, shown_defaults(job), job.variables)
+            basics.version, basics.references = str(job.version), references_of(job)
+            return basics
         defaults, schedule = saved.project.job_defaults, None
         settings |= {name: defaults[name] for name in settings.keys() & defaults.keys()}
         with suppress(ValidationError):
@@ -68,6 +74,8 @@ class Basics:
         settings = typed_values(JobSerializer(), (*_SHARED, *own), form)
         basics = cls(settings, timing.typed_schedule(form), timing.typed_parents(form))
         basics.version, basics.form = form.get("version", ""), form
+        with suppress(signing.BadSignature):
+            basics.references = _signer().unsign_object(form.get("references", ""))
         if not basics.version and form.get("drawn_project", "") != settings["project"]:
             before = cls.start(None, own, form.get("drawn_project", ""))
             basics._follow(before, cls.start(None, own, settings["project"]))
@@ -80,6 +88,10 @@ class Basics:
                 self.settings[name] = after.settings[name]
         if timing.schedule_spec(self.schedule) == timing.schedule_spec(before.schedule):
             self.schedule = after.schedule
+
+    @property
+    def signed_references(self) -> str:
+        return _signer().sign_object(self.references, compress=True)
 
     def read_parameters(self, text: str) -> None:
         self.defaults, self.variables = typed_parameters(self.form, text)
@@ -134,6 +146,14 @@ class BasicsPage:
         return None if self.refused else serializer
 
     def save(self, spec: Values) -> Job | None:
+        if names := sorted(set(taken_names(self.basics.references, spec))):
+            message = _(
+                "While you were editing, the name %(name)s went to another datasource, job or "
+                "project. Choose the one that this job should use, and save again."
+            )
+            self.refuse({"version": [message % {"name": name} for name in names]})
+            self.basics.references = {}
+            return None
         serializer = self.validated(spec)
         try:
             return serializer.save() if serializer else None
@@ -227,6 +247,10 @@ class BasicsPage:
         """Which kinds of window the job's variables follow."""
         used = values_of(variables_in(self.job, self._final_text, self.basics.defaults))
         return {"times": bool(used & _TIMES), "ids": bool(used & IDS)}
+
+
+def _signer() -> signing.Signer:
+    return signing.Signer(salt="job references")
 
 
 def _project(name: str) -> Project:

@@ -27,11 +27,11 @@ def version_detail(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     job, settings = version.job, history.shown_settings(version)
     other = previous = history.previous(version)
     text = goal = history.as_yaml(settings)
-    lost = []
+    lost, refusals = list[str](), list[str]()
     if "restoring" in request.GET:
         other = job.versions.order_by("number").last()
         goal = history.as_yaml(settings | {"name": history.restored_name(version)})
-        lost = losses(job, settings["tables"])
+        lost, refusals = losses(job, settings["tables"]), [*history.refusals(version).values()]
     lines = history.diff(history.as_yaml(history.shown_settings(other)), goal) if other else []
     context = {
         "job": job,
@@ -40,6 +40,7 @@ def version_detail(request: HttpRequest, pk: int, number: int) -> HttpResponse:
         "text": text,
         "lines": [(_TONES.get(line[0], ""), line) for line in lines],
         "losses": lost,
+        "refusals": refusals,
     }
     return render(request, "jobs/version.html", context)
 

@@ -5,7 +5,7 @@ import pytest
 from datasources.models import Datasource
 from jobs.models import Job
 from teams.models import Project
-from tests.pages.forms import text_of
+from tests.pages.forms import Form, text_of
 from tests.support.people import client_of, member
 from tests.support.systems import SqliteFile, rows_of
 
@@ -56,6 +56,23 @@ def test_a_move_to_the_datasource_that_has_taken_the_name_is_a_change(
     assert "+target: staging" in api.get(f"/jobs/{job.pk}/versions/1/?restoring").text
 
 
+@pytest.mark.parametrize("chosen", ["staging", "dw"])
+@pytest.mark.parametrize("what", [{"tables": [REPLACE]}, {"script": "delete from orders"}])
+def test_an_editor_that_was_open_does_not_follow_a_name_to_another_database(
+    api, signed_in, make_job, make_datasource, warehouse, production, what, chosen
+):
+    what = what if "tables" in what else what | {"source": None, "tables": []}
+    job = make_job(target=make_datasource(warehouse, "dw"), **what)
+    form = Form(signed_in, f"/jobs/{job.pk}/edit/")
+    rename(api, "datasources", job.target, "staging")
+    make_datasource(production, "dw")
+    form.fill({"description": "nightly"}).send("save")
+    assert Job.objects.get().target_id == job.target_id
+    assert "the name dw went to another datasource" in form.text
+    form.save({"target": chosen})
+    assert Job.objects.values_list("target__name", "description").get() == (chosen, "nightly")
+
+
 def test_renames_make_no_version_and_leave_the_old_ones_restorable(api, make_job):
     parent = make_job(name="parent")
     job = make_job(after=["parent"])
@@ -91,6 +108,8 @@ def test_a_deleted_datasource_is_not_mistaken_for_its_namesake(
     refusal = "This version cannot be restored, because it uses dw (deleted)."
     assert restore(api, job, 1).json() == {"target": [refusal]}
     assert refusal in text_of(api.post(f"/jobs/{job.pk}/versions/1/restore/", follow=True))
+    text = text_of(api.get(f"/jobs/{job.pk}/versions/1/?restoring"))
+    assert (refusal in text, "Restore this version" in text) == (True, False)
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])
