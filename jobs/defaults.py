@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from common.validation import StrictSerializer
+from common.versioned import Versioned
 from jobs.entries import blank_job
 from jobs.serializers import JobSerializer
 from jobs.setting_groups import FORM_SETTINGS, RUN_SETTINGS
@@ -15,12 +16,11 @@ COPY_DEFAULTS = tuple(name for name in FORM_SETTINGS if name not in ("source", "
 RUN_DEFAULTS = ("engine", "jvm_memory", *RUN_SETTINGS)
 
 
-class JobDefaultsSerializer(StrictSerializer):
-    """The settings that a project's new jobs start from. What is left out has its usual value."""
-
+class _Defaults(StrictSerializer):
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
         fields = JobSerializer().get_fields()
-        return {name: fields[name] for name in (*RUN_DEFAULTS, *COPY_DEFAULTS)}
+        own = {name: fields[name] for name in (*RUN_DEFAULTS, *COPY_DEFAULTS)}
+        return own | super().get_fields()
 
     def validate_alert_emails(self, text: str) -> str:
         return JobSerializer().validate_alert_emails(text)
@@ -36,3 +36,7 @@ class JobDefaultsSerializer(StrictSerializer):
         defaults = {name: value for name, value in validated_data.items() if value != usual[name]}
         audit.save(instance, audit.assign(instance, {"job_defaults": defaults}))
         return instance
+
+
+class JobDefaultsSerializer(Versioned, _Defaults):
+    """The settings that a project's new jobs start from. What is left out has its usual value."""

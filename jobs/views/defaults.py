@@ -28,6 +28,8 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     groups = {_("Recovery and alerts"): RUN_DEFAULTS, _("Copying tables"): COPY_DEFAULTS}
     context = {
         "project": project,
+        "version": values["version"],
+        "errors": errors,
         "groups": [(title, [fields[name] for name in names]) for title, names in groups.items()],
     }
     return render(request, "jobs/defaults.html", context)

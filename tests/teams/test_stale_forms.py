@@ -63,3 +63,12 @@ def test_the_other_forms_and_the_api_tell_a_conflict(world, signed_in, api, page
     assert api.patch(address, {"name": "other"} | seen).status_code == 409
     assert CONFLICT in form.fill({"name": "other"}).send("save").text
     assert change.items() <= api.get(address).json().items()
+
+
+def test_a_projects_defaults_are_not_undone_by_an_older_form(signed_in, api):
+    page, address = "/projects/1/defaults/", "/api/projects/1/defaults/"
+    form = {name: value for name, value in api.get(address).json().items() if value is not None}
+    assert form["version"] == version_on(signed_in, page)
+    assert api.put(address, {"timeout": 60}).status_code == 200
+    assert CONFLICT in signed_in.post(page, form).text
+    assert api.get(address).json()["timeout"] == 60
