@@ -79,30 +79,16 @@ def cursor_error(source: Connector, columns: Sequence[Column], cursor: str) -> F
     return None
 
 
-def cursor_findings(
-    source: Connector, plan: ReadPlan, cursor: str, look_back: int | None
-) -> list[Finding]:
+def cursor_findings(source: Connector, plan: ReadPlan, cursor: str) -> list[Finding]:
     """What stands in the way of copying only the new rows by that column."""
     columns = source.read_columns(replace(plan, columns=()))
     if error := cursor_error(source, columns, cursor):
         return [error]
-    column = next(column for column in columns if column.name == cursor)
-    values = {"column": cursor, "table": str(plan.table)}
-    warnings = []
     table = source.describe(plan.table) if plan.table else None
-    if table and not table.is_view and cursor not in table.indexed:
-        warnings.append(
-            _("The cursor %(column)s has no index, so each run scans all of %(table)s.")
-        )
-    if look_back is None and source.as_database().open_transactions(column) is None:
-        warnings.append(
-            _(
-                "The source does not show this user its open transactions, so a row that is "
-                "committed more than five minutes after its %(column)s was set is missed. "
-                "Grant that right, or set the table's look-back."
-            )
-        )
-    return [Finding("warning", message, values) for message in warnings]
+    if not table or table.is_view or cursor in table.indexed:
+        return []
+    message = _("The cursor %(column)s has no index, so each run scans all of %(table)s.")
+    return [Finding("warning", message, {"column": cursor, "table": str(plan.table)})]
 
 
 def datax_hazards(source: Connector, target: Connector, plan: CopyPlan) -> list[Finding]:

@@ -1,24 +1,33 @@
 """One run's load of a table that has a cursor, from the probe to the moved mark."""
 
-import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from engine.errors import SyncError, unless_refused
-from engine.planning import target_table, upsert_key
-from engine.plans import CopyPlan, Mode, Origin, ReadPlan
-from engine.schema import Kind
-from increments import marks
+from engine.errors import SyncError
+from engine.planning import upsert_key
+from engine.plans import CopyPlan, Mode
+from increments import doubles, marks
+from increments.dates import sliding_dates
+from increments.definitions import definitions_of
+from increments.landmarks import Loss, Target, Trail, late_value, target_names
 from increments.models import Mark, Outcome, Window
-from increments.settling import Settler
-from increments.source import Source, all_of, narrowed
-from increments.windows import State, already_copied, next_append, next_upsert
+from increments.older_rows import OlderRows, outdated_error
+from increments.probing import Probe, Prober, RenumberedError
+from increments.receipts import Receipt, with_receipt
+from increments.relation import NOTHING, all_of, any_of, narrowed
+from increments.source import Source
+from increments.windows import State, already_copied
 from jobs.models import TableMapping
 from jobs.planning import Planner
+
+# Publishes a plan, calling the function just before its commit. Gives the rows read and written.
+type Copy = Callable[[CopyPlan, Callable[[], object]], tuple[int, int]]
 
 
 @dataclass
@@ -29,59 +38,52 @@ class Increment:
     source: Source
     # The rows to copy, as SQL.
     condition: str = ""
-    next_state: State | None = None
-    # The ends of a range that a user asked for again.
+    # The ends of a range that a user asked for again, or of the rows of an earlier date.
     repeated: tuple[str | None, str | None] | None = None
-    was_emptied: bool = False
+    # What the log is to say of anything unusual.
+    warnings: list[str] = field(default_factory=list)
+    _probe: Probe | None = None
+    _loss: Loss | None = None
+    _dates: dict[str, Any] = field(default_factory=dict)
+    _was_emptied: bool = False
+    _is_for_the_past: bool = False
 
     @classmethod
     def of(cls, planner: Planner, mapping: TableMapping) -> Increment:
         source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
         return cls(planner, mapping, marks.current_mark(planner, mapping), source)
 
-    def probe(self) -> bool:
-        """Find the next window. If it is empty, the mark moves at once."""
-        old, settler = (
-            State.from_json(self.mark.state),
-            Settler(self.source, self.mapping.look_back),
-        )
-        if self.mapping.mode == Mode.UPSERT:
-            self.condition, new = next_upsert(self.source, settler, old)
-        else:
-            self.condition, new = next_append(self.source, settler, self._own(old), self._key())
-        self.next_state = replace(new, columns=old.columns)
+    def find_rows(self, time: datetime, *, is_past: bool, everything: bool) -> bool:
+        """Find the next window of a run for that time. If it is empty, the mark moves at once."""
+        old, dates = self._state, sliding_dates(self.planner, self.mapping)
+        if dates != old.dates:
+            if dates and (is_past or time.timestamp() < old.dates_since):
+                return self._take_earlier_dates()
+            self._dates = {"dates": dates, "dates_since": time.timestamp()}
+        needs_load = self._look_at_target() or self._older.may_be_outdated(old)
+        self._take_next(everything=everything)
         # The first run goes ahead in any case, since it may have a table to create.
-        if not self.mark.state or self.source.has_rows(self.condition):
+        if needs_load or not self.mark.state or self.source.has_rows(self.condition):
             return True
-        if self.next_state != old:
-            marks.move(self.mark, self.next_state, was_reset=self.mark.was_reset)
+        new = self._next_state
+        if new.trail is None and new.value is not None and self._target:
+            # As after an upgrade or a reset, so that a restore shows before the next load.
+            plan = self.planner.compare(self.mapping, self.mapping.column_list).plan
+            new = self._traced(new, plan, already_copied(self.source, new), None)
+        if new != self._state:
+            marks.amend(self.mark, new)
         return False
 
-    def overshoot(self) -> str:
-        """What to log if the mark is above every row. Deleting the newest rows looks the same."""
-        source, mark = self.source, self.mark.value
-        if mark is None or source.cursor.type.kind not in (Kind.INTEGER, Kind.DECIMAL):
-            return ""
-        if source.has_rows(source.at_least(mark)) or (highest := source.newest(None)) is None:
-            return ""
-        message = _(
-            "The source's highest %(cursor)s is %(highest)s, below the mark of %(mark)s. If its "
-            "numbering has started again, reset the mark, or the new rows are not copied."
+    def repeat(self, after: str | None, through: str | None) -> None:
+        """Choose a range that was copied before. What the mark has yet to reach is left to it."""
+        source = self.source
+        self._look_at_target()
+        self.repeated = after, through
+        ends = ((">", after), ("<=", through))
+        self.condition = all_of(
+            *(source.compare(sign, source.value(end)) for sign, end in ends if end),
+            already_copied(source, self._state),
         )
-        return message % {"cursor": self.mapping.cursor, "highest": highest, "mark": mark}
-
-    def needs_refilling(self) -> bool:
-        """Whether the target has lost its rows, which no probe of the source would show."""
-        planner, mapping = self.planner, self.mapping
-        if not (self.mark.state and planner.target.speaks_sql and marks.has_one_target(mapping)):
-            return False
-        # A user may be allowed to write the table but not to read it.
-        with unless_refused():
-            if not planner.target.as_database().has_rows(planner.target_name(mapping)):
-                last = self.mark.windows.filter(outcome=Outcome.PUBLISHED, is_repeat=False).first()
-                self.was_emptied = self._has_copied and last is not None and last.rows != 0
-            return self.was_emptied and self._is_mirror
-        return planner.describe_target(mapping) is None
 
     def start_over(self) -> bool:
         """For a target that is gone or empty. False if nothing had been copied to it."""
@@ -91,63 +93,56 @@ class Increment:
         self._take_all()
         return True
 
-    def fill_gaps(self, plan: CopyPlan) -> str:
-        """Copy the older rows again if the target lacks them, or a column. Gives what to log."""
-        before = State.from_json(self.mark.state).columns
-        gained = ", ".join(name for name in plan.write.columns if before and name not in before)
-        if self.was_emptied and self._is_mirror and self.start_over():
-            return _("The target table is empty, so all rows are copied again.")
-        if self.was_emptied:
-            return _("The target table is empty. To copy the older rows again, reset the mark.")
-        if not gained:
-            return ""
-        if self._is_mirror:
+    def fill_gaps(self, plan: CopyPlan) -> None:
+        """Have older rows copied again where the target lacks them, or raise if that is unsafe."""
+        state, loss = self._state, self._loss
+        if self._was_emptied and self._is_mirror and self.start_over():
+            self.warnings.append(_("The target table is empty, so all rows are copied again."))
+        elif self._was_emptied:
+            message = _("The target table is empty. To copy the older rows again, reset the mark.")
+            self.warnings.append(message)
+        elif self.repeated:
+            return
+        elif (names := self._older.outdated(state, plan)) and not self._older.are_gone():
+            # Under another key, the rows would stand beside their old selves.
+            if not self._is_mirror or self._older.is_in_key(names, plan):
+                raise outdated_error(names, state)
             marks.move(self.mark, State())
             self._take_all()
-            message = _("All rows are copied again, to fill these new columns: %(names)s.")
-        else:
-            message = _("Older rows lack these new columns until the mark is reset: %(names)s.")
-        return message % {"names": gained}
-
-    def repeat(self, after: str | None, through: str | None) -> None:
-        """Choose a range that was copied before. What the mark has yet to reach is left to it."""
-        source = self.source
-        self.repeated = after, through
-        ends = ((">", after), ("<=", through))
-        self.condition = all_of(
-            *(source.compare(sign, source.value(end)) for sign, end in ends if end),
-            already_copied(source, State.from_json(self.mark.state)),
-        )
+            message = _("All rows are copied again, to bring these columns up to date: %(names)s.")
+            self.warnings.append(message % {"names": ", ".join(names)})
+        elif loss and self._is_mirror:
+            self.condition = any_of(self.condition, self._older.lost_rows(loss))
+            self.warnings.append(_("The target has lost its newest rows, which are copied again."))
+        elif loss and loss.kept is not None:
+            raise self._older.loss_error(loss, state, plan)
 
     def notes(self) -> list[str]:
         """What the log says of the window."""
-        after, through = self._ends()
+        (after, through), probe = self._ends(), self._probe
         values = {"cursor": self.mapping.cursor, "after": after or "—", "through": through or "—"}
         notes = [_("Copying the rows with %(cursor)s from %(after)s to %(through)s.") % values]
-        if self.next_state and not self.next_state.settled.is_exact:
-            message = _(
-                "The source does not show this user its open transactions, so a row is caught "
-                "only if it is committed within the look-back of %(seconds)d seconds."
-            )
-            notes.append(message % {"seconds": self.mapping.look_back_if_hidden})
-        if self.next_state and self.next_state.is_waiting:
+        if probe and (probe.arrivals.count or probe.arrivals.mixed):
+            notes.append(_("Rows have turned up below the mark, and are copied too."))
+        if probe and probe.state.is_waiting:
             notes.append(_("The newest rows wait for a later run, until no more can join them."))
         return notes
 
-    def load(self, plan: CopyPlan, run_id: int, copy: Callable[[CopyPlan], int]) -> int:
+    def load(self, plan: CopyPlan, run_id: int, copy: Copy) -> int:
         """Have `copy` publish the window, and move the mark. Gives the rows written."""
-        target = self.planner.target
-        plan = replace(plan, read=narrowed(plan.read, self.condition))
-        if plan.write.mode is Mode.APPEND and (self.repeated or self.mark.was_reset):
-            plan = self._without_doubles(plan)
-        table, receipt = plan.write.table, {}
-        if plan.write.mode is Mode.APPEND and not plan.write.direct_writes and not self.repeated:
-            target.open_receipts(table)
-            plan = replace(plan, write=replace(plan.write, receipt=secrets.token_hex(16)))
-            place = {"target": self.planner.job.target_id, "table": [table.name, table.schema]}
-            receipt = place | {"number": plan.write.receipt}
+        old, appends = self._state, plan.write.mode is Mode.APPEND
+        loaded = replace(plan, read=narrowed(plan.read, self.condition))
+        if appends:
+            loaded = self._without_doubles(loaded)
+        receipt: Receipt = {}
+        if loaded.write.mode is Mode.APPEND and not plan.write.direct_writes and not self.repeated:
+            loaded, receipt = with_receipt(self.planner, loaded)
+        new = self._recorded() if self.repeated else self._next_state
+        if not self.repeated:
+            unsure = replace(new.inventory, is_unsure=appends)
+            new = replace(new, columns=list(plan.write.columns), inventory=unsure)
+            new = replace(new, definitions=definitions_of(self.mapping.columns.all()))
         after, through = self._ends()
-        state = self.next_state and replace(self.next_state, columns=list(plan.write.columns))
         window = Window.objects.create(
             mark=self.mark,
             run_id=run_id,
@@ -155,28 +150,42 @@ class Increment:
             through=through,
             is_repeat=bool(self.repeated),
             receipt=receipt,
-            next_state=state.to_json() if state else {},
+            next_state=new.to_json(),
             mark_version=self.mark.version,
         )
         try:
-            rows = copy(plan)
-        except Exception:
-            # A failed load may have been published all the same; the next run asks the target.
-            if not receipt:
-                marks.conclude(window, self.mark, published=False)
+            read, written = copy(loaded, lambda: marks.note_commit(window))
+        except Exception as error:
+            marks.note_failure(window, self.mark, error)
             raise
-        marks.conclude(window, self.mark, published=True, rows=rows)
+        marks.conclude(window, self.mark, published=True, rows=written)
+        # The rows are published, so nothing from here on may fail the run.
+        with suppress(SyncError):
+            if self.mark.version == window.mark_version + (not self.repeated):
+                marks.amend(self.mark, self._after_load(old, new, plan, read))
         if receipt:
             # One that is left behind takes a few bytes, and misleads nobody.
             with suppress(SyncError):
-                target.drop_receipt(table, plan.write.receipt)
-        return rows
+                self.planner.target.drop_receipt(plan.write.table, loaded.write.receipt)
+        return written
+
+    @property
+    def _state(self) -> State:
+        return State.from_json(self.mark.state)
+
+    @property
+    def _next_state(self) -> State:
+        assert self._probe
+        state = replace(self._probe.state, **self._dates)
+        trail = self._loss.trail if self._loss else state.trail
+        if trail and self._was_emptied:
+            trail = replace(trail, traces=[])
+        return replace(state, trail=self._target.rested(trail) if trail and self._target else None)
 
     @property
     def _has_copied(self) -> bool:
         """A reset that no load has followed stands, whatever became of the target."""
-        mark = self.mark
-        return bool(State.from_json(mark.state).columns if mark.was_reset else mark.state)
+        return bool(self._state.columns if self.mark.was_reset else self.mark.state)
 
     @property
     def _is_mirror(self) -> bool:
@@ -184,6 +193,61 @@ class Increment:
         mapping = self.mapping
         is_plain = marks.has_one_target(mapping) and not (mapping.pre_sql or mapping.post_sql)
         return mapping.mode == Mode.UPSERT and is_plain
+
+    @cached_property
+    def _older(self) -> OlderRows:
+        return OlderRows(self.planner, self.mapping, self.source)
+
+    @cached_property
+    def _prober(self) -> Prober:
+        return Prober(self.source, self.mapping, self.mark, self._key())
+
+    @cached_property
+    def _target(self) -> Target | None:
+        """If it is one table, which can be searched."""
+        planner, mapping = self.planner, self.mapping
+        is_searched = planner.target.speaks_sql and marks.has_one_target(mapping)
+        return Target(planner.target, planner.target_name(mapping)) if is_searched else None
+
+    def _look_at_target(self) -> bool:
+        """Whether it has lost rows that call for a load, which no probe of the source shows."""
+        planner, mapping, trail = self.planner, self.mapping, self._state.trail
+        if not (self.mark.state and planner.target.has_catalog and marks.has_one_target(mapping)):
+            return False
+        if self._older.are_gone():
+            if planner.describe_target(mapping) is None:
+                return True
+            last = self.mark.windows.filter(outcome=Outcome.PUBLISHED, is_repeat=False).first()
+            self._was_emptied = self._has_copied and last is not None and last.rows != 0
+            return self._was_emptied and self._is_mirror
+        if self._target and trail and not trail.rests:
+            self._loss = self._target.loss(self.source, trail)
+        return self._loss is not None and (self._is_mirror or self._loss.kept is not None)
+
+    def _take_next(self, *, everything: bool = False) -> None:
+        old = self._state if self.mapping.mode == Mode.UPSERT else self._own(self._state)
+        try:
+            probe = self._prober.probe(old, everything=everything, has_slid=bool(self._dates))
+        except RenumberedError:
+            if not self._is_mirror:
+                raise
+            self.warnings.append(_("The source's rows were replaced, so all are copied again."))
+            marks.move(self.mark, State())
+            self._take_all()
+        else:
+            self._probe, self.condition = probe, probe.condition
+
+    def _take_all(self) -> None:
+        self._loss, self._was_emptied = None, False
+        if not self._is_for_the_past:
+            # A range alone would leave the table short for good.
+            self.repeated = None
+            self._take_next()
+
+    def _take_earlier_dates(self) -> bool:
+        """The mark stands for the rows of later dates, and so says nothing of these."""
+        self.repeated, self.condition, self._is_for_the_past = (None, None), "", True
+        return self.source.has_rows("")
 
     def _own(self, state: State) -> State:
         """An upsert's digests name no rows, so an append takes those rows again, by their key."""
@@ -193,66 +257,61 @@ class Increment:
                 state = replace(state, **dict[str, Any]({group: None}))
         return state
 
-    def _take_all(self) -> None:
-        # A range alone would leave the table short for good.
-        self.repeated = None
-        self.probe()
-
     def _ends(self) -> tuple[str | None, str | None]:
-        if self.repeated or self.next_state is None:
+        if self.repeated or self._probe is None:
             return self.repeated or (None, None)
-        return self.mark.value, self.next_state.newest or self.next_state.settled.floor
+        return self.mark.value, self._probe.state.value
 
     def _key(self) -> tuple[str, ...]:
         """Source columns that tell rows apart: the source's own key, or else the target's."""
-        if self.source.keys:
-            return self.source.keys[0]
-        comparison = self.planner.compare(self.mapping, list(self.mapping.columns.all()))
-        origins = _origins(comparison.plan)
+        if self.source.keys or Mode.UPSERT not in self.planner.target.modes:
+            return self.source.keys[0] if self.source.keys else ()
+        comparison = self.planner.compare(self.mapping, self.mapping.column_list)
+        origins = {new: old for old, new in target_names(comparison.plan).items()}
         key = upsert_key(comparison.target_table, origins, ()) if comparison.target_table else ()
         return tuple(origins[name] for name in key)
 
+    def _recorded(self) -> State:
+        """The state with the repeated rows known, so that none of them is later taken for new."""
+        state = self._state
+        if not state.inventory.bands:
+            return state
+        census = self._prober.census(state.inventory)
+        census.record(self.condition, only_listed=self._is_for_the_past)
+        return replace(state, inventory=census.inventory())
+
+    def _after_load(self, old: State, new: State, plan: CopyPlan, rows_read: int) -> State:
+        if self.repeated or self._probe is None:
+            return new
+        self.source.begin_session()
+        if new.inventory.is_unsure:
+            inventory = self._prober.confirmed(self._probe, old.settled.floor, rows_read)
+            new = replace(new, inventory=inventory)
+        return self._traced(new, plan, self.condition, old.value)
+
+    def _traced(self, state: State, plan: CopyPlan, rows: str, mark: str | None) -> State:
+        if not (target := self._target):
+            return state
+        trail, late = state.trail or Trail(), late_value(self.source, rows, mark)
+        key = self._prober.key
+        trace = None if trail.rests else target.trace(self.source, plan, key, rows, late)
+        trail = trail.with_trace(trace) if trace else trail.with_late(late)
+        return replace(state, trail=target.rested(trail))
+
     def _without_doubles(self, plan: CopyPlan) -> CopyPlan:
-        """For rows that the target may have already."""
-        source, target = self.planner.source, self.planner.target
-        table = target_table(source, target, plan)
-        if Mode.UPSERT in target.modes and upsert_key(table, plan.write.columns, ()):
-            return replace(plan, write=replace(plan.write, mode=Mode.UPSERT))
-        names = [name for name, origin in _origins(plan).items() if origin == self.mapping.cursor]
-        if not target.speaks_sql:
-            self._refuse_unasked_doubles(plan)
+        """An append's plan, made safe if the target may have some of its rows already."""
+        doubts = doubles.Doubts(self.planner, self.mapping, self.source, plan, self._target)
+        state, probe = self._state, self._probe
+        if self._is_for_the_past:
+            return doubts.for_earlier_dates()
+        if probe and probe.arrivals.mixed:
+            raise doubles.mixed_rows(self.mapping.cursor, self._prober.range_of(probe.arrivals))
+        late = probe.arrivals.late if probe else NOTHING
+        if self.repeated or self.mark.was_reset:
+            was_asked = bool(self.repeated or (self.mark.version and not self._has_copied))
+            return doubts.for_range(*self._ends(), late, was_asked=was_asked)
+        if late != NOTHING and state.inventory.is_unsure:
+            return doubts.for_late_rows(late)
+        if state.trail and state.trail.rests:
             return plan
-        after, through = self._ends()
-        if names:
-            there = Source(target, ReadPlan(plan.write.table), names[0])
-            ends = ((">", after), ("<=", through))
-            clashes = there.has_rows(all_of(*(there.compare(s, end) for s, end in ends if end)))
-        else:
-            clashes = bool(target.sample(ReadPlan(plan.write.table), 1).rows)
-        if clashes:
-            message = _(
-                "%(table)s has rows of this range already, and no key by which to replace them: "
-                "delete them first, or they would be doubled."
-            )
-            raise SyncError(message % {"table": plan.write.table})
-        return plan
-
-    def _refuse_unasked_doubles(self, plan: CopyPlan) -> None:
-        """Files cannot be searched for a range, so it takes a reset to say what they hold."""
-        was_asked = self.repeated or (self.mark.version and not self._has_copied)
-        if not was_asked and marks.has_one_target(self.mapping):
-            message = _(
-                "%(table)s may have rows beyond the mark, which would be doubled. Reset the mark "
-                "on the table's page: to the last value there, or to the first row once the old "
-                "files are deleted."
-            )
-            raise SyncError(message % {"table": plan.write.table})
-
-
-def _origins(plan: CopyPlan) -> dict[str, str]:
-    """The source column of each target column that gets one unchanged."""
-    return {
-        name: selected.value
-        for name, selected in zip(plan.write.columns, plan.read.columns, strict=True)
-        if selected.origin is Origin.COLUMN and not selected.transforms
-    }
+        return doubts.for_new_rows(self.condition, is_first=not self.mark.state)

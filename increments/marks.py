@@ -1,29 +1,37 @@
 """Every change of a mark: moving it after a load, recovering from a crash, and resetting it."""
 
-import hashlib
 import re
+from dataclasses import replace
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from datasources.models import Datasource
 from engine.errors import SyncError
 from engine.jobfile import variable_names
 from engine.plans import Mode
 from engine.schema import TableName
-from increments.models import Mark, Outcome, Window
+from increments.dates import dates_in, picking_dates
+from increments.models import Listing, Mark, Outcome, Window
+from increments.receipts import COMMITTING, was_published
+from increments.relation import short_digest
 from increments.source import Source
+from increments.values import is_below
 from increments.windows import State
 from jobs.models import TableMapping
 from jobs.parameters import parameters_of
 from jobs.planning import Planner, planning
-from jobs.variables import preview_values
+from jobs.variables import Window as TimeWindow
+from jobs.variables import preview_values, render
 from teams import audit
 from teams.models import Verb
 
 _WINDOWS_KEPT = 1000
+# With a mark for each day, the hashes of past days would pile up.
+_LISTINGS_KEPT = timedelta(days=7)
+_LONGEST_DATE = 100
 _GLUED = r"\w\$\{\w+\}|\$\{\w+\}[\w.]"
 
 
@@ -62,6 +70,26 @@ def move(mark: Mark, state: State, **more: object) -> bool:
     return True
 
 
+def amend(mark: Mark, state: State) -> None:
+    """Store what a run has learnt besides the rows that it copied."""
+    moved_at = mark.updated_at if state.value == mark.value else timezone.now()
+    move(mark, state, was_reset=mark.was_reset, updated_at=moved_at)
+
+
+def note_commit(window: Window) -> None:
+    if window.receipt:
+        Window.objects.filter(pk=window.pk).update(receipt=window.receipt | {COMMITTING: True})
+
+
+def note_failure(window: Window, mark: Mark, error: Exception) -> None:
+    """A failed load may have been published all the same; the next run asks the target."""
+    if not window.receipt:
+        conclude(window, mark, published=False)
+    elif isinstance(error, SyncError) and not error.transient:
+        # The engine was refused, and not cut off, so a missing file was never there.
+        Window.objects.filter(pk=window.pk).update(receipt=window.receipt)
+
+
 def conclude(window: Window, mark: Mark, *, published: bool, rows: int | None = None) -> None:
     outcome = Outcome.PUBLISHED if published else Outcome.VOID
     with transaction.atomic():
@@ -82,13 +110,35 @@ def reset_mark(mapping: TableMapping, after: str | None = None, *, check: bool =
         raise SyncError(_("This table has no cursor, and so no mark."))
     after = (after or "").strip() or None
     with planning(mapping.job, preview_values(mapping.job)) as planner:
-        if after and check:
-            after = Source(planner.source, planner.read_plan(mapping), mapping.cursor).value(after)
         mark, route = _find(planner, mapping, recover=False)
+        if after and check:
+            source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
+            _refuse_overshoot(source.unfiltered(), mark, after := source.value(after))
     while not move(mark, State.after(after) if after else State(), was_reset=True, **route):
         mark.refresh_from_db()
     audit.record(Verb.RESET, mapping.job, detail=f"{mapping}: {after or '—'}")
     return mark
+
+
+def distrust_marks() -> None:
+    """For a restored site, whose targets may be ahead even of tables that had no mark yet."""
+    Mark.objects.update(was_reset=True)
+    unmarked = TableMapping.objects.exclude(cursor="").filter(marks=None)
+    Mark.objects.bulk_create(Mark(mapping=mapping, was_reset=True) for mapping in unmarked)
+
+
+def _refuse_overshoot(source: Source, mark: Mark, value: str) -> None:
+    """The rows that are yet to be written up to that value would be passed over."""
+    reached = (mark.value, *mark.windows.values_list("through", flat=True)[:1])
+    if any(each and not (is_below(each, value) or is_below(value, each)) for each in reached):
+        return
+    if mark.floor and is_below(value, mark.floor):
+        return
+    if source.newest(value, until_now=True) or source.has_rows(source.compare("=", value)):
+        return
+    message = _("%(value)s is beyond the source's newest %(cursor)s, which is %(newest)s.")
+    newest = source.newest(None, until_now=True) or "—"
+    raise SyncError(message % {"value": value, "cursor": source.cursor.name, "newest": newest})
 
 
 def _find(
@@ -98,43 +148,61 @@ def _find(
     # As written, so that a date which slides is no change.
     sql = " ".join(f"{mapping.query} {mapping.where}".split())
     route = {
-        "origin": f"{job.source_id} {mapping.cursor}" + (sql and f" #{_digest(sql)}"),
+        "origin": f"{job.source_id} {mapping.cursor}" + (sql and f" #{short_digest(sql)}"),
         "destination": f"{job.target_id} {TableName(mapping.target_table, mapping.target_schema)}",
     }
     name, is_one_of_many = _source_name(planner, mapping)
-    mark = mapping.marks.filter(source_table=name).first()
+    mark = mapping.marks.filter(source_table=name).exclude(origin="").first()
     if mark is None:
+        _name_marks(planner, mapping, name, route)
+        idle_since = timezone.now() - _LISTINGS_KEPT
+        Listing.objects.filter(mark__mapping=mapping, mark__updated_at__lt=idle_since).delete()
         overlaps = not is_one_of_many and mapping.marks.exists()
         mark, _made = mapping.marks.get_or_create(
             source_table=name, defaults=route | {"was_reset": overlaps}
         )
     for window in mark.windows.filter(outcome=Outcome.PENDING) if recover else ():
-        conclude(window, mark, published=_was_published(window))
+        conclude(window, mark, published=_was_published(window, mark))
     return mark, route
 
 
-def _source_name(planner: Planner, mapping: TableMapping) -> tuple[str, bool]:
-    """What tells apart the sets of rows that one mapping reads, and whether they are tables.
+def _name_marks(planner: Planner, mapping: TableMapping, name: str, route: dict[str, str]) -> None:
+    """Take over the mark that a restore left, and one that was shared by all dates."""
+    mapping.marks.filter(origin="").update(source_table=name, **route)
+    if not picking_dates(planner, mapping):
+        return
+    shared = _source_name(planner, mapping, by_dates=False)[0]
+    for mark in mapping.marks.filter(source_table=shared, **route):
+        last = mark.windows.filter(is_repeat=False).first()
+        time = last.created_at if last else mark.updated_at
+        dates = render(planner.job, dates_in(planner, mapping), TimeWindow(time, time))
+        own = _source_name(replace(planner, values={**planner.values, **dates}), mapping)[0]
+        if not mapping.marks.filter(source_table=own).exists():
+            mapping.marks.filter(pk=mark.pk).update(source_table=own)
 
-    A date in a condition slides over the same rows. A parameter, or a date in a name, picks others.
+
+def _source_name(
+    planner: Planner, mapping: TableMapping, *, by_dates: bool = True
+) -> tuple[str, bool]:
+    """What tells apart the sets of rows that one mapping reads, and whether they share no row.
+
+    A parameter, a date in a name, and a date that a column must equal each pick other rows.
     """
     name, sql = str(planner.read_plan(mapping).table or ""), f"{mapping.query} {mapping.where}"
     in_names = {*variable_names(f"{mapping.source_schema} {mapping.source_table}")}
-    picking = set()
+    picking, dates = set(), set()
     if used := set(variable_names(sql)):
         outside_literals = re.sub("'[^']*'", "", sql)
         in_names |= set(variable_names(" ".join(re.findall(_GLUED, outside_literals))))
         given = {each.name for each in parameters_of(planner.job) if not each.automatic}
         picking = used & (given | in_names)
+        dates = picking_dates(planner, mapping) - picking if by_dates else set()
     if picking:
         # Hashed, as a value may be long or secret.
         values = repr([(each, planner.values.get(each)) for each in sorted(picking)])
-        name = f"{name} #{_digest(values)}".strip()
-    return name, bool(in_names)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+        name = f"{name} #{short_digest(values)}"
+    shown = (planner.values.get(each, "")[:_LONGEST_DATE] for each in sorted(dates))
+    return " ".join([name, *shown]).strip(), bool(in_names or dates)
 
 
 def restart_marks(mark: Mark) -> None:
@@ -144,11 +212,15 @@ def restart_marks(mark: Mark) -> None:
     move(mark, State())
 
 
-def _was_published(window: Window) -> bool:
-    receipt = window.receipt
+def _was_published(window: Window, mark: Mark) -> bool:
     # Without a receipt the rows can safely be written again, or the job has waived that promise.
-    target = Datasource.objects.filter(pk=receipt["target"]).first() if receipt else None
-    if target is None:
-        return False
-    with target.connect() as connector:
-        return connector.was_published(TableName(*receipt["table"]), receipt["number"])
+    answer = was_published(window.receipt) if window.receipt else False
+    if answer is None and window.mark_version == mark.version:
+        message = _(
+            "The last load was cut off as it published its file, and that file is not there now. "
+            "If it was taken from there, reset the mark to %(through)s. If it never arrived, reset "
+            "the mark to %(after)s."
+        )
+        ends = {"after": window.after, "through": window.through}
+        raise SyncError(message % {name: end or _("the first row") for name, end in ends.items()})
+    return bool(answer)

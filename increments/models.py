@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -33,8 +35,7 @@ class Mark(models.Model):
     @property
     def value(self) -> str | None:
         """The highest value of the cursor that has been copied."""
-        state = State.from_json(self.state)
-        return state.newest or state.settled.floor
+        return State.from_json(self.state).value
 
     @property
     def floor(self) -> str | None:
@@ -49,6 +50,22 @@ class Mark(models.Model):
     def sees_transactions(self) -> bool:
         """Otherwise the look-back is all that catches a late commit."""
         return State.from_json(self.state).settled.is_exact
+
+    @property
+    def checked_at(self) -> datetime | None:
+        """When the oldest rows were last checked in the source. None if each run checks all."""
+        seconds = State.from_json(self.state).inventory.checked_at
+        return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+class Listing(models.Model):
+    """The hashes of one band's rows. It is never changed, so a mark can move in one step."""
+
+    mark = models.ForeignKey(Mark, models.CASCADE, related_name="listings")
+    hashes = models.TextField()
+
+    def __str__(self) -> str:
+        return str(self.pk)
 
 
 class Outcome(models.TextChoices):

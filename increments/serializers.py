@@ -9,10 +9,14 @@ class MarkSerializer(serializers.ModelSerializer[Mark]):
     floor = serializers.CharField(allow_null=True, read_only=True)
     is_waiting = serializers.BooleanField(read_only=True)
     sees_transactions = serializers.BooleanField(read_only=True)
+    checked_at = serializers.DateTimeField(allow_null=True, read_only=True)
 
     class Meta:
         model = Mark
-        fields = ["source_table", "value", "floor", "is_waiting", "sees_transactions", "updated_at"]
+        fields = [
+            *("source_table", "value", "floor", "is_waiting", "sees_transactions"),
+            *("checked_at", "updated_at"),
+        ]
 
 
 class WindowSerializer(serializers.ModelSerializer[Window]):

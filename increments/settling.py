@@ -6,15 +6,15 @@ were open when it was sighted have ended. So it does not matter in which zone st
 """
 
 import math
-import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
-from decimal import Decimal, InvalidOperation
+from datetime import date, timedelta
 
 from engine.connectors.sql.database import OpenTransactions
 from engine.schema import Column, Kind
 from increments.source import Source
+from increments.values import TIME, earlier, higher
 from jobs.models.tables import DEFAULT_LOOK_BACK
 
 # An application may read its clock this long before it begins its transaction.
@@ -24,7 +24,6 @@ _PATIENCE_SECONDS = 2.5
 _POLL_SECONDS = 0.1
 _MOST_SIGHTINGS = 30
 _LOOK_BACK = "look-back"
-_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d:\d\d(?:\.\d+)?(.*))?")
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,18 @@ class Settled:
 
 
 class Settler:
-    def __init__(self, source: Source, look_back: int | None) -> None:
-        self._source = source
-        self._look_back = look_back
+    def __init__(
+        self, source: Source, look_back: int | None, on_floor: Callable[[str | None], None]
+    ) -> None:
+        """`on_floor` is told each floor before anything else is asked about the rows below it."""
+        self._source, self._look_back, self._on_floor = source, look_back, on_floor
 
     def advance(self, state: Settled) -> Settled:
+        state = self._advance(state)
+        self._on_floor(state.floor)
+        return state
+
+    def _advance(self, state: Settled) -> Settled:
         # A stamp from the future must not settle the times that are yet to come.
         latest = self._source.newest(state.floor, until_now=True)
         now = time.time()
@@ -81,7 +87,9 @@ class Settler:
         if state.latest in (None, state.closed) or state.pending or seconds > _GRACE_SECONDS + 1:
             return state
         time.sleep(seconds)
-        return self._look(state, closes=True)
+        state = self._look(state, closes=True)
+        self._on_floor(state.floor)
+        return state
 
     def _seconds_to_close(self, state: Settled) -> float:
         lasting = _tie_seconds(self._source.cursor, state.latest or "")
@@ -103,8 +111,8 @@ class Settler:
         floor = state.floor
         ages = [math.inf if age is None else age for age in open_now.values()]
         # Whatever is open began at most this long before the latest stamp was made.
-        if (bound := _earlier(state.latest, max(ages, default=0) + _GRACE_SECONDS)) is not None:
-            floor = _higher(floor, bound)
+        if (bound := earlier(state.latest, max(ages, default=0) + _GRACE_SECONDS)) is not None:
+            floor = higher(floor, bound)
         state = replace(state, floor=floor, pending=[*state.pending[:_MOST_SIGHTINGS], sighting])
         state, oldest = self._clear(state, seen)
         if bound is not None and not closes:
@@ -124,9 +132,9 @@ class Settler:
             if not sighting.is_clear(open_now, max(now, sighting.at)):
                 pending.append(sighting)
             elif sighting.closes:
-                floor, closed = _higher(floor, sighting.value), sighting.value
+                floor, closed = higher(floor, sighting.value), sighting.value
             else:
-                floor = _higher(floor, _earlier(sighting.value, _GRACE_SECONDS) or sighting.value)
+                floor = higher(floor, earlier(sighting.value, _GRACE_SECONDS) or sighting.value)
         oldest = max((age or 0 for age in open_now.values()), default=0)
         if pending:
             oldest = max(oldest, now - pending[0].at)
@@ -136,32 +144,9 @@ class Settler:
 
 def _tie_seconds(cursor: Column, value: str) -> float:
     """For how long after a value is seen other rows may still be stamped with it."""
-    match = _TIME.fullmatch(value)
+    match = TIME.fullmatch(value)
     # Two days back, in whatever zone, no clock is still stamping rows.
     if not match or value[:10] < str(date.today() - timedelta(days=2)):
         return 0
     is_day = cursor.type.kind is Kind.DATE or not match[1]
     return _GRACE_SECONDS + (24 * 3600 if is_day else 1)
-
-
-def _earlier(value: str, seconds: float) -> str | None:
-    """That long before a time, spelt like it. None for a number."""
-    if not (match := _TIME.fullmatch(value)):
-        return None
-    try:
-        moment = datetime.fromisoformat(value[:19]) - timedelta(seconds=math.ceil(seconds))
-    except ValueError, OverflowError:
-        return None
-    return moment.isoformat(match[1]) + match[2] if match[1] else moment.date().isoformat()
-
-
-def _higher(old: str | None, new: str) -> str:
-    if old is None:
-        return new
-    try:
-        if _TIME.fullmatch(new):
-            return max(old, new, key=datetime.fromisoformat)
-        return max(old, new, key=Decimal)
-    except ValueError, TypeError, InvalidOperation:
-        # Zero dates, bytes and the like are of one width, and so sort as text.
-        return max(old, new)

@@ -11,8 +11,12 @@ from typing import Any, Self
 from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
+from increments.bands import Inventory
+from increments.landmarks import Trail
+from increments.relation import NOTHING, all_of, any_of, none_of
+from increments.samples import Samples
 from increments.settling import Settled, Settler, Sighting
-from increments.source import NOTHING, KeyRuns, Source, all_of, any_of, none_of
+from increments.source import KeyRuns, Source
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,20 @@ class State:
     is_waiting: bool = False
     # The target columns of the last load. None are known after a reset.
     columns: list[str] = field(default_factory=list)
+    # How those columns were filled; see `definitions_of`.
+    definitions: dict[str, str] | None = None
+    # What the source had below the floor, and what some of its numbers stood for.
+    inventory: Inventory = field(default_factory=Inventory)
+    samples: Samples = field(default_factory=dict)
+    # What the loads left in the target. None until it has been looked at.
+    trail: Trail | None = None
+    # If dates slide over the rows: a digest of them, and the time of the first run that had them.
+    dates: str = ""
+    dates_since: float = 0
+
+    @property
+    def value(self) -> str | None:
+        return self.newest or self.settled.floor
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -49,6 +67,8 @@ class State:
         settled = Settled(**stored["settled"] | {"pending": pending})
         groups = {name: stored[name] and Seen(**stored[name]) for name in ("tail", "nulls")}
         facts: dict[str, Any] = stored | groups | {"settled": settled}
+        facts["inventory"] = Inventory.from_json(stored.get("inventory", {}))
+        facts["trail"] = stored.get("trail") and Trail.from_json(stored["trail"])
         return cls(**facts)
 
     @classmethod

@@ -127,7 +127,7 @@ def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Rep
             comparison = planner.compare(table, columns)
             if table.cursor:
                 cursor = (planner.source, comparison.plan.read, table.cursor)
-                found = checks.cursor_findings(*cursor, table.look_back)
+                found = checks.cursor_findings(*cursor)
                 found += cursor_doubts(*cursor, table.mode)
                 report.findings += adopt(found, str(table))
             if settings.DATAX_HOME and not job.engine:

@@ -19,6 +19,7 @@ from common.commands import upgrade_database
 from datasources.models import Datasource
 from datasources.sealing import cipher
 from engine.errors import SyncError
+from increments.marks import distrust_marks
 from jobs.models import Job
 from runs.models import ACTIVE, Status, live_workers
 from upkeep.backups import END, FORMAT, saved_models
@@ -42,9 +43,13 @@ def restore(path: Path, *, resume: bool) -> tuple[int, int]:
                 raise ValueError
             with _as_of(header["migrations"]) as registry, transaction.atomic():
                 rows = _load(registry, lines, header["keys"])
-                return rows, 0 if resume else _hold_back(registry)
+                paused = 0 if resume else _hold_back(registry)
     except EOFError, ValueError, gzip.BadGzipFile, zlib.error:
         raise SyncError("The file is no backup of Syncdeck, or it is damaged.") from None
+    if not resume:
+        # With today's tables, which a backup of an earlier release has only now.
+        distrust_marks()
+    return rows, paused
 
 
 @contextmanager
@@ -69,7 +74,6 @@ def _as_of(migrations: list[str]) -> Iterator[Apps]:
 
 def _hold_back(registry: Apps) -> int:
     """Targets may be ahead of restored marks, so nothing may run until someone has looked."""
-    registry.get_model("increments.Mark").objects.update(was_reset=True)
     for label in ("runs.TableRun", "runs.Run"):
         active = registry.get_model(label).objects.filter(status__in=ACTIVE)
         active.update(status=Status.STOPPED, finished_at=timezone.now())

@@ -58,6 +58,8 @@ class Connector(ABC):
     speaks_sql: ClassVar[bool] = False
     # A job can be an SQL script that runs on it.
     takes_scripts: ClassVar[bool] = False
+    # A table is there until it is dropped, where a table of files goes with its last file.
+    has_catalog: ClassVar[bool] = False
     # The session SQL that lets rows in whatever their foreign keys point at.
     unchecked_keys_sql: ClassVar[str] = ""
     modes: ClassVar[tuple[Mode, ...]] = tuple(Mode)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 
 from django.db import transaction
 from django.db.models import Q
@@ -15,13 +14,14 @@ from engine.jobfile import variable_names
 from engine.jobjson import job_json, staged_jobs
 from engine.planning import new_table, output_columns
 from engine.plans import CopyPlan, Selected
+from increments.dates import dates_in
 from increments.loading import Increment
 from jobs.findings import adopt
 from jobs.models import ColumnMapping, Engine, TableMapping
 from jobs.models.tables import ROWS_COPIED
 from jobs.planning import Comparison, Planner, match_by_name
 from runs.logs import LogWriter
-from runs.models import TableRun
+from runs.models import TableRun, Trigger
 from runs.worker.steps import Steps
 from runs.worker.target_guard import TargetGuard
 
@@ -40,12 +40,12 @@ def copy_table(
     increment, run = Increment.of(planner, mapping), steps.table.run
     if not increment.mark.version and _was_loaded_without_mark(mapping, steps.table):
         increment.mark.was_reset = True
-    needs_refilling = increment.needs_refilling()
+    is_past = bool(run.window_start or run.parameters.keys() & dates_in(planner, mapping).keys())
+    # Someone who presses Run can wait for the oldest rows to be checked too.
+    everything = run.trigger == Trigger.PAGE
     if run.cursor_range:
         increment.repeat(run.cursor_range.get("after"), run.cursor_range.get("through"))
-    elif not (increment.probe() or needs_refilling):
-        if warning := increment.overshoot():
-            steps.log.say(warning, "WARN")
+    elif not increment.find_rows(run.scheduled_for, is_past=is_past, everything=everything):
         return None
     steps.begin()
 
@@ -53,13 +53,19 @@ def copy_table(
         if increment.start_over():
             steps.log.say(_("The target table is gone, so all rows are copied again."), "WARN")
 
+    def copy(plan: CopyPlan, before_commit: Callable[[], object]) -> tuple[int, int]:
+        steps.before_commit = before_commit
+        written = _copy(planner, steps, plan)
+        return steps.table.rows_read, written
+
     plan = _prepare(planner, mapping, steps.log, before_creating)
     guard.check(plan, steps)
-    if warning := increment.fill_gaps(plan):
+    increment.fill_gaps(plan)
+    for warning in increment.warnings:
         steps.log.say(warning, "WARN")
     for note in increment.notes():
         steps.log.say(note)
-    return increment.load(plan, run.pk, partial(_copy, planner, steps))
+    return increment.load(plan, run.pk, copy)
 
 
 def _was_loaded_without_mark(mapping: TableMapping, table: TableRun) -> bool:

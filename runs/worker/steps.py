@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,8 @@ class Steps:
     forks: ForkServer | None = None
     # A subprocess has started, so the target may have been touched.
     launched: bool = False
+    # Stores whatever must be known if the worker dies during the commit.
+    before_commit: Callable[[], object] = lambda: None
     _saved_rejects: int = 0
     _committing_until: float = 0
 
@@ -126,7 +128,10 @@ class Steps:
         """False if the run was given up meanwhile, so that it cannot commit beside its retry."""
         with queue_lock():
             ours = TableRun.objects.filter(pk=self.table.pk, run__status=Status.RUNNING)
-            return bool(ours.update(committing=True))
+            if not ours.update(committing=True):
+                return False
+            self.before_commit()
+            return True
 
     def _save_rejects(self, output: Output) -> None:
         rejects = output.rejects[: settings.MAX_SAVED_REJECTS - self._saved_rejects]

@@ -1,6 +1,7 @@
 import pytest
 
 from runs.models import GOOD
+from tests.increments.support import add_events
 from tests.support import systems
 from tests.support.dashboard import log_of
 
@@ -36,3 +37,15 @@ def make_sync(make_datasource, make_job, run_job):
         return sync
 
     return make
+
+
+@pytest.fixture
+def events(postgresql, mode):
+    """Rows 1 to 20 in `src`, an hour apart, and a `dst` in which a doubled append would stay."""
+    postgresql.execute(
+        "create table src (id int primary key, at timestamp, v text)",
+        "create index on src (at)",
+        f"create table dst (id int {'primary key' * (mode == 'upsert')}, at timestamp, v text)",
+    )
+    add_events(postgresql, 1, 20)
+    return postgresql

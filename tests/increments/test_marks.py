@@ -7,8 +7,8 @@ from engine.errors import SyncError
 from engine.schema import TableName
 from increments import marks
 from jobs.cloning import clone
-from jobs.serializers import JobSerializer
 from runs.models import Status
+from tests.increments.support import ids, save
 from tests.support.dashboard import log_of
 from tests.support.systems import Folder, connector, insert, rows_of
 
@@ -23,19 +23,8 @@ def database(postgresql):
     return postgresql
 
 
-def ids(database):
-    return [row[0] for row in rows_of(database, "dst", "id")]
-
-
 def value(sync):
     return sync.table.marks.get().value
-
-
-def save(sync, **table):
-    data = JobSerializer(sync.job).data
-    serializer = JobSerializer(sync.job, {"tables": [data["tables"][0] | table]}, partial=True)
-    serializer.is_valid(raise_exception=True)
-    serializer.save()
 
 
 def test_a_failed_probe_or_load_leaves_the_mark(database, make_sync):
@@ -162,19 +151,6 @@ def test_an_emptied_target_is_filled_again_by_an_upsert_only(database, make_sync
     assert "The target table is empty" in log_of(sync())
     assert ids(database) == ([4] if mode == "append" else [1, 2, 3])
     assert sync().status == Status.UNCHANGED
-
-
-@pytest.mark.parametrize("mode", ["append", "upsert"])
-def test_a_numbering_that_starts_again_is_named_in_the_log(database, make_sync, mode):
-    database.execute("alter table dst add primary key (id)")
-    sync = make_sync(database, database, "id", mode)
-    sync()
-    assert "below the mark" not in log_of(sync())
-    database.execute("truncate src")
-    assert "below the mark" not in log_of(sync())
-    insert(database, "src", [(1, "again", 1)])
-    for _ in range(2):
-        assert "highest id is 1, below the mark of" in log_of(sync())
 
 
 def test_an_upsert_fills_a_new_column_of_the_older_rows(database, make_sync):

@@ -7,7 +7,6 @@ import pytest
 
 from increments import settling, source
 from runs.models import Status
-from tests.support.dashboard import log_of
 from tests.support.systems import SqliteFile, insert, rows_of
 
 NOON = "2024-01-01 12:00:00"
@@ -90,9 +89,9 @@ def test_the_look_back_stands_in_where_transactions_are_hidden(
     user = f"u{mariadb.name}"
     mariadb.execute(f"grant select on {mariadb.name}.* to {user}@'127.0.0.1' identified by 'x'")
     sync = make_sync(mariadb, postgresql, "at", mode, account={"username": user, "password": "x"})
-    assert "look-back" in str(sync.job.findings)
     mariadb.execute(f"insert into src values (1, '{NOON}', 'a')")
-    assert "look-back of 300 seconds" in log_of(sync())
+    sync()
+    assert not sync.table.marks.get().sees_transactions
     mariadb.execute("insert into src values (2, '2024-01-01 11:56:00', 'late')")
     sync()
     assert ids(postgresql) == [1, 2]

@@ -10,6 +10,7 @@ from django.core.management import CommandError, call_command
 
 from common.keys import private_key, saved_key
 from datasources.models import Datasource
+from increments.marks import reset_mark
 from jobs.models import Job, JobVersion
 from runs import lifecycle
 from runs.models import Run, Trigger, Worker
@@ -74,6 +75,24 @@ def test_an_old_backup_starts_nothing_and_doubles_no_row(backup, run_job, shop, 
     assert (job.schedule.paused, Run.objects.filter(status="queued").count()) == (True, 0)
     assert run_job(job).status == "succeeded"
     assert systems.rows_of(warehouse, "orders", "id") == [(1,), (2,), (3,), (4,)]
+
+
+@pytest.mark.parametrize("into", ["table", "folder"])
+def test_a_backup_from_before_an_appends_first_run_doubles_no_row(
+    make_job, run_job, warehouse, file_root, into
+):
+    warehouse.execute("create table orders (id integer, item text, updated_at datetime)")
+    (file_root / "out").mkdir()
+    target = warehouse if into == "table" else systems.Folder(file_root / "out")
+    job = make_job(target=target, tables=[APPEND])
+    command("backup", file_root / "backup.gz")
+    assert run_job(job).rows_written == 3
+    empty_the_site()
+    command("restore", file_root / "backup.gz")
+    job = Job.objects.get()
+    assert "would be doubled" in run_job(job).cause
+    reset_mark(job.tables.get(), "3")
+    assert run_job(job).status == "unchanged"
 
 
 def test_a_damaged_backup_restores_nothing(backup):

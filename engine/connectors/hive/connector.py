@@ -52,7 +52,7 @@ class Hive(Filed):
     fields = (*SERVER_FIELDS, *TABLE_FIELDS, *CLUSTER_FIELDS)
     url_example = "jdbc:hive2://hive.example.com:10000/default"
     plugin = "hdfs"
-    takes_scripts = True
+    takes_scripts = has_catalog = True
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         super().__init__(settings)

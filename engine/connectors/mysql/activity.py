@@ -1,11 +1,12 @@
 """What MySQL and MariaDB show of other sessions' open transactions, and of row stamps."""
 
 import re
+from collections.abc import Sequence
 
 from engine.connectors.sql.database import Database, OpenTransactions
 from engine.connectors.sql.stamps import assigned_columns
 from engine.errors import unless_refused
-from engine.schema import Table
+from engine.schema import Column, Kind, Table
 
 _REPLICATED = """
 SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'wsrep_on') AND Value <> 'OFF'
@@ -36,6 +37,13 @@ def stamped_columns(database: Database, table: Table) -> set[str]:
     triggers = [body or "" for (body,) in database.execute(_TRIGGERS, *place)]
     declared = {name for (name,) in database.execute(_ON_UPDATE, *place)}
     return declared | assigned_columns(table, triggers)
+
+
+def row_hash(database: Database, columns: Sequence[Column]) -> str:
+    # The text of a TIMESTAMP depends on the session's zone, and two collations do not mix.
+    forms = {Kind.INSTANT: "UNIX_TIMESTAMP({})", Kind.TEXT: "CAST({} AS BINARY)"}
+    parts = (forms.get(each.type.kind, "{}").format(database.quote(each.name)) for each in columns)
+    return f"(CAST(CRC32(CONCAT_WS('|', {', '.join(parts)})) AS SIGNED) - 2147483648)"
 
 
 def _listed(database: Database) -> OpenTransactions | None:

@@ -129,6 +129,9 @@ class MySQL(Session):
     def stamped_columns(self, table: Table) -> set[str]:
         return activity.stamped_columns(self, table)
 
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        return activity.row_hash(self, columns)
+
     def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
         return activity.open_transactions(self)
 

@@ -1,9 +1,11 @@
 """What Oracle shows of other sessions' work, and of how a table's rows are stamped."""
 
+from collections.abc import Sequence
+
 from engine.connectors.oracle import catalog
 from engine.connectors.sql.database import Database, OpenTransactions
 from engine.connectors.sql.stamps import assigned_columns
-from engine.schema import Table
+from engine.schema import Column, Kind, Table
 
 # SYSDATE is fixed when a statement starts, but it has a transaction only from its first write.
 # The commands are INSERT, UPDATE, PL/SQL, CALL and MERGE.
@@ -31,3 +33,18 @@ def open_transactions(database: Database) -> OpenTransactions | None:
 def stamped_columns(database: Database, table: Table) -> set[str]:
     triggers = database.execute(TRIGGERS, table.name.schema, table.name.name)
     return assigned_columns(table, [body or "" for (body,) in triggers])
+
+
+def row_hash(database: Database, columns: Sequence[Column]) -> str:
+    # The text of a time or of a fraction depends on the session's settings.
+    forms = {
+        Kind.DATETIME: "TO_CHAR(CAST({} AS TIMESTAMP(9)), 'YYYYMMDDHH24MISSFF9')",
+        Kind.INSTANT: "TO_CHAR(SYS_EXTRACT_UTC({}), 'YYYYMMDDHH24MISSFF9')",
+        Kind.DECIMAL: "TRANSLATE(TO_CHAR({}), ',', '.')",
+        Kind.BINARY: "RAWTOHEX({})",
+    }
+    parts = (
+        forms.get(each.type.kind, "TO_CHAR({})").format(database.quote(each.name))
+        for each in columns
+    )
+    return f"""(ORA_HASH({" || '|' || ".join(parts)} || '|') - 2147483648)"""

@@ -1,10 +1,11 @@
 """What PostgreSQL shows of other sessions' open transactions, and of how rows are stamped."""
 
 import math
+from collections.abc import Sequence
 
 from engine.connectors.sql.database import Database, OpenTransactions
 from engine.connectors.sql.stamps import assigned_columns
-from engine.schema import Table
+from engine.schema import Column, Kind, Table
 
 # The name that a session takes while it only reads, so that no increment waits for it.
 READER = "syncdeck reader"
@@ -49,3 +50,15 @@ def stamped_columns(database: Database, table: Table) -> set[str]:
         if function == "moddatetime"
     }
     return named | assigned_columns(table, [body for _function, body, _argument in triggers])
+
+
+def row_hash(database: Database, columns: Sequence[Column]) -> str:
+    # The text of a time or of bytes depends on the session's settings.
+    forms = {
+        Kind.DATE: "timestamp_hash({}::timestamp)",
+        Kind.DATETIME: "timestamp_hash({})",
+        Kind.INSTANT: "timestamp_hash({} AT TIME ZONE 'UTC')",
+        Kind.BINARY: "encode({}, 'hex')",
+    }
+    parts = (forms.get(each.type.kind, "{}").format(database.quote(each.name)) for each in columns)
+    return f"""hashtext(concat_ws('|', {", ".join(parts)}) COLLATE "C")"""

@@ -64,7 +64,7 @@ def ended_transaction() -> SyncError:
 
 
 class Database(Connector):
-    speaks_sql = takes_scripts = True
+    speaks_sql = takes_scripts = has_catalog = True
     lexicon: ClassVar[re.Pattern[str]] = STANDARD
 
     # Not of the class, so that an optional driver need not be imported before it is used.
@@ -257,6 +257,10 @@ class Database(Connector):
     def stamped_columns(self, table: Table) -> set[str]:  # noqa: ARG002
         """The columns that the database itself sets whenever a row is updated."""
         return set()
+
+    @abstractmethod
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        """SQL for a signed 32-bit hash of those values of a row, the same in every session."""
 
     def visible_transactions(self, query: str) -> OpenTransactions | None:
         """`query` gives each one's id and its age in seconds, if the user has the right."""

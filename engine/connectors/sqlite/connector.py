@@ -100,6 +100,7 @@ class SQLite(SqlConnector):
         # ATTACH and VACUUM INTO would reach files other than the one that was allowed.
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.execute("PRAGMA foreign_keys = ON")
+        activity.define_row_hash(connection)
         return connection
 
     def close(self) -> None:
@@ -223,6 +224,9 @@ class SQLite(SqlConnector):
 
     def stamped_columns(self, table: Table) -> set[str]:
         return activity.stamped_columns(self, table)
+
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        return activity.row_hash(self, columns)
 
     def open_transactions(self, cursor: Column) -> OpenTransactions:  # noqa: ARG002
         # There is one writer at a time, so rows are committed in the order of their stamps.

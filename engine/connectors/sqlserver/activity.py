@@ -1,9 +1,11 @@
 """What SQL Server shows of how a table's rows are stamped."""
 
+from collections.abc import Sequence
+
 from engine.connectors.sql.database import Database
 from engine.connectors.sql.stamps import assigned_columns
 from engine.connectors.sqlserver.types import ROWVERSION
-from engine.schema import Table
+from engine.schema import Column, Table
 
 # A definition is NULL to a user without VIEW DEFINITION.
 TRIGGERS = """
@@ -24,3 +26,11 @@ def stamped_columns(database: Database, table: Table) -> set[str]:
     starts = {column for (column,) in database.execute(ROW_START, name)}
     triggers = [body or "" for (body,) in database.execute(TRIGGERS, name)]
     return versions | starts | assigned_columns(table, triggers)
+
+
+def row_hash(database: Database, columns: Sequence[Column]) -> str:
+    # CHECKSUM gives one value to many pairs of small numbers, and a SUM of int overflows.
+    joined = " + 0x7C + ".join(
+        f"ISNULL(CAST({database.quote(each.name)} AS varbinary(1700)), 0x00)" for each in columns
+    )
+    return f"CAST(CAST(SUBSTRING(HASHBYTES('MD5', {joined}), 1, 4) AS int) AS bigint)"

@@ -158,6 +158,9 @@ class SqlServer(Session):
     def stamped_columns(self, table: Table) -> set[str]:
         return activity.stamped_columns(self, table)
 
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        return activity.row_hash(self, columns)
+
     def open_transactions(self, cursor: Column) -> OpenTransactions | None:
         if self.execute(catalog.IS_REPLICA):
             return None
