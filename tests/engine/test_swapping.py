@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.engine.test_all_or_nothing import NEW, OLD_ROWS, all_tables, replacing
-from tests.engine.test_readers import filled
+from tests.engine.test_readers import IMPATIENT, filled
 from tests.support import jobs, servers
 from tests.support.live import account, fetch, held_before_commit, outcome_of, started
 from tests.support.systems import rows_of
@@ -87,7 +87,7 @@ def test_every_definition_survives_a_replace(postgresql, owner, change, is_swapp
 )
 def test_a_definition_that_is_made_during_the_load_survives(postgresql, owner, tmp_path, change):
     with held_before_commit(reload(postgresql, owner), tmp_path):
-        postgresql.execute(change)
+        postgresql.execute(IMPATIENT["postgresql"], change)
         before = [line for line in definitions(postgresql) if "dst" in line]
     assert [line for line in definitions(postgresql) if "dst" in line] == before
     assert rows_of(postgresql, "dst") == [(1, "new"), (2, "new")]

@@ -12,11 +12,13 @@ REFERENCES = """
 SELECT 1 FROM pg_constraint JOIN pg_class c ON c.oid = confrelid
 WHERE contype = 'f' AND c.relnamespace = quote_ident(%s)::regnamespace AND c.relname = %s LIMIT 1
 """
-# Bit 3 of tgtype stands for DELETE, as does the event 4 of a rule.
+# Bit 3 of tgtype stands for DELETE, as does the event 4 of a rule. Before PostgreSQL 15, the trigger
+# that a partition gets from its parent is internal, but unlike a foreign key's has no constraint.
 DELETE_TRIGGERS = """
 SELECT 1 FROM pg_class c WHERE relnamespace = quote_ident(%s)::regnamespace AND relname = %s AND (
   EXISTS (SELECT FROM pg_trigger
-          WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 8 <> 0)
+          WHERE tgrelid = c.oid AND (NOT tgisinternal OR tgconstraint = 0)
+            AND tgenabled <> 'D' AND tgtype & 8 <> 0)
   OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '4'))
 """
 # An heir is a table in its own right if it has columns of its own, or if it lies in another schema
