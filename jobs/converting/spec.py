@@ -149,9 +149,10 @@ def _writing(target: End) -> dict[str, Any]:
 
 
 def _statements(end: End, key: str) -> list[str]:
-    return [each for text in end.options.texts(key) for each in split_statements(text)]
+    lexicon = end.database.lexicon
+    return [each for text in end.options.texts(key) for each in split_statements(text, lexicon)]
 
 
 def _script(statements: list[str]) -> str:
     # On its own line, or a comment that ends a statement would swallow the semicolon.
-    return "\n;\n".join(statements) if "--" in "".join(statements) else ";\n".join(statements)
+    return ("\n;\n" if re.search("--|#", " ".join(statements)) else ";\n").join(statements)

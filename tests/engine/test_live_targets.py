@@ -7,11 +7,11 @@ import pytest
 
 from engine.checks import check
 from engine.plans import Mode
-from tests.support.live import account
+from tests.support.live import account, insert_many
 from tests.support.systems import SERVERS, connector, copy, insert, plan_for, rows_of
 
 # Enough to consider a swap. The filler is in no source.
-FILLER = [(n, "filler") for n in range(1000, 21_100)]
+FILLER = range(1000, 21_100)
 TABLE = "create table base (id int primary key, v varchar(9))"
 CHILD = "create table child (p int, foreign key (p) references {} (id) on delete cascade)"
 PARTITIONS = {
@@ -94,12 +94,12 @@ def test_all_else_stays_as_it_was(system, kind, name, mode):
     new = {n: f"new {chance.randrange(99)}" for n in ids[30 if mode is Mode.APPEND else 15 :]}
     hidden = {-1: "hidden", -2: "hidden"} if kind == "view" or "policy" in kind else {}
     has_children = any("table child" in statement for statement in statements)
-    if mode is Mode.REPLACE and not has_children:
-        old |= FILLER
     children = sorted((n,) for n in (*hidden, *ids[:30]) if n < 40) if has_children else []
     database.execute(*statements, "create table src (id int primary key, v varchar(9))")
     insert(database, "src", list(new.items()))
     insert(database, "base", list((old | hidden).items()))
+    if mode is Mode.REPLACE and not has_children:
+        insert_many(database, "base", FILLER, "filler")
     if children:
         insert(database, "child", children)
     user = account(database, "all on base", "select on src") if name in SERVERS else database

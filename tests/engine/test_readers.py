@@ -12,8 +12,8 @@ import pytest
 from engine.schema import TEXT, Column, TableName
 from tests.engine.test_all_or_nothing import NEW, OLD_ROWS, all_tables, replacing
 from tests.support import jobs
-from tests.support.live import fetch, held_before_commit, outcome_of, started
-from tests.support.systems import SERVERS, connector, insert, rows_of
+from tests.support.live import fetch, held_before_commit, insert_many, outcome_of, started
+from tests.support.systems import SERVERS, connector, rows_of
 
 OLD, COUNT = [("old", OLD_ROWS)], "select v, count(*) from dst group by v"
 IMPATIENT = {
@@ -35,7 +35,7 @@ WAITING = {
 
 def filled(database):
     database.execute("create table dst (id int primary key, v varchar(200))")
-    insert(database, "dst", [(n, "old") for n in range(OLD_ROWS)])
+    insert_many(database, "dst", range(OLD_ROWS), "old")
     return database
 
 

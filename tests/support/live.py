@@ -40,6 +40,15 @@ def account(database, *grants):
     return Account(database, name)
 
 
+def insert_many(database, table, ids, value):
+    """A row for each id of a range below 40,000. The server makes them sooner than a driver."""
+    digits = " union all ".join(f"select {n} n" for n in range(200))
+    database.execute(
+        f"insert into {table} select id, '{value}' from (select a.n * 200 + b.n id "
+        f"from ({digits}) a, ({digits}) b) ids where id >= {ids.start} and id < {ids.stop}"
+    )
+
+
 @contextmanager
 def pgbouncer(server):
     """Gives the way to a database through a pooler in transaction mode that rotates sessions."""
