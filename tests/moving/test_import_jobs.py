@@ -97,7 +97,7 @@ def test_connections_become_shared_datasources_and_jobs_form_built(
 
 def test_sql_is_imported_by_the_quotes_of_its_own_dialect(bring, shop, copy, run_job):
     copy.execute("create table notes (folder text, note text)")
-    noting = "insert into notes values ('C:\\', 'a; b')"
+    noting = "insert into notes select 'C:\\', 'a; b'"
     bring(x=job_text(reader(shop, "orders"), writer(copy, "copy", postSql=[noting])))
     job = Job.objects.get()
     assert (job.is_raw, run_job(job).status) == (False, "succeeded")
