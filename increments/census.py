@@ -86,9 +86,13 @@ class Census:
         return found
 
     def check_from(self, low: str | None) -> Arrivals:
-        """Only the bands that have rows from that value up."""
+        """Only the listed bands from that value up, since no other could tell which row came."""
         found, bands = Arrivals(), self._bands
-        numbers = [n for n, band in enumerate(bands) if low is None or is_below(low, band.high)]
+        numbers = [
+            number
+            for number, band in enumerate(bands)
+            if band.listed is not None and (low is None or is_below(low, band.high))
+        ]
         if numbers:
             self._check(range(numbers[0], len(bands)), Inventory(bands=bands).depths, found)
         return found

@@ -19,7 +19,7 @@ from increments.landmarks import Loss, Target, Trail, late_value, target_names
 from increments.models import Mark, Outcome, Window
 from increments.older_rows import OlderRows, outdated_error
 from increments.probing import Probe, Prober, RenumberedError
-from increments.receipts import Receipt, with_receipt
+from increments.receipts import Receipt, drop_receipt, with_receipt
 from increments.relation import NOTHING, all_of, any_of, narrowed
 from increments.source import Source
 from increments.windows import State, already_copied
@@ -163,10 +163,7 @@ class Increment:
         with suppress(SyncError):
             if self.mark.version == window.mark_version + (not self.repeated):
                 marks.amend(self.mark, self._after_load(old, new, plan, read))
-        if receipt:
-            # One that is left behind takes a few bytes, and misleads nobody.
-            with suppress(SyncError):
-                self.planner.target.drop_receipt(plan.write.table, loaded.write.receipt)
+        drop_receipt(self.planner.target, receipt)
         return written
 
     @property

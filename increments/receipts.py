@@ -1,11 +1,13 @@
 """Whether an append that was cut short has reached its target."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from datasources.models import Datasource
-from engine.errors import MissingTableError
+from engine.connectors.base import Connector
+from engine.errors import MissingTableError, SyncError
 from engine.plans import CopyPlan
 from engine.schema import TableName
 from jobs.planning import Planner
@@ -38,3 +40,10 @@ def was_published(receipt: Receipt) -> bool | None:
             # Whatever it had went with it.
             return False
         return None if receipt.get(COMMITTING) and not connector.speaks_sql else False
+
+
+def drop_receipt(target: Connector, receipt: Receipt) -> None:
+    """Once the mark is saved. One that is left behind takes a few bytes, and misleads nobody."""
+    if receipt:
+        with suppress(SyncError):
+            target.drop_receipt(TableName(*receipt["table"]), receipt["number"])

@@ -258,9 +258,17 @@ class WindowMark(models.Model):
     mapping = models.OneToOneField(TableMapping, models.CASCADE, related_name="+", null=True)
     time = models.DateTimeField(null=True)
     last_id = models.BigIntegerField(null=True)
+    # The rows of its past windows; see `increments.spans`.
+    spans = models.JSONField(default=dict)
+    # The target may be ahead of it: by a load that was cut off, or since a restore.
+    doubt = models.JSONField(default=dict)
 
     def __str__(self) -> str:
         return str(self.mapping or self.job)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return bool(self.doubt)
 
 
 class Period(models.Model):

@@ -44,10 +44,19 @@ class BackfillSerializer(StrictSerializer):
 class WindowMarkSerializer(StrictSerializer, serializers.ModelSerializer[WindowMark]):
     """Also takes what `reset_window` needs."""
 
+    mapping = serializers.IntegerField(
+        source="mapping_id",
+        default=None,
+        allow_null=True,
+        min_value=1,
+        max_value=2**62,
+        label=_("Table"),
+    )
+    is_in_doubt = serializers.BooleanField(read_only=True)
+
     class Meta:
         model = WindowMark
-        fields = ["mapping", "time", "last_id"]
-        read_only_fields = ["mapping"]
+        fields = ["mapping", "time", "last_id", "is_in_doubt"]
         extra_kwargs = {"time": {"validators": [refuse_far_time]}}
 
 

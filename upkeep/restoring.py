@@ -22,6 +22,7 @@ from engine.errors import SyncError
 from increments.marks import distrust_marks
 from jobs.models import Job
 from runs.models import ACTIVE, Status, live_workers
+from runs.windows import distrust_windows
 from upkeep.backups import END, FORMAT, saved_models
 from upkeep.resealing import is_sealed, resealed
 
@@ -49,6 +50,7 @@ def restore(path: Path, *, resume: bool) -> tuple[int, int]:
     if not resume:
         # With today's tables, which a backup of an earlier release has only now.
         distrust_marks()
+        distrust_windows()
     return rows, paused
 
 

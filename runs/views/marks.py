@@ -93,7 +93,7 @@ def _table_page(request: HttpRequest, table: TableMapping, errors: dict[str, Any
 def window(request: HttpRequest, pk: int) -> HttpResponse:
     job, form = get_object_or_404(Job, pk=pk), posted(request)
     labels = {"time": "${start_time}", "last_id": "${start_id}"}
-    values = typed_values(WindowMarkSerializer(), list(labels), form)
+    values = typed_values(WindowMarkSerializer(), [*labels, "mapping"], form)
     asked, refusals = WindowMarkSerializer(data=values), []
     if asked.is_valid() and request.method == "POST":
         try:
@@ -105,10 +105,12 @@ def window(request: HttpRequest, pk: int) -> HttpResponse:
     fields = controls(asked, values, asked.errors)
     for name, label in labels.items():
         fields[name].label = label
+    tables = [(str(each.pk), str(each)) for each in job.tables.all()]
+    fields["mapping"].offer([("", _("All tables")), *tables])
     context = {
         "job": job,
-        "marks": job.window_marks.select_related("mapping"),
-        "fields": [fields[name] for name in labels],
+        "marks": job.window_marks.select_related("mapping").defer("spans"),
+        "fields": [fields[name] for name in ["mapping"] * (len(tables) > 1) + [*labels]],
         "refusals": refusals,
     }
     return render(request, "jobs/window.html", context)

@@ -2,10 +2,8 @@
 
 import logging
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -15,31 +13,28 @@ from django.utils.translation import gettext as _
 from common.outages import OUTAGES, patiently
 from datasources.models import Datasource
 from engine.errors import SyncError
+from increments.receipts import drop_receipt
 from jobs.masking import MASK
 from jobs.models import Engine, JobKind, TableMapping
 from jobs.parameters import masked_values
-from jobs.planning import Planner, planning
-from jobs.remembering import remembering
+from jobs.planning import planning
 from runs.ending import conclusion, finish
 from runs.logs import LogWriter
 from runs.models import GOOD, PUBLISHED, Run, Status, TableRun, WindowMark
 from runs.periods import Periods
 from runs.windows import Windows
-from runs.worker.added_columns import add_mapped_columns
 from runs.worker.forking import ForkServer
 from runs.worker.launch import datax_script
 from runs.worker.ledger import Ledger
-from runs.worker.mapped import copy_table
 from runs.worker.pulse import Halt, Pulse
-from runs.worker.raw import run_raw
-from runs.worker.script import run_script
+from runs.worker.raw import RawLoad
+from runs.worker.script import ScriptLoad
 from runs.worker.steps import Steps, StoppedError
+from runs.worker.table_load import TableLoad
 from runs.worker.target_guard import TargetGuard
+from runs.worker.windowed import Load, WindowLoad, may_double
 
 logger = logging.getLogger(__name__)
-
-# Gives the rows that it wrote with these values, or None if there was nothing to copy.
-Work = Callable[[Mapping[str, str], Steps], int | None]
 
 _ENDING = (
     *("status", "finished_at", "exit_code", "rows_written"),
@@ -92,8 +87,12 @@ class _Execution:
 
     def _run_whole(self) -> Ledger:
         ledger = Ledger(self.run, [TableRun(run=self.run, name=self.job.name)])
-        work = partial(run_script if self.job.is_script else run_raw, self.job)
-        self._attempt(Steps(ledger.tables[0], ledger, self.log, self.pulse), work)
+        steps = Steps(ledger.tables[0], ledger, self.log, self.pulse)
+        if self.job.is_script:
+            self._attempt(steps, ScriptLoad(self.job))
+        else:
+            with closing(RawLoad(self.job, self.windows.parameters)) as load:
+                self._attempt(steps, load)
         self._look_for_outage(ledger.tables[0])
         return ledger
 
@@ -113,8 +112,10 @@ class _Execution:
                 if self.pulse.run_halt:
                     break
                 assert table.mapping
-                work = partial(self._copy, planner, guard, table.mapping)
-                self._attempt(Steps(table, ledger, self.log, self.pulse, forks), work)
+                steps = Steps(table, ledger, self.log, self.pulse, forks)
+                self._attempt(steps, TableLoad(planner, guard, table.mapping))
+                if table.status in PUBLISHED:
+                    drop_receipt(planner.target, steps.receipt)
                 if table.status not in GOOD:
                     # They may be broken, or in the middle of something.
                     planner.source.close()
@@ -122,30 +123,19 @@ class _Execution:
                     self._look_for_outage(table)
         return ledger
 
-    def _copy(
-        self,
-        planner: Planner,
-        guard: TargetGuard,
-        mapping: TableMapping,
-        values: Mapping[str, str],
-        steps: Steps,
-    ) -> int | None:
-        if self.outage:
-            raise self.outage[1]
-        if not mapping.cursor:
-            steps.begin()
-        planner = replace(planner, values=values)
-        with remembering(planner.source):
-            add_mapped_columns(planner, mapping, self.log)
-            return copy_table(planner, mapping, steps, guard)
-
-    def _attempt(self, steps: Steps, work: Work) -> None:
+    def _attempt(self, steps: Steps, load: Load) -> None:
         table, mark = steps.table, None
         self.pulse.moved()
         try:
+            if self.outage:
+                raise self.outage[1]
+            self.windows.recover(table.mapping, lambda: may_double(load))
             filling = self.windows.filling(table.mapping)
             self._show(filling.values)
-            written = None if filling.is_empty else work(filling.values, steps)
+            if filling.mark:
+                written = WindowLoad(load, filling, filling.mark, steps).run()
+            else:
+                written = load.run(filling.values, steps)
         except Exception as error:
             halt = self.pulse.halt
             steps.begin()

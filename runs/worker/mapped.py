@@ -9,13 +9,14 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from engine.checks import check, datax_hazards, filtered_source
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.jobfile import variable_names
 from engine.jobjson import job_json, staged_jobs
 from engine.planning import new_table, output_columns
 from engine.plans import CopyPlan, Selected
 from increments.dates import dates_in
 from increments.loading import Increment
+from increments.receipts import with_receipt
 from jobs.findings import adopt
 from jobs.models import ColumnMapping, Engine, TableMapping
 from jobs.models.tables import ROWS_COPIED
@@ -34,6 +35,10 @@ def copy_table(
         # Should the cursor come back, the target will be ahead of its mark.
         mapping.marks.update(was_reset=True)
         guard.check(plan := _prepare(planner, mapping, steps.log), steps)
+        if steps.wants_receipt and not plan.write.direct_writes:
+            # Without one, a crash in the commit is left to the user to look into.
+            with unless_refused():
+                plan, steps.receipt = with_receipt(planner, plan)
         written = _copy(planner, steps, plan)
         guard.note_load(mapping)
         return written

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from common.outages import if_reachable, patiently
 from engine.errors import SyncError
 from engine.jobjson import for_datax, report_rejects
+from increments.receipts import Receipt
 from jobs.masking import masked_json, secrets_in
 from jobs.models import Engine
 from runs.locking import queue_lock
@@ -46,6 +47,9 @@ class Steps:
     launched: bool = False
     # Stores whatever must be known if the worker dies during the commit.
     before_commit: Callable[[], object] = lambda: None
+    # A window's append asks for a receipt, and has it here if the target keeps them.
+    wants_receipt: bool = False
+    receipt: Receipt = field(default_factory=dict)
     _saved_rejects: int = 0
     _committing_until: float = 0
 

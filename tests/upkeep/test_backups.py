@@ -14,6 +14,7 @@ from increments.marks import reset_mark
 from jobs.models import Job, JobVersion
 from runs import lifecycle
 from runs.models import Run, Trigger, Worker
+from runs.windows import reset_window
 from tests.support import systems
 from tests.support.datax_jobs import stream_job
 from tests.support.people import PASSWORD, command, member
@@ -93,6 +94,21 @@ def test_a_backup_from_before_an_appends_first_run_doubles_no_row(
     assert "would be doubled" in run_job(job).cause
     reset_mark(job.tables.get(), "3")
     assert run_job(job).status == "unchanged"
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert"])
+def test_a_restored_job_does_not_append_its_windows_again(make_job, run_job, file_root, mode):
+    table = {"source_table": "orders", "mode": mode, "where": "id > ${start_id}"}
+    job = make_job(tables=[table], id_query="select max(id) from orders")
+    command("backup", file_root / "backup.gz")
+    run_job(job)
+    empty_the_site()
+    command("restore", file_root / "backup.gz")
+    job = Job.objects.get()
+    if mode == "append":
+        assert "restored from a backup" in run_job(job).cause
+        reset_window(job, last_id=3)
+    assert run_job(job).status == ("unchanged" if mode == "append" else "succeeded")
 
 
 def test_a_damaged_backup_restores_nothing(backup):
