@@ -6,7 +6,7 @@ from engine.checks import check
 from engine.jobjson import job_json
 from engine.plans import Mode, Selected, Transform
 from tests.support import jobs
-from tests.support.live import account
+from tests.support.live import account, insert_many
 from tests.support.systems import SERVERS, connector, copy, insert, plan_for, rows_of
 
 REPLACE = {"write": {"mode": Mode.REPLACE}}
@@ -114,6 +114,147 @@ def test_children_that_the_user_cannot_see_are_respected(system, name, table, li
         outcome.succeeded()
         assert rows_of(database, "base") == [(1, "new"), (3, "new")]
         assert rows_of(database, "child") == [(1,)]
+
+
+@pytest.mark.parametrize("unique", ["", ", unique (v)", ", unique (v, id)"])
+def test_a_large_table_keeps_children_in_a_database_that_the_user_cannot_see(mysql, unique):
+    other = f"{mysql.name}_other"
+    mysql.execute(
+        f"create table base (id int primary key, v varchar(9){unique})",
+        f"create database {other}",
+        CHILD.replace("child", f"{other}.child").format(f"{mysql.name}.base"),
+        "create table src as select 1 id, 'new' v",
+        "insert into base values (1, 'a'), (2, 'b')",
+        f"insert into {other}.child values (1), (2)",
+    )
+    if not unique:
+        insert_many(mysql, "base", range(1000, 21_100), "filler")
+    user = account(mysql, f"all on {mysql.name}.*", "process on *.*")
+    outcome = copy(mysql, "src", user, "base", **REPLACE)
+    children = rows_of(mysql, f"{other}.child")
+    mysql.execute(f"drop database {other}")
+    outcome.succeeded()
+    assert (rows_of(mysql, "base"), children) == ([(1, "new")], [(1,)])
+
+
+@pytest.mark.parametrize("keys", ["", ", primary key (id)", ", primary key (id), unique (v)"])
+def test_a_table_without_children_needs_no_right_to_update(mysql, keys):
+    mysql.execute(
+        f"create table base (id int, v varchar(9){keys})",
+        "insert into base values (1, 'a'), (2, 'b')",
+        "create table src as select 3 id, 'a' v",
+    )
+    user = account(mysql, "select, insert, delete on base")
+    copy(mysql, "src", user, "base", **REPLACE).succeeded()
+    assert rows_of(mysql, "base") == [(3, "a")]
+
+
+@pytest.mark.parametrize("obstacle", ["no right", "publication"])
+def test_a_table_that_refuses_delete_is_truncated(postgresql, obstacle):
+    postgresql.execute("create table src as select 1 id", "create table dst as select 2 id")
+    user = postgresql
+    if obstacle == "publication":
+        postgresql.execute("create publication everything for all tables")
+    else:
+        user = account(postgresql, "select, insert, truncate on dst")
+    assert "readers wait" in copy(postgresql, "src", user, "dst", **REPLACE).succeeded().log
+    assert rows_of(postgresql, "dst") == [(1,)]
+
+
+def add_trigger(database, event, action):
+    if database.kind == "postgresql":
+        body = f"begin {action}; return coalesce(new, old); end"
+        database.execute(
+            f"create function f() returns trigger language plpgsql security definer as '{body}'"
+        )
+        action = "execute function f()"
+    database.execute(f"create trigger t {event} on base for each row {action}")
+
+
+@pytest.mark.parametrize("name", ["postgresql", "mariadb"])
+@pytest.mark.parametrize("obstacle", ["few rights", "unique value"])
+def test_an_audit_trigger_does_not_stop_a_replace(system, name, obstacle):
+    user = database = system(name)
+    unique = "unique" if obstacle == "unique value" else ""
+    database.execute(
+        f"create table base (id int primary key, v varchar(5) {unique})",
+        "insert into base values (1, 'a')",
+        "create table audit (id int)",
+        "create table src as select 2 id, 'a' v",
+    )
+    add_trigger(database, "after delete", "insert into audit values (old.id)")
+    if obstacle == "few rights":
+        user = account(database, "select, insert, delete on base")
+    copy(database, "src", user, "base", **REPLACE).succeeded()
+    assert (rows_of(database, "base"), rows_of(database, "audit")) == ([(2, "a")], [(1,)])
+
+
+@pytest.mark.parametrize("name", ["postgresql", "mariadb"])
+@pytest.mark.parametrize(
+    ("keys", "action", "children"),
+    [
+        (", primary key (id), unique (v, id)", "delete from child", [(1,)]),
+        (", primary key (id), unique (v, id)", "update child set p = 9", [(1,), (9,)]),
+        ("", "delete from child", [(1,), (2,)]),
+    ],
+)
+def test_a_table_is_not_emptied_if_its_trigger_changes_others(system, name, keys, action, children):
+    database = system(name)
+    database.execute(
+        f"create table base (id int, v varchar(5){keys})", "create table child (p int)"
+    )
+    add_trigger(database, "after delete", f"{action} where p = old.id")
+    fill(database, "base")
+    outcome = copy(database, "src", database, "base", **REPLACE)
+    assert outcome.succeeded() if keys else "deletes other rows" in outcome.cause
+    assert rows_of(database, "child") == children
+
+
+@pytest.mark.parametrize("name", ["postgresql", "mariadb"])
+def test_rows_whose_keys_a_trigger_changes_are_not_taken_for_old_ones(system, name):
+    database = system(name)
+    database.execute(PARENT, CHILD.format("base"))
+    fill(database, "base")
+    add_trigger(database, "before insert", "set " * (name == "mariadb") + "new.id = new.id + 10")
+    assert "changes the keys" in copy(database, "src", database, "base", **REPLACE).cause
+    assert rows_of(database, "base") == [(1, "old"), (2, "old")]
+
+
+@pytest.mark.parametrize(
+    ("name", "type_"), [("mariadb", "int auto_increment"), ("sqlite", "integer")]
+)
+def test_a_row_without_its_key_is_rejected_in_place(system, name, type_):
+    database = system(name)
+    database.execute(
+        f"create table base (id {type_} primary key, v text)",
+        CHILD.format("base"),
+    )
+    fill(database, "base")
+    database.execute("insert into src values (null, 'new')")
+    outcome = copy(database, "src", database, "base", **REPLACE, error_limit=1).succeeded()
+    assert [reject["column"] for reject in outcome.rejects] == ["id"]
+
+
+def test_a_deferrable_key_serves_a_replace_in_place(postgresql):
+    postgresql.execute(
+        "create table base (id int primary key deferrable, v text)", "create table child (p int)"
+    )
+    add_trigger(postgresql, "after delete", "delete from child where p = old.id")
+    fill(postgresql, "base")
+    copy(postgresql, "src", postgresql, "base", **REPLACE).succeeded()
+    assert rows_of(postgresql, "base") == [(1, "new"), (3, "new")]
+    assert rows_of(postgresql, "child") == [(1,)]
+
+
+def test_an_identity_that_cannot_be_updated_is_not_left_stale(postgresql):
+    postgresql.execute(
+        "create table base (id int primary key, n int generated always as identity)",
+        CHILD.format("base"),
+        "insert into base values (1), (2)",
+        "create table src as select * from (values (1, 1), (2, 7)) given(id, n)",
+    )
+    outcome = copy(postgresql, "src", postgresql, "base", **REPLACE, error_limit=1).succeeded()
+    assert [(reject["row"], reject["column"]) for reject in outcome.rejects] == [(2, "n")]
 
 
 @pytest.mark.parametrize("key", ["primary key", ""])

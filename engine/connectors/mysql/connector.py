@@ -8,7 +8,7 @@ from engine.connectors.base import Plugin
 from engine.connectors.mysql import activity, catalog, dependents, types
 from engine.connectors.mysql.session import Session
 from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
-from engine.connectors.sql.writable import BaseTables, Counter
+from engine.connectors.sql.writable import BaseTables, Changes, Counter
 from engine.errors import unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -149,6 +149,9 @@ class MySQL(Session):
 
     def delete_reaches_others(self, table: TableName) -> bool:
         return dependents.delete_reaches_others(self, table)
+
+    def changes(self) -> Changes:
+        return dependents.changes(self)
 
     def base_tables(self, table: Table) -> BaseTables:
         return dependents.base_tables(self, table)

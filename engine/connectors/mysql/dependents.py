@@ -4,10 +4,11 @@ import re
 from itertools import pairwise
 
 from engine.connectors.sql.views import tables_behind
-from engine.connectors.sql.writable import BaseTables, Counter
+from engine.connectors.sql.writable import BaseTables, Changes, Counter
 from engine.errors import unless_refused
 from engine.schema import Table, TableName
 lazy from engine.connectors.mysql.connector import MySQL
+lazy from engine.connectors.mysql.hidden_children import has_hidden_children
 
 REFERENCES = """
 SELECT 1 FROM information_schema.referential_constraints
@@ -27,14 +28,24 @@ WHERE table_schema = %s AND table_name = %s AND column_default LIKE 'nextval(%%'
 _OPENED = """
 SHOW SESSION STATUS WHERE Variable_name IN ('Table_open_cache_hits', 'Table_open_cache_misses')
 """
+_CHANGES = "SHOW SESSION STATUS WHERE Variable_name IN ('Handler_delete', 'Handler_update')"
+
+
+def changes(database: MySQL) -> Changes:
+    counts = dict(database.execute(_CHANGES))
+    return Changes(int(counts["Handler_delete"]), int(counts["Handler_update"]))
 
 
 def delete_reaches_others(database: MySQL, table: TableName) -> bool:
-    """A statement opens the tables of its triggers and children, even if it matches no row."""
+    """A statement opens the tables of its triggers and children, even if it matches no row.
+
+    Before version 9.6, MySQL does not open the children.
+    """
     no_rows = f"FROM {database.qualified(table)} WHERE false"
     with unless_refused():
-        return _opened(database, f"DELETE {no_rows}") > _opened(database, f"SELECT 1 {no_rows}")
-    return False
+        if _opened(database, f"DELETE {no_rows}") > _opened(database, f"SELECT 1 {no_rows}"):
+            return True
+    return not database.is_mariadb and has_hidden_children(database, table)
 
 
 def base_tables(database: MySQL, table: Table) -> BaseTables:

@@ -12,11 +12,12 @@ from engine.connectors.base import Plugin
 from engine.connectors.postgresql import activity, catalog, dependents, snapshots, types
 from engine.connectors.postgresql.session import Session
 from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
-from engine.connectors.sql.writable import BaseTables, Counter
+from engine.connectors.sql.writable import BaseTables, Changes, Counter, retry
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, WritePlan
+from engine.report import log
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.postgresql.loading import CopyLoad, inbox_sql, insert_sql
 lazy from engine.connectors.postgresql.reading import copy_out, copy_out_packed
@@ -24,6 +25,7 @@ lazy from engine.connectors.postgresql.swapping import PostgresSwap, begin_swap
 lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loading import Load, LoadSpec
 
+_TRUNCATE_TRIES = 20
 _SHOWS_ALL = """
 SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHERE oid = %s::regclass
 """
@@ -161,8 +163,24 @@ class PostgreSQL(Session):
 
     def empty(self, table: Table, *, may_block: bool = False) -> None:
         """TRUNCATE stalls readers until the commit, and then shows older snapshots no rows."""
-        if not (may_block and self._may_truncate(table.name) and self._try_truncate(table.name)):
+        name = table.name
+        if may_block and self._may_truncate(name) and self._try_truncate(name):
+            return
+        if dependents.can_only_truncate(self, table) and (
+            self._may_truncate(name) and retry(lambda: self._try_truncate(name), _TRUNCATE_TRIES)
+        ):
+            message = _(
+                "{table} is truncated, and its readers wait for the load. To spare them, grant "
+                "DELETE on it, and give it a replica identity if it is published.",
+                table=name,
+            )
+            log("WARN", message)
+        else:
             super().empty(table)
+
+    def changes(self) -> Changes | None:
+        [(is_counting, deleted, updated)] = self.execute(dependents.CHANGES)
+        return Changes(deleted, updated) if is_counting else None
 
     def hides_rows(self, name: TableName) -> bool:
         try:

@@ -21,6 +21,23 @@ SELECT 1 FROM pg_class c WHERE relnamespace = quote_ident(%s)::regnamespace AND 
             AND tgenabled <> 'D' AND tgtype & 8 <> 0)
   OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '4'))
 """
+CHANGES = """
+SELECT current_setting('track_counts')::bool, coalesce(sum(n_tup_del), 0)::bigint,
+  coalesce(sum(n_tup_upd), 0)::bigint
+FROM pg_stat_xact_user_tables
+"""
+# A publication of deletes refuses them on a table that has nothing to tell its rows by.
+_CAN_ONLY_TRUNCATE = """
+SELECT has_table_privilege(given, 'TRUNCATE') AND (
+  NOT has_table_privilege(given, 'DELETE') OR EXISTS (
+    SELECT FROM pg_publication JOIN pg_publication_tables USING (pubname)
+    JOIN pg_namespace n ON nspname = schemaname
+    JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
+    WHERE pubdelete AND c.oid = ANY (%s::text[]::regclass[]) AND relreplident <> 'f'
+      AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
+                      AND (indisreplident OR indisprimary AND relreplident = 'd'))))
+FROM (SELECT %s::regclass) named(given)
+"""
 # An heir is a table in its own right if it has columns of its own, or if it lies in another schema
 # and nothing routes the parent's rows to it. Any other is a partition in the old style.
 _FAMILY = """
@@ -107,6 +124,13 @@ def base_tables(database: PostgreSQL, table: Table) -> BaseTables:
         return {name: same for name, is_apart in family(database, table.name) if not is_apart}
     rows = _origins(database, table)
     return tables_behind(database, [(TableName(*row[:2]), row[2], row[3]) for row in rows])
+
+
+def can_only_truncate(database: PostgreSQL, table: Table) -> bool:
+    if table.is_view:
+        return False
+    names = [database.qualified(name) for name in (table.name, *base_tables(database, table))]
+    return bool(database.execute(_CAN_ONLY_TRUNCATE, names, names[0])[0][0])
 
 
 def counters(database: PostgreSQL, table: TableName) -> list[Counter]:

@@ -35,6 +35,7 @@ _TUPLES = """
 SELECT sum(pg_stat_get_xact_tuples_inserted(t) + pg_stat_get_xact_tuples_updated(t))::bigint
 FROM unnest(%s::text[]::regclass[]) t
 """
+_DEFERS = "SELECT 1 FROM pg_index WHERE indrelid = %s::regclass AND NOT indimmediate"
 _MAY_UNPACK = "SELECT has_database_privilege(current_database(), 'TEMPORARY')"
 _IDENTITIES = """
 SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass AND attidentity = 'a'
@@ -59,10 +60,17 @@ class CopyLoad(Load):
         self._moves: list[str] = []
         # Key columns in which the target may take two rows of the source for one.
         self._spelt: list[str] = []
+        # Identities that a replace in place is given, and that no UPDATE may set.
+        self._fixed: list[str] = []
         self._gaps = Gaps(database)
         needs_insert = database.execute(_NEEDS_INSERT, self.table_sql)[0][0]
         # A view would let ON CONFLICT change rows that it hides, and a parent may lack the key.
-        self._looks_up = spec.is_in_place and (needs_insert or spec.key not in spec.table.keys)
+        # Nor does it take a deferrable key.
+        self._looks_up = spec.is_in_place and (
+            needs_insert
+            or spec.key not in spec.table.keys
+            or bool(database.execute(_DEFERS, self.table_sql))
+        )
         # An upsert copies until it meets its first conflict, which a first load never does.
         self._is_direct = not needs_insert and not spec.is_in_place
         self._bases = list(map(database.qualified, database.base_tables(spec.table)))
@@ -99,7 +107,12 @@ class CopyLoad(Load):
             # Nor does the server count a row that was there already, and was left as it is.
             dropped = min(dropped, self._count_absent())
         for name in self._spelt:
-            self._refuse_respelt(name)
+            if self._differs(name):
+                raise respelt_key(name)
+        for name in self._fixed:
+            if self._differs(name):
+                message = _("Its old row has another value in this identity, which cannot change.")
+                raise RowError(message, name)
         database.execute(f"TRUNCATE {self._inbox}")
         return dropped
 
@@ -184,19 +197,20 @@ class CopyLoad(Load):
                 )
                 refuse_rows(values, pc.is_in(values, pa.array(lossy)), target, problem)
 
-    def _refuse_respelt(self, name: str) -> None:
+    def _differs(self, name: str) -> bool:
         database, column = self._database, self._database.quote(name)
         query = (
             f"SELECT FROM {self._inbox} i JOIN {self.table_sql} t "
             f"USING ({database.quote_all(self.spec.key)}) "
             f'WHERE i.{column}::text COLLATE "C" <> t.{column}::text COLLATE "C"'
         )
-        if database.execute(f"SELECT EXISTS ({query})")[0][0]:
-            raise respelt_key(name)
+        return bool(database.execute(f"SELECT EXISTS ({query})")[0][0])
 
     def _moves_sql(self) -> list[str]:
         database, spec = self._database, self.spec
         fixed = {name for (name,) in database.execute(_IDENTITIES, self.table_sql)}
+        if spec.is_in_place:
+            self._fixed = sorted(fixed.intersection(spec.names).difference(spec.key))
         caseless = {name for (name,) in database.execute(_CASELESS, self.table_sql)} & {*spec.key}
         # A source that ignores case too has only given the same row another spelling.
         alike = [

@@ -106,7 +106,7 @@ class Loader:
         can_undo: bool = True,
     ) -> None:
         self.load = load
-        self.dropped = 0
+        self.dropped = self.refused = 0
         self._database = database
         self._reject = reject
         self._can_undo = can_undo
@@ -176,6 +176,7 @@ class Loader:
         reason, spec = str(error), self.load.spec
         if isinstance(error, KeyClashError) and spec.key:
             reason += " " + _("Its key is {key}.", key=spec.shown_key(row, 0))
+        self.refused += 1
         self._reject(row, Fault(error.column, reason))
 
     def _send(self, piece: Batch, encoded: Any) -> RowError | None:

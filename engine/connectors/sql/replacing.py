@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from engine.batch import Batch
 from engine.connectors.sql.loading import Conflict, Loader, LoadSpec
 from engine.connectors.sql.repeats import reject_repeats
-from engine.connectors.sql.writable import WritableDatabase, where
+from engine.connectors.sql.writable import Changes, WritableDatabase, where
 from engine.errors import SyncError, unless_refused
 from engine.fitting import fit
 from engine.fitting.rule import Policy
@@ -49,12 +49,54 @@ class Dependents:
                 ]
         return next((key for key in keys if set(key) <= set(written)), ())
 
+    def suits(self, key: tuple[str, ...]) -> bool:
+        """Whether a replace in place by that key takes every set of rows that an empty table would.
+
+        A new row may need the unique value of an old one, which is deleted only in the end.
+        """
+        database, table = self._database, self._table
+        if not table.is_view and set(table.keys) != {key}:
+            return False
+        column, may_update = database.quote(key[0]), False
+        database.savepoint()
+        with unless_refused():
+            table_sql = database.qualified(table.name)
+            database.execute(f"UPDATE {table_sql} SET {column} = {column} WHERE false")
+            _key_table(database, table, key)
+            may_update = True
+        database.undo()
+        database.release()
+        return may_update
+
+    def try_empty(self, *, may_update: bool) -> bool:
+        """Empty the table, unless its triggers then delete other rows, or update them unasked."""
+        database, name = self._database, self._table.name
+        count = f"SELECT count(*) FROM {database.qualified(name)}{where(database.own_rows(name))}"
+        [(rows,)] = database.execute(count)
+        database.savepoint()
+        before = database.changes() or Changes(0, 0)
+        database.empty(self._table)
+        after = database.changes() or before
+        is_harmless = after.deleted - before.deleted <= rows and (
+            may_update or after.updated == before.updated
+        )
+        if not is_harmless:
+            database.undo()
+        database.release()
+        return is_harmless
+
     def missing_key(self, name: TableName) -> SyncError:
         if self._is_hidden:
             message = _(
                 "Deleting from {table} reaches tables that are hidden from this user, so its rows "
                 "must be replaced in place, and no key is known for that. Write its primary key, "
                 "or let the user see its triggers, its children and a view's definition.",
+                table=name,
+            )
+        elif not self.has_children:
+            message = _(
+                "A trigger of {table} deletes other rows, so its rows must be replaced in place, "
+                "and for that its primary key must be among the columns written.",
                 table=name,
             )
         else:
@@ -93,7 +135,16 @@ class InPlace:
         self._rejects = rejects
         self._conflict = spec.conflict
         self.spec = replace(spec, conflict=Conflict.UPDATE, key=key, is_in_place=True)
-        name = database.temporary_twin(spec.table, f"syncdeck_seen_{secrets.token_hex(4)}", key)
+        try:
+            name = _key_table(database, spec.table, key)
+        except SyncError as error:
+            message = _(
+                "Other rows may depend on those of {table}, so they are replaced in place. "
+                "That takes the rights to update it and to create a temporary table. {error}",
+                table=spec.table.name,
+                error=error,
+            )
+            raise SyncError(message, transient=error.transient) from None
         self._seen = Table(name, tuple(spec.columns[i] for i in self.spec.key_positions), key)
         last_wins = spec.conflict in (Conflict.REPLACE, Conflict.UPDATE)
         repeats = Conflict.SKIP if last_wins else Conflict.REJECT
@@ -101,6 +152,7 @@ class InPlace:
             LoadSpec(self._seen, self._seen.columns, repeats, rounding=spec.rounding)
         )
         self._repeated: list[int] = []
+        self._unfit = 0
         self._loader = Loader(
             database, load, lambda row, _fault: self._repeated.append(row.numbers[0].as_py())
         )
@@ -109,6 +161,7 @@ class InPlace:
         self, batch: Batch, fitted: Batch, loader: Loader, policy: Policy
     ) -> Callable[[], None]:
         """The keys of all of `batch` are noted, so a rejected row's old self and children stay."""
+        self._unfit += len(batch) - len(fitted)
         keys = batch.select(self.spec.key_positions)
         for index, column in enumerate(self._seen.columns):
             values = fit(keys.values[index], keys.columns[index].type, column.type, policy)[0]
@@ -120,7 +173,7 @@ class InPlace:
             self._write, keys, self._loader.encode(keys), loader, fitted, loader.encode(fitted)
         )
 
-    def finish(self, dependents: Dependents) -> None:
+    def finish(self, dependents: Dependents, loader: Loader) -> None:
         database, table = self._database, self.spec.table.name
         self._loader.finish()
         if self._rejects.before_writer:
@@ -133,6 +186,18 @@ class InPlace:
         table_sql, seen = database.qualified(table), database.qualified(self._seen.name)
         names = map(database.quote, self.spec.key)
         same = " AND ".join(f"s.{name} = {table_sql}.{name}" for name in names)
+        absent = f"SELECT count(*) FROM {seen} s WHERE NOT EXISTS "
+        absent += f"(SELECT 1 FROM {table_sql} WHERE {same})"
+        unwritten = self._unfit + loader.refused + loader.dropped
+        # A view may hide a row that it has taken.
+        if not self.spec.table.is_view and database.execute(absent)[0][0] > unwritten:
+            raise SyncError(
+                _(
+                    "A trigger of {table} changes the keys of new rows, so they cannot be told "
+                    "from old ones. Write the keys as the table stores them.",
+                    table=table,
+                )
+            )
         gone = f"NOT EXISTS (SELECT 1 FROM {seen} s WHERE {same})"
         database.execute(f"DELETE FROM {table_sql}{where(database.own_rows(table), gone)}")
         dependents.confirm_removal(gone)
@@ -150,3 +215,7 @@ class InPlace:
             rows = rows.without(indexes)
             encoded = loader.encode(rows)
         loader.write(rows, encoded)
+
+
+def _key_table(database: WritableDatabase, table: Table, key: tuple[str, ...]) -> TableName:
+    return database.temporary_twin(table, f"syncdeck_seen_{secrets.token_hex(4)}", key)

@@ -134,14 +134,14 @@ class Target:
         )
         self._repeats = Repeats(spec, rejects) if spec.exact_keys else None
         # A row with a NULL in the key that a job names would be added again by every run.
-        named = spec.key if self._rules.key else ()
+        given = spec.key if self._rules.key else ()
+        named = [c.name for c in spec.columns if c.name in given and not c.counts_itself]
         spec = self._in_place.spec if self._in_place else spec
-        # A view does not tell which of its columns refuse NULL.
+        # A key that the server makes up is not noted, so its row would be deleted as an old one.
         named += spec.key if spec.is_in_place else ()
         self._columns_written = [
             replace(column, nullable=False)
-            if spec.table.refuses_null(column)
-            or (column.name in named and not column.counts_itself)
+            if spec.table.refuses_null(column) or column.name in named
             else replace(column, nullable=True)
             for column in spec.columns
         ]
@@ -174,7 +174,7 @@ class Target:
     def finish(self) -> None:
         self._loader.finish()
         if self._in_place and self._dependents:
-            self._in_place.finish(self._dependents)
+            self._in_place.finish(self._dependents, self._loader)
         if dropped := self._loader.dropped:
             self._rejects.discount(dropped)
             message = _(
@@ -218,12 +218,18 @@ class Target:
             dependents.confirm_removal()
 
     def _replace_in_place(self, spec: LoadSpec, dependents: Dependents) -> InPlace | None:
-        if key := dependents.key(spec.names):
-            return InPlace(self._database, spec, key, self._rejects)
-        if dependents.has_children:
+        database, key = self._database, dependents.key(spec.names)
+        # With a key, the table is emptied only where the server shows that to be harmless.
+        if (
+            not dependents.has_children
+            and (not key or (database.changes() and not dependents.suits(key)))
+            and dependents.try_empty(may_update=not key)
+        ):
+            dependents.confirm_removal()
+            return None
+        if not key:
             raise dependents.missing_key(self._name)
-        self._empty(spec.table, dependents)
-        return None
+        return InPlace(database, spec, key, self._rejects)
 
     def _resolved(self, name: TableName) -> TableName | None:
         try:

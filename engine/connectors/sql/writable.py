@@ -30,6 +30,13 @@ class Counter(NamedTuple):
     step: int
 
 
+class Changes(NamedTuple):
+    """Running totals of the rows that a connection has changed, in all tables."""
+
+    deleted: int
+    updated: int
+
+
 class WritableDatabase(Database):
     # The first words of the statements that cannot be part of a transaction.
     self_committing: ClassVar[str]
@@ -101,6 +108,10 @@ class WritableDatabase(Database):
     def delete_reaches_others(self, table: TableName) -> bool:  # noqa: ARG002
         """Whether a DELETE would use other tables, where the catalog may keep that from a user."""
         return False
+
+    def changes(self) -> Changes | None:
+        """What triggers do is counted too. None if the server does not tell."""
+        return None
 
     def base_tables(self, table: Table) -> BaseTables:  # noqa: ARG002
         """The other tables that hold its rows, at any depth: a view's, or a parent's partitions."""
