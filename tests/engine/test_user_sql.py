@@ -3,8 +3,10 @@
 import pytest
 
 from engine.connectors import connect
+from engine.plans import Mode
 from tests.engine.test_all_or_nothing import NEW, replacing
 from tests.support import jobs
+from tests.support.live import account
 from tests.support.systems import copy, insert, rows_of
 
 
@@ -86,3 +88,25 @@ def test_a_procedure_that_does_not_commit_shares_the_load(postgresql, target):
     assert (rows_of(target, "dst"), rows_of(target, "summary")) == ([(1, "old")], [])
     jobs.run(replacing(postgresql, NEW.format(1), target, postSql="call p()")).succeeded()
     assert (rows_of(target, "dst"), rows_of(target, "summary")) == ([(1, "new")], [(1,)])
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("insert into log values (1)", ""),
+        ("commit", "commits by itself"),
+        ("create temporary table scratch (n int)", "Grant SESSION_VARIABLES_ADMIN"),
+    ],
+)
+def test_a_procedure_needs_no_right_to_set_mysqls_variables(mysql, body, cause):
+    mysql.execute(
+        "create table src as select 1 id",
+        "create table dst as select 2 id",
+        "create table log (n int)",
+        f"create procedure tidy() {body}",
+    )
+    user = account(mysql, f"all on {mysql.name}.*")
+    write = {"mode": Mode.REPLACE, "pre_sql": ("call tidy()",)}
+    outcome = copy(mysql, "src", user, "dst", write=write)
+    assert cause in outcome.cause if cause else outcome.succeeded()
+    assert rows_of(mysql, "dst") == [(2 if cause else 1,)]

@@ -101,6 +101,8 @@ def test_files_that_a_job_writes_are_not_its_source(file_root, make_job, run_job
         ),
         ("select 'from a', (select 1 from b) -- from c\nfrom (d join e on 1)", ["b", "d", "e"]),
         ("select * from (select a, b from t) q, u", ["t", "u"]),
+        ("select extract(year from a), trim((select b from u)) from t", ["u", "t"]),
+        ("select a is not distinct from b, trim(both 'x' from c) from t", ["t"]),
         ("with t (a) as (select * from t), u as (select * from t) select * from u", ["t"]),
         ("with recursive r as (select 1 union select * from r, t) select * from r", ["t"]),
     ],

@@ -41,6 +41,9 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
     message = _("MySQL at {address} says: {detail}.", address=server.address, detail=text)
     if code in (_LOCK_TIMEOUT, _KILLED):
         return WaitError(message, transient=code == _LOCK_TIMEOUT)
+    if "xa_detach_on_prepare" in text:
+        hint = _("Grant SESSION_VARIABLES_ADMIN to this user, or choose direct writes in the job.")
+        return SyncError(f"{message} {hint}")
     kind = CommitError if code == _REFUSED_IN_XA else SyncError
     return kind(message, transient=code in _PASSING)
 

@@ -16,7 +16,7 @@ from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.connectors.sql.statements import WITH_BACKSLASHES, starts_with
 from engine.connectors.sql.writable import LOCK_SECONDS
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 
@@ -158,7 +158,9 @@ class Session(DataxServer):
             return
         # MySQL allows temporary tables there only if a prepared transaction stays attached.
         if self.execute("SHOW VARIABLES LIKE 'xa_detach_on_prepare'"):
-            self.execute("SET xa_detach_on_prepare = OFF")
+            # Few users may set it, and most loads need no temporary table.
+            with unless_refused():
+                self.execute("SET xa_detach_on_prepare = OFF")
         self._xid = f"'syncdeck {secrets.token_hex(8)}'"
         self.execute(f"XA START {self._xid}")
 

@@ -11,13 +11,13 @@ from engine.batch import Batch, PackedBatch
 from engine.connectors.postgresql.reading import BINARY_END, BINARY_START
 from engine.connectors.postgresql.summer_time import Gaps
 from engine.connectors.postgresql.types import loss_test
-from engine.connectors.sql.database import RowError
+from engine.connectors.sql.database import KeyClashError, RowError
 from engine.connectors.sql.loading import Conflict, Load, LoadSpec
 from engine.connectors.sql.merging import assigned_columns, matched_keys, respelt_key
 from engine.connectors.sql.screening import refuse_rows
 from engine.connectors.sql.writable import where
 from engine.messages import gettext as _
-from engine.schema import Kind
+from engine.schema import Kind, TableName
 lazy from engine.connectors.postgresql.connector import PostgreSQL
 
 _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
@@ -78,6 +78,10 @@ class CopyLoad(Load):
         if needs_insert or spec.conflict is not Conflict.REJECT:
             self._create(self._inbox)
             self._moves = self._moves_sql()
+        self._seen: TableName | None = None
+        if spec.exact_keys and not spec.is_in_place and _only_server_compares(spec):
+            self._seen = database.temporary_twin(spec.table, f"{self._inbox}_seen", spec.key)
+            self._is_direct = False
 
     def encode(self, batch: Batch) -> pa.Array:
         kinds = [column.type.kind for column in self.spec.columns]
@@ -102,6 +106,8 @@ class CopyLoad(Load):
             self._is_direct = False
             database.undo()
         self._copy(self._inbox, batch, encoded)
+        if self._seen:
+            self._note_keys(self._seen)
         dropped = self._shortfall(batch, lambda: sum(map(database.count_changes, self._moves)))
         if dropped and self.spec.conflict is not Conflict.REJECT:
             # Nor does the server count a row that was there already, and was left as it is.
@@ -197,6 +203,17 @@ class CopyLoad(Load):
                 )
                 refuse_rows(values, pc.is_in(values, pa.array(lossy)), target, problem)
 
+    def _note_keys(self, seen: TableName) -> None:
+        database = self._database
+        key = database.quote_all(self.spec.key)
+        try:
+            database.execute(
+                f"INSERT INTO {database.qualified(seen)} SELECT {key} FROM {self._inbox}"
+            )
+        except RowError:
+            message = _("The target takes its key for that of an earlier row.")
+            raise KeyClashError(message, self.spec.key[0]) from None
+
     def _differs(self, name: str) -> bool:
         database, column = self._database, self._database.quote(name)
         query = (
@@ -240,6 +257,16 @@ class CopyLoad(Load):
             *([f"UPDATE {table} t SET {assignments} FROM {last}{match}"] if updated else []),
             f"{insert} WHERE NOT EXISTS (SELECT FROM {table} t{match})",
         ]
+
+
+def _only_server_compares(spec: LoadSpec) -> bool:
+    """Whether two texts may be one key, as 10.0.0.1 and 10.0.0.1/32 are for inet."""
+    return any(
+        column.type.kind in (Kind.JSON, Kind.OTHER)
+        or (column.type.kind is Kind.INSTANT and source.kind is Kind.TEXT)
+        for column, source in zip(spec.columns, spec.source, strict=False)
+        if column.name in spec.key
+    )
 
 
 def inbox_sql(what: str, table: str, columns: str) -> str:

@@ -9,12 +9,17 @@ _ENDS_FROM = frozenset(
     "select where group having window order limit fetch union intersect except minus".split()  # noqa: SIM905
 )
 _MODIFIERS = ("only", "lateral")
+# Here FROM stands before a value.
+_OTHER_FROM = re.compile(
+    r"\b(?:is\s+(?:not\s+)?distinct|(?:extract|trim|substring|overlay)\s*\([^()]*?)\s+from\b", re.I
+)
 _DEFINITION = re.compile(r"\s*(?:\([^()]*\)\s*)?as\s*(?:(?:not\s+)?materialized\s*)?\(", re.I)
 
 
 def named_tables(query: str, lexicon: re.Pattern[str]) -> Iterator[str]:
     """As they are written. A name that WITH has defined is no table's from then on."""
     code = lexicon.sub(lambda text: text[0] if text[0][0] in '`"[' else " ", query)
+    code = _OTHER_FROM.sub(lambda text: text[0][: -len("from")], code)
     # For each open parenthesis: whether it is within a FROM clause, and what WITH defines by it.
     in_from, defines = [False], [""]
     defined: set[str] = set()
