@@ -18,7 +18,7 @@ from increments.relation import KEY_KINDS, Relation, Row, all_of, any_of, short_
 from increments.source import Source
 from increments.values import is_below, lower
 
-_HEAD_ROWS = 3
+_END_ROWS = 3
 _MOST_TRACES = 20
 _MOST_FOUND = 1000
 _LONGEST_COMPARED = 200
@@ -45,8 +45,9 @@ class Trace:
     # The cursor's value in its last row.
     value: str
     last: Landmark
-    # Its first rows, unless they are too few to be told from stray ones.
+    # Its first rows and those before the last, unless they are too few to be told from stray ones.
     head: Landmark | None
+    tail: Landmark | None
     # The lowest value of its rows that the mark had passed already.
     late: str | None
 
@@ -62,7 +63,8 @@ class Trail:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         traces = []
         for each in stored["traces"]:
-            ends = {name: each[name] and Landmark(**each[name]) for name in ("last", "head")}
+            names = ("last", "head", "tail")
+            ends = {name: each[name] and Landmark(**each[name]) for name in names}
             traces.append(Trace(**each | ends))
         return cls(traces, stored["rests_until"])
 
@@ -149,18 +151,16 @@ class Target:
 
         distinct = list(dict.fromkeys(columns))
         order = [distinct.index(each) for each in columns]
-        last, head = (
-            [tuple(row[place] for place in order) for row in rows]
-            for rows in (
-                source.highest(distinct, condition),
-                source.lowest(distinct, condition, _HEAD_ROWS),
-            )
+        newest, oldest = (
+            [tuple(row[place] for place in order) for row in end(distinct, condition, _END_ROWS)]
+            for end in (source.highest, source.lowest)
         )
-        head = [row for row in head if row not in last]
+        last = newest[:1]
         with unless_refused():
-            if end := landmark(last):
-                start = landmark(head) if len(head) > 1 else None
-                return Trace(time.time(), last[0][0] or "", end, start, late)
+            if found := landmark(last):
+                ends = ([row for row in rows if row not in last] for rows in (oldest, newest))
+                head, tail = (landmark(rows) if len(rows) > 1 else None for rows in ends)
+                return Trace(time.time(), last[0][0] or "", found, head, tail, late)
         return None
 
     def holds(self, source: Source, plan: CopyPlan, condition: str, *, by_cursor: bool) -> bool:
@@ -206,13 +206,12 @@ class Target:
         last, kept = traces[-1].value, None
         while traces and kept is None:
             trace = traces[-1]
-            has_head = trace.head is not None and self._has(trace.head)
-            if (has_head or not trace.head) and self._has(trace.last):
+            if self._has(trace.last) and (not trace.tail or self._has(trace.tail)):
                 kept = trace.value
                 continue
             traces.pop()
             late = _with_late(trace, late).late
-            if has_head:
+            if trace.head and self._has(trace.head):
                 # Part of a load is there, so all that was before it is.
                 kept = traces[-1].value if traces else ""
         return Loss(kept, late, last, replace(trail, traces=traces))

@@ -45,6 +45,7 @@ class Increment:
     _probe: Probe | None = None
     _loss: Loss | None = None
     _dates: dict[str, Any] = field(default_factory=dict)
+    _must_repair: bool = False
     _was_emptied: bool = False
     _is_for_the_past: bool = False
 
@@ -111,10 +112,10 @@ class Increment:
             self._take_all()
             message = _("All rows are copied again, to bring these columns up to date: %(names)s.")
             self.warnings.append(message % {"names": ", ".join(names)})
-        elif loss and self._is_mirror:
+        elif loss and self._must_repair and self._is_mirror:
             self.condition = any_of(self.condition, self._older.lost_rows(loss))
             self.warnings.append(_("The target has lost its newest rows, which are copied again."))
-        elif loss and loss.kept is not None:
+        elif loss and self._must_repair:
             raise self._older.loss_error(loss, state, plan)
 
     def notes(self) -> list[str]:
@@ -219,7 +220,10 @@ class Increment:
             return self._was_emptied and self._is_mirror
         if self._target and trail and not trail.rests:
             self._loss = self._target.loss(self.source, trail)
-        return self._loss is not None and (self._is_mirror or self._loss.kept is not None)
+        if loss := self._loss:
+            is_refilled = self._is_mirror and not self._older.were_pruned(loss)
+            self._must_repair = loss.kept is not None or is_refilled
+        return self._must_repair
 
     def _take_next(self, *, everything: bool = False) -> None:
         old = self._state if self.mapping.mode == Mode.UPSERT else self._own(self._state)

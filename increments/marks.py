@@ -14,6 +14,7 @@ from engine.jobfile import variable_names
 from engine.plans import Mode
 from engine.schema import TableName
 from increments.dates import dates_in, picking_dates
+from increments.definitions import definitions_of
 from increments.models import Listing, Mark, Outcome, Window
 from increments.receipts import COMMITTING, was_published
 from increments.relation import short_digest
@@ -114,7 +115,9 @@ def reset_mark(mapping: TableMapping, after: str | None = None, *, check: bool =
         if after and check:
             source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
             _refuse_overshoot(source.unfiltered(), mark, after := source.value(after))
-    while not move(mark, State.after(after) if after else State(), was_reset=True, **route):
+    definitions = definitions_of(mapping.columns.all())
+    state = replace(State.after(after), definitions=definitions) if after else State()
+    while not move(mark, state, was_reset=True, **route):
         mark.refresh_from_db()
     audit.record(Verb.RESET, mapping.job, detail=f"{mapping}: {after or '—'}")
     return mark

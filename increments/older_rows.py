@@ -28,9 +28,11 @@ class OlderRows:
     def may_be_outdated(self, state: State) -> bool:
         """Whether a load would now write other columns. It spares the target where it can."""
         mapping, columns = self.mapping, self.mapping.column_list
-        if not (state.columns and marks.has_one_target(mapping)):
+        if not marks.has_one_target(mapping):
             return False
         now = definitions_of(columns)
+        if not state.columns:
+            return bool(self._redefined(state, [*now, *(state.definitions or ())]))
         if self._redefined(state, state.columns) or now.keys() - {*state.columns}:
             return True
         known = {each.source for each in columns if each.origin == Origin.COLUMN}
@@ -46,8 +48,10 @@ class OlderRows:
 
     def outdated(self, state: State, plan: CopyPlan) -> list[str]:
         """The target columns in which the rows that were copied have other values, or none."""
-        if not (state.columns and marks.has_one_target(self.mapping)):
+        if not marks.has_one_target(self.mapping):
             return []
+        if not state.columns:
+            return self._redefined(state, [*plan.write.columns])
         source, origins = self.source, {new: old for old, new in target_names(plan).items()}
         copied = any_of(already_copied(source, state), source.is_null)
 
@@ -70,6 +74,14 @@ class OlderRows:
             with unless_refused():
                 return not target.as_database().has_rows(self.planner.target_name(self.mapping))
         return self.planner.describe_target(self.mapping) is None
+
+    def were_pruned(self, loss: Loss) -> bool:
+        """Whether the target has only newer rows than any that it was given, of other sources."""
+        plan = self.planner.compare(self.mapping, self.mapping.column_list).plan
+        with unless_refused():
+            there = target_by_cursor(self.planner, plan, self.mapping.cursor)
+            return there is not None and not there.has_rows(there.compare("<=", loss.last))
+        return False
 
     def lost_rows(self, loss: Loss) -> str:
         """As SQL, the rows that the target may lack."""

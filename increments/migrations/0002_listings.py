@@ -9,7 +9,7 @@ def note_definitions(apps: Apps, _schema_editor: object) -> None:
     """Take each table's columns as those that were copied, so that the next edit shows."""
     marks = apps.get_model("increments.Mark").objects
     for mark in marks.select_related("mapping"):
-        if mark.state.get("columns"):
+        if mark.state:
             state = mark.state | {"definitions": definitions_of(mark.mapping.columns.all())}
             marks.filter(pk=mark.pk).update(state=state)
 

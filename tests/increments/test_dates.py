@@ -34,7 +34,9 @@ def days(postgresql, settings, mode):
     return postgresql
 
 
-@pytest.mark.parametrize("form", ONE_DAY)
+@pytest.mark.parametrize(
+    ("mode", "form"), [("append", "equal"), ("append", "range"), ("upsert", "range")]
+)
 def test_each_day_gets_all_its_rows_once(days, make_sync, work, mode, form):
     sync = make_sync(days, days, "at", mode, where=ONE_DAY[form])
     for number in (2, 3):

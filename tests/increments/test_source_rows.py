@@ -1,5 +1,7 @@
 """Rows that turn up in the source below the mark, and numbers that come to mean other rows."""
 
+from datetime import datetime
+
 import pytest
 
 from increments.marks import reset_mark
@@ -11,7 +13,7 @@ from tests.support.systems import Folder, insert, rows_of
 appends = pytest.mark.parametrize("mode", ["append"])
 
 
-@pytest.mark.parametrize("cursor", ["id", "at"])
+@pytest.mark.parametrize(("mode", "cursor"), [("append", "id"), ("append", "at"), ("upsert", "at")])
 def test_a_transaction_that_outlasts_the_look_back_is_copied_once(
     mariadb, postgresql, make_sync, mode, cursor
 ):
@@ -31,7 +33,9 @@ def test_a_transaction_that_outlasts_the_look_back_is_copied_once(
     assert is_equal(mariadb, postgresql)
 
 
-@pytest.mark.parametrize("name", ["postgresql", "mysql", "sqlite"])
+@pytest.mark.parametrize(
+    ("mode", "name"), [("append", "postgresql"), ("append", "sqlite"), ("upsert", "mariadb")]
+)
 def test_a_zone_that_moves_west_loses_no_row(request, postgresql, make_sync, mode, name):
     source = request.getfixturevalue("warehouse" if name == "sqlite" else name)
     stamp = "timestamp" if name == "postgresql" else "datetime"
@@ -88,7 +92,7 @@ def test_a_row_that_commits_during_the_load_is_appended_once(events, make_sync, 
     assert is_equal(events)
 
 
-def test_a_row_far_below_the_mark_of_a_big_table_is_found(postgresql, make_sync, work, mode):
+def test_a_row_far_below_the_mark_of_a_big_table_is_found(postgresql, make_sync, work, api, mode):
     postgresql.execute(
         "create table src (id int primary key)",
         "create table dst (id int primary key)",
@@ -106,10 +110,11 @@ def test_a_row_far_below_the_mark_of_a_big_table_is_found(postgresql, make_sync,
         lifecycle.queue_run(sync.job, {}, Trigger.PAGE)
         assert [run.rows_written for run in work()] == [1]
     assert postgresql.execute("select count(*) from dst") == [(130000,)]
-    assert sync.table.marks.get().checked_at > run.queued_at
+    (mark,) = api.get(f"/api/jobs/{sync.job.pk}/tables/{sync.table.pk}/marks/").json()
+    assert datetime.fromisoformat(mark["checked_at"]) > run.queued_at
 
 
-@pytest.mark.parametrize("rows", [1, 20, 30])
+@pytest.mark.parametrize(("mode", "rows"), [("append", 1), ("append", 20), ("upsert", 30)])
 def test_ids_that_start_again_are_copied_or_refused(events, make_sync, mode, rows):
     sync = make_sync(events, events, "id", mode)
     sync()

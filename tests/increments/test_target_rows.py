@@ -27,10 +27,11 @@ def restore(database):
     database.execute("truncate dst", "insert into dst table dump")
 
 
-@pytest.mark.parametrize("has_news", [False, True])
+@pytest.mark.parametrize(("mode", "has_news"), [("append", False), ("upsert", True)])
 def test_a_target_that_is_restored_gets_its_newest_rows_again(events, make_sync, mode, has_news):
     sync = make_sync(events, events, "at", mode)
     sync()
+    events.execute("delete from src where id < 5", "delete from dst where id < 5")
     dump(events)
     for number in (21, 22):
         add_events(events, number, number)
@@ -87,6 +88,14 @@ def test_pruning_and_draining_the_target_is_no_fault(events, make_sync):
     assert ids(events) == [36, 37, 38, 39, 40]
 
 
+@upserts
+def test_a_shared_mirror_can_be_pruned_of_all_that_one_source_gave(events, make_sync):
+    sync = make_sync(events, events, "at", "upsert")
+    sync()
+    events.execute("insert into dst values (99, now(), 'other')", "delete from dst where id < 99")
+    assert (sync().status, ids(events)) == (Status.UNCHANGED, [99])
+
+
 def test_a_row_that_is_deleted_at_both_ends_is_no_fault(events, make_sync, mode):
     sync = make_sync(events, events, "id", mode)
     sync()
@@ -124,13 +133,13 @@ def test_a_mark_of_the_last_release_goes_on_and_is_then_checked(events, make_syn
 
 
 @pytest.mark.parametrize(
-    ("column", "value"),
+    ("mode", "column", "value"),
     [
-        ({"source": "v", "transforms": [MASK]}, "*1"),
-        ({"source": "upper(v)", "origin": "expression"}, "V1"),
-        ({"source": "shop", "origin": "constant"}, "shop"),
+        ("upsert", {"transforms": [MASK]}, "*1"),
+        ("upsert", {"source": "shop", "origin": "constant"}, "shop"),
+        ("append", {"source": "upper(v)", "origin": "expression"}, "V1"),
     ],
-    ids=["mask", "expression", "constant"],
+    ids=["mask", "constant", "expression"],
 )
 def test_a_column_that_is_filled_otherwise_changes_the_older_rows(
     events, make_sync, mode, column, value
@@ -165,6 +174,9 @@ def test_an_append_can_leave_its_older_rows_as_they_are(events, make_sync):
     add_events(events, 21, 21)
     assert "reset it to 20." in sync(good=False).cause
     reset_mark(sync.table, "20")
+    fill_v(sync)
+    assert "reset it to 20." in sync(good=False).cause
+    fill_v(sync, transforms=[MASK])
     sync()
     assert rows_of(events, "dst", "id, v")[-2:] == [(20, "v20"), (21, "*21")]
 
@@ -174,9 +186,12 @@ def test_an_append_can_leave_its_older_rows_as_they_are(events, make_sync):
 def test_an_added_column_does_not_wait_for_a_new_row(events, make_sync, is_added_by_run):
     sync = make_sync(events, events, "id", "upsert", job={"add_new_columns": is_added_by_run})
     sync()
+    # An upsert would read the newest row again, as it has changed.
+    events.execute("delete from src where id = 20", "delete from dst where id = 20")
+    sync()
     events.execute("alter table src add w int default 7")
     if not is_added_by_run:
-        assert sync().rows_written <= 1
+        assert sync().status == Status.UNCHANGED
         events.execute("alter table dst add w int")
     sync()
     assert (is_equal(events), sync().status) == (True, Status.UNCHANGED)

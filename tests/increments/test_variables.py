@@ -83,8 +83,9 @@ def test_a_row_that_commits_after_its_window_arrives_once(
         add_events(events, number, number)
         run_job(job, scheduled_for=hour(number))
     add_events(events, 3, 3)
-    assert "committed late" in log_of(run_job(job, scheduled_for=hour(14)))
+    run = run_job(job, scheduled_for=hour(14))
     assert is_equal(events)
+    assert "committed late" in log_of(run)
     assert not run_job(job, scheduled_for=hour(15)).rows_written
 
 
@@ -131,13 +132,14 @@ def test_a_window_that_is_committed_in_a_crash_is_not_appended_again(
     with refusing("runs_windowmark", "last_id = 22"):
         assert run_job(job).status == Status.FAILED
     address = f"/api/jobs/{job.pk}/window/"
-    assert api.get(address).json()[0]["is_in_doubt"]
+    (shown,) = api.get(address).json()
     add_events(events, 23, 23)
     if form == "where":
         # A raw job leaves no receipt.
         assert "next window to 22. If not" in run_job(job).cause
         api.put(address, {"last_id": 22}, format="json")
     assert (run_job(job).rows_written, is_equal(events)) == (1, True)
+    assert shown["is_in_doubt"]
 
 
 @appends

@@ -21,6 +21,7 @@ from django.core.management import call_command
 from runs import claiming
 from runs.worker.execution import execute
 call_command("migrate", verbosity=0)
+assert Mark.objects.get().state["definitions"] == {}
 call_command("run_job", "orders")
 call_command("run_job", "raw")
 while run := claiming.claim("test"):
