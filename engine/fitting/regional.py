@@ -51,8 +51,11 @@ def comparable(values: pa.Array, source: ColumnType) -> pa.Array:
 
 
 def _numbers(mark: str, values: pa.Array) -> pa.Array:
-    group = f"[{',' if mark == '.' else '.'} '’\u00a0\u202f]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)"
+    signs = f"{',' if mark == '.' else '.'} '’\u00a0\u202f"
+    group = f"[{signs}]"
+    # One sign throughout, since 1.234 567 is a fraction with its digits spaced.
+    groups = "|".join(rf"(?:[{sign}]\d{{3}})+" for sign in signs)
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{groups}))"
     form = rf"[+-]?{whole}(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?"
     plain = pc.replace_substring(pc.replace_substring_regex(values, group, ""), mark, ".")
     return pc.if_else(matches(values, form), plain, NULL)
