@@ -1,13 +1,16 @@
 """With a stated format, what a value means depends on its column in the target and on no more."""
 
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
 from engine.errors import SyncError
+from engine.fitting.regional import respell
 from engine.plans import Mode, Selected, Transform
-from engine.schema import Kind
+from engine.schema import TEXT, Kind
 from tests.support.files import columns_of, write_table
 from tests.support.systems import Folder, copy, rows_of
 
@@ -76,3 +79,9 @@ def test_what_a_job_wrote_beside_such_a_file_is_in_iso_form(load, folder, reques
             load("numeric", ["1.234"])
     else:
         assert load("numeric", ["1.234"])[0] == [1234, Decimal("1.234")]
+
+
+def test_a_number_groups_its_digits_with_one_sign():
+    values = pa.array(["1.234.567", "1 234 567,5", "1.234 567"])
+    plain, reasons = respell(values, replace(TEXT, decimal_mark=","), Kind.DECIMAL)
+    assert (plain.to_pylist(), list(reasons)) == (["1234567", "1234567.5", None], [2])
