@@ -18,7 +18,7 @@ from jobs.models import Job, TableMapping
 from runs import lifecycle
 from runs.models import Run, Trigger
 from runs.serializers import WindowMarkSerializer
-from runs.views.queueing import queue_and_open
+from runs.views.queueing import opened_at, queue_and_open
 from runs.windows import reset_window
 
 _SHOWN = 20
@@ -47,6 +47,7 @@ def run_table(request: HttpRequest, pk: int, table: int) -> HttpResponse:
         return _table_page(request, mapping, asked.errors)
     cursor_range = asked.validated_data if "after" in form else None
     options: dict[str, Any] = {"only_tables": [mapping.pk], "cursor_range": cursor_range}
+    options["seen_at"] = opened_at(request)
     try:
         return queue_and_open(
             request, lambda: lifecycle.queue_run(mapping.job, {}, Trigger.PAGE, **options)

@@ -83,6 +83,15 @@ def test_run_on_a_page_from_before_the_retry_succeeded_leads_to_it(
     assert len(work()) == 1
 
 
+def test_run_this_table_on_such_a_page_leads_to_the_retry_too(signed_in, lost, work, warehouse):
+    page = f"/jobs/{lost.job_id}/tables/{lost.job.tables.get().pk}/"
+    form = Form(signed_in, page, "start")
+    Run.objects.update(not_before=None)
+    (retry,) = work()
+    assert signed_in.post(f"{page}run/", form.values).url == retry.get_absolute_url()
+    assert (work(), rows_of(warehouse, "orders", "id")) == ([], ONCE)
+
+
 def test_the_list_of_jobs_leaves_that_job_out_and_runs_its_ticked_child(
     signed_in, lost, make_stream, work
 ):
