@@ -16,9 +16,10 @@ lazy from http.client import HTTPException
 lazy from urllib.request import urlopen
 
 from engine.errors import SyncError
+from engine.events import worker
 from engine.jobfile import MAX_JOB_BYTES, parse_job, refuse_large_job
 from engine.messages import gettext as _
-from engine.report import FAILED, FAILED_FOR_NOW, emit, log
+from engine.report import emit, report_failure
 from engine.signals import Signalled, heed_signals
 lazy from engine import script
 lazy from engine.pipeline import run
@@ -52,6 +53,8 @@ def main() -> NoReturn:
 def execute(argv: Sequence[str]) -> int:
     parser = _parser()
     arguments = parser.parse_intermixed_args(_attach_values(argv))
+    if arguments.events is not None:
+        worker.attach(arguments.events)
     try:
         if arguments.reader and arguments.writer:
             emit(json.dumps(job_template(arguments.reader, arguments.writer), indent=4))
@@ -69,20 +72,19 @@ def execute(argv: Sequence[str]) -> int:
 
         stamp = time.strftime("%Y%m%d-%H%M%S")
         name = f"{Path(arguments.job[0]).stem}-rejected-{stamp}-{os.getpid()}.jsonl"
-        run(document, arguments.rejects or Path(name))
+        run(document, None if worker.is_attached else arguments.rejects or Path(name))
     except SyncError as error:
-        cause = " ".join(str(error).splitlines())
-        log("ERROR", (FAILED_FOR_NOW if error.transient else FAILED) + cause)
+        report_failure(" ".join(str(error).splitlines()), transient=error.transient)
         return EXIT_FAILED
     except Signalled:
-        log("ERROR", FAILED + _("It was stopped by a signal."))
+        report_failure(_("It was stopped by a signal."))
         return EXIT_SIGNALLED
     except Exception as error:
         emit(traceback.format_exc())
         cause = _(
             "The engine met an unexpected {kind}: {error}", kind=type(error).__name__, error=error
         )
-        log("ERROR", FAILED + cause)
+        report_failure(cause)
         return EXIT_FAILED
     return 0
 
@@ -129,6 +131,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--rejects", type=Path, help="where to save rejected rows (default: a new file here)"
     )
+    # The descriptor of a socket, for the worker alone; see engine.events.
+    parser.add_argument("--events", type=int, help=argparse.SUPPRESS)
     ignored = parser.add_argument_group("accepted for DataX's sake, and ignored")
     ignored.add_argument("-j", "--jvm", action="append", default=[])
     ignored.add_argument("-m", "--mode")

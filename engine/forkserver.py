@@ -2,8 +2,8 @@
 
 python -m engine.forkserver SOCKET_FD [KIND…]
 
-A request is a job's path and a process group, with two pipes: one for the engine's output and
-one for its exit code. The engine is a process of its own, as under `python -m engine`.
+A request is a job's path and a process group, with descriptors for the engine's output, its exit
+code and, if they are wanted, its events. The engine is a process of its own.
 """
 
 import gc
@@ -26,22 +26,23 @@ _LONGEST_REQUEST = 1 << 16
 
 def serve(link: socket.socket) -> None:
     while True:
-        request, pipes, _flags, _address = socket.recv_fds(link, _LONGEST_REQUEST, 2)
+        request, pipes, _flags, _address = socket.recv_fds(link, _LONGEST_REQUEST, 3)
         if not request:
             return
-        output, verdict = pipes
+        output, verdict, *events = pipes
         if not (child := os.fork()):
             link.close()
             os.close(verdict)
-            _become_engine(output, **json.loads(request))
-        os.close(output)
+            _become_engine(output, events, **json.loads(request))
+        for descriptor in (output, *events):
+            os.close(descriptor)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         with suppress(BrokenPipeError):
             os.write(verdict, str(code).encode())
         os.close(verdict)
 
 
-def _become_engine(output: int, path: str, group: int) -> NoReturn:
+def _become_engine(output: int, events: list[int], path: str, group: int) -> NoReturn:
     try:
         # This fails if the group has ended, and then nobody waits for the job.
         os.setpgid(0, group)
@@ -49,7 +50,7 @@ def _become_engine(output: int, path: str, group: int) -> NoReturn:
         os.dup2(output, sys.stdout.fileno())
         os.dup2(output, sys.stderr.fileno())
         os.close(output)
-        sys.argv[1:] = [path]
+        sys.argv[1:] = [*(f"--events={each}" for each in events), path]
         cli.main()
     finally:
         os._exit(cli.EXIT_FAILED)

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engine.errors import SyncError
-from engine.gate import pass_gate
+from engine.events import worker
 from engine.job import Job
 from engine.messages import gettext as _
 from engine.plugins import make_reader, make_writer
 from engine.rejects import Rejects
-from engine.report import Statistics, emit, log
+from engine.report import Statistics, log
 from engine.throttle import Throttle
 from engine.transfer import Context, Task, Writer
 lazy from engine.transformers import Chain
@@ -78,7 +78,7 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
             rejects.enforce_share()
             writer.finish()
             rejects.finish()
-            pass_gate(document)
+            worker.await_commit()
             writer.commit()
             statistics.fraction = 1
     written = statistics.rows - statistics.rejected
@@ -91,7 +91,7 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
             rejected=f"{statistics.rejected:,}",
         ),
     )
-    emit(statistics.summary())
+    statistics.print_summary()
 
 
 def _refuse_shortfall(job: Job, statistics: Statistics) -> None:
@@ -202,12 +202,9 @@ def _reporting(statistics: Statistics, seconds: float) -> Iterator[None]:
     done = threading.Event()
     terminal = sys.stdout.isatty()
 
-    def print_progress() -> None:
-        log("INFO", statistics.progress())
-
     def report() -> None:
         while not done.wait(_BAR_SECONDS if terminal else seconds):
-            (statistics.draw_bar if terminal else print_progress)()
+            (statistics.draw_bar if terminal else statistics.report_progress)()
 
     thread = threading.Thread(target=report, daemon=True)
     thread.start()
@@ -216,4 +213,4 @@ def _reporting(statistics: Statistics, seconds: float) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
-        print_progress()
+        statistics.report_progress()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from engine.errors import SyncError
+from engine.events import Rejection, worker
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.report import Statistics, log
@@ -76,7 +77,12 @@ class Rejects:
             is_last = self._most is not None and statistics.rejected > self._most
             # The dashboard needs the last row, to keep its values out of the run's cause.
             if statistics.rejected <= self._printed or (is_last and self._printed):
-                log("ERROR", f"脏数据: \n{line}")
+                if worker.is_attached:
+                    worker.send(
+                        Rejection(fault.reason, list(values), number, source, fault.column, stage)
+                    )
+                else:
+                    log("ERROR", f"脏数据: \n{line}")
             if is_last:
                 raise SyncError(self._refusal(number, source, fault))
             self._save(line)
@@ -108,7 +114,6 @@ class Rejects:
         self.enforce_share()
         if self._file:
             self._file.close()
-            # The dashboard knows this line by its English words.
             log("WARN", f"{self._statistics.rejected:,} rejected rows are saved in {self._path}.")
 
     def _save(self, line: str) -> None:

@@ -1,14 +1,15 @@
-"""What the engine prints: DataX's progress, summary and dirty-row formats, so one parser fits."""
+"""What the engine prints: DataX's formats, which people's scripts search for."""
 
 import sys
 import threading
 import time
 from dataclasses import dataclass, field
 
+from engine.events import Failure, Progress, worker
+
 # The last line of a failed job is "… ERROR Engine - " and one of these, then the cause.
 FAILED = "Job failed: "
 FAILED_FOR_NOW = "Job failed, and another try may pass: "
-READY_TO_COMMIT = "Ready to commit."
 
 _BAR_WIDTH = 24
 _ERASE_LINE = "\r\x1b[K"
@@ -25,6 +26,14 @@ def log(level: str, message: str) -> None:
     now = time.time()
     stamp = f"{_clock(now)}.{int(now % 1 * 1000):03}"
     emit(f"{stamp} [job-0] {level:<5} Engine - {message}")
+
+
+def report_failure(cause: str, *, transient: bool = False) -> None:
+    # A cause may quote a row, so the worker decides what of it the log gets.
+    if worker.is_attached:
+        worker.send(Failure(cause, transient))
+    else:
+        log("ERROR", (FAILED_FOR_NOW if transient else FAILED) + cause)
 
 
 @dataclass
@@ -52,7 +61,15 @@ class Statistics:
     def seconds(self) -> float:
         return max(time.time() - self.started, 0.001)
 
-    def progress(self) -> str:
+    def report_progress(self) -> None:
+        worker.send(Progress(self.rows, self.size, self.rejected, self.fraction))
+        log("INFO", self._progress())
+
+    def print_summary(self) -> None:
+        if not worker.is_attached:
+            emit(self._summary())
+
+    def _progress(self) -> str:
         parts = [
             f"Total {self.rows} records, {self.size} bytes",
             f"Speed {self._byte_rate()}, {self._row_rate()} records/s",
@@ -69,7 +86,7 @@ class Statistics:
             ]
         return " | ".join([*parts, f"Percentage {self.fraction:.2%}"])
 
-    def summary(self) -> str:
+    def _summary(self) -> str:
         # DataX prints these labels in Chinese only, and people's scripts search for them.
         fields: list[tuple[str, object]] = [
             ("任务启动时刻", _clock(self.started)),

@@ -8,10 +8,10 @@ from typing import Any
 from engine.connectors import connect
 from engine.connectors.sql.statements import opening
 from engine.errors import SyncError
-from engine.gate import pass_gate
+from engine.events import worker
 from engine.messages import gettext as _
 from engine.options import Options
-from engine.report import Statistics, emit, log
+from engine.report import Statistics, log
 from engine.signals import Signalled
 
 
@@ -26,7 +26,7 @@ def run(document: dict[str, Any]) -> None:
         statements = options.texts("statements")
         counts = connector.run_script(statements, direct=options.flag("directWrite"))
         _follow(counts, statements, statistics)
-        pass_gate(document)
+        worker.await_commit()
         # What is left to do is the commit.
         list(counts)
     except Signalled:
@@ -43,7 +43,7 @@ def run(document: dict[str, Any]) -> None:
             rows=f"{statistics.rows:,}",
         ),
     )
-    emit(statistics.summary())
+    statistics.print_summary()
 
 
 def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statistics) -> None:
@@ -73,4 +73,4 @@ def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statis
                 seconds=f"{statistics.seconds - started:.2f}",
             ),
         )
-        log("INFO", statistics.progress())
+        statistics.report_progress()

@@ -46,13 +46,15 @@ class ForkServer:
     def close(self) -> None:
         self._stack.close()
 
-    def fork(self, path: Path, group: ProcessGroup, environment: Mapping[str, str]) -> Forked:
+    def fork(
+        self, path: Path, group: ProcessGroup, environment: Mapping[str, str], *events: int
+    ) -> Forked:
         if self._process is None or self._process.poll() is not None:
             self._start(environment)
         (output, their_output), (verdict, their_verdict) = os.pipe(), os.pipe()
         engine, request = Forked(output, verdict), {"path": str(path), "group": group.id}
         try:
-            theirs = [their_output, their_verdict]
+            theirs = [their_output, their_verdict, *events]
             socket.send_fds(self._link, [json.dumps(request).encode()], theirs)
         finally:
             os.close(their_output)

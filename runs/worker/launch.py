@@ -4,21 +4,23 @@ import os
 import select
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext, suppress
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Protocol
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from engine import events
 from engine.errors import SyncError
 from engine.jobfile import dump_job
-from engine.report import READY_TO_COMMIT
 from runs.worker.forking import Forked, ForkServer
 from runs.worker.group import ProcessGroup
 
@@ -59,75 +61,114 @@ def datax_command(jvm_memory: int | None) -> list[str]:
     return [sys.executable, str(datax_script()), *options]
 
 
+class Listener(Protocol):
+    def on_line(self, line: str) -> None: ...
+
+    def on_event(self, event: events.Event) -> None: ...
+
+    def may_commit(self) -> bool: ...
+
+    def keep_going(self) -> bool:
+        """It is asked several times a second."""
+
+
 def launch(
-    command: list[str] | ForkServer,
-    job: Mapping[str, Any],
-    on_line: Callable[[str], None],
-    keep_going: Callable[[], bool],
-    may_commit: Callable[[], bool],
+    command: list[str] | ForkServer, job: Mapping[str, Any], listener: Listener, *, builtin: bool
 ) -> int:
-    """Run the job to its end. `keep_going` is asked several times a second.
-
-    The built-in engine commits only once `may_commit` has agreed.
-    """
-
-    def heed(line: str) -> None:
-        if line.endswith(f" Engine - {READY_TO_COMMIT}") and may_commit():
-            gate.touch()
-        on_line(line)
-
+    """Run the job to its end. Only the built-in engine sends events, and asks leave to commit."""
     with ExitStack() as stack:
         try:
             folder = TemporaryDirectory(prefix="syncdeck-run-", ignore_cleanup_errors=True)
             path = Path(stack.enter_context(folder)) / "job.json"
             group = stack.enter_context(closing(ProcessGroup(path.parent)))
             path.touch(mode=0o600)
-            gate = path.with_name("commit")
-            core = {**job.get("core", {}), "commitGate": str(gate)}
-            path.write_text(dump_job({**job, "core": core}))
-            process: Process
-            if isinstance(command, ForkServer):
-                process = stack.enter_context(closing(command.fork(path, group, _environment())))
-            else:
-                output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-                place = {"cwd": path.parent, "env": _environment()}
-                process = group.start([*command, str(path)], **output, **place)
+            path.write_text(dump_job(job))
+            link, theirs = map(stack.enter_context, socket.socketpair())
+            process = _start(command, path, group, [theirs.fileno()] if builtin else [])
+            stack.enter_context(closing(process) if isinstance(process, Forked) else nullcontext())
+            theirs.close()
         except OSError as error:
             # A full disk, or no memory for another process.
             message = _("The worker could not start the engine: %(reason)s.")
             raise SyncError(message % {"reason": error.strerror or error}, transient=True) from None
-        return _follow(process, group, heed, keep_going)
+
+        def on_event(line: bytes) -> None:
+            match events.decode(line):
+                case events.ReadyToCommit() if listener.may_commit():
+                    # It may have been killed meanwhile, which its exit code will tell.
+                    with suppress(ConnectionError):
+                        link.sendall(events.LEAVE_TO_COMMIT)
+                case event if event:
+                    listener.on_event(event)
+
+        def on_line(line: bytes) -> None:
+            listener.on_line(line.decode(errors="replace").removesuffix("\r"))
+
+        assert process.stdout
+        output = _Lines(process.stdout.fileno(), on_line, _LONGEST_LINE)
+        return _follow(
+            process, group, [output, _Lines(link.fileno(), on_event)], listener.keep_going
+        )
+
+
+def _start(
+    command: list[str] | ForkServer, path: Path, group: ProcessGroup, sockets: list[int]
+) -> Process:
+    if isinstance(command, ForkServer):
+        return command.fork(path, group, _environment(), *sockets)
+    return group.start(
+        [*command, *(f"--events={each}" for each in sockets), str(path)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        pass_fds=sockets,
+        cwd=path.parent,
+        env=_environment(),
+    )
+
+
+class _Lines:
+    def __init__(
+        self, descriptor: int, on_line: Callable[[bytes], None], longest: float = inf
+    ) -> None:
+        self._descriptor, self._on_line, self._longest = descriptor, on_line, longest
+        self._unfinished = bytearray()
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def read(self) -> bool:
+        """Pass on the lines that have arrived. False at the end of the stream."""
+        data = b""
+        # A socket ends so if its process has left something unread.
+        with suppress(ConnectionResetError):
+            data = os.read(self._descriptor, 1 << 16)
+        self._unfinished += data
+        if b"\n" in data:
+            *lines, self._unfinished = self._unfinished.split(b"\n")
+        elif self._unfinished and (not data or len(self._unfinished) > self._longest):
+            lines, self._unfinished = [self._unfinished], bytearray()
+        else:
+            lines = []
+        for line in lines:
+            self._on_line(bytes(line))
+        return bool(data)
 
 
 def _follow(
-    process: Process,
-    group: ProcessGroup,
-    on_line: Callable[[str], None],
-    keep_going: Callable[[], bool],
+    process: Process, group: ProcessGroup, streams: list[_Lines], keep_going: Callable[[], bool]
 ) -> int:
-    assert process.stdout
-    pipe, unfinished, stopping_since = process.stdout.fileno(), bytearray(), None
-    while True:
-        if select.select([pipe], [], [], _POLL_SECONDS)[0]:
-            if not (data := os.read(pipe, 1 << 16)):
-                break
-            unfinished += data
-            if b"\n" in data or len(unfinished) > _LONGEST_LINE:
-                *lines, unfinished = (
-                    unfinished.split(b"\n") if b"\n" in data else [unfinished, bytearray()]
-                )
-                for line in lines:
-                    on_line(line.decode(errors="replace").removesuffix("\r"))
-        elif process.poll() is not None:
-            # Something that it left behind holds the pipe open, and must not load on unseen.
+    stopping_since = None
+    while streams:
+        ready = select.select(streams, [], [], _POLL_SECONDS)[0]
+        streams = [each for each in streams if each not in ready or each.read()]
+        if not ready and process.poll() is not None:
+            # Something that it left behind holds a stream open, and must not load on unseen.
             group.send(signal.SIGKILL)
-        if not keep_going() and stopping_since is None:
+        if streams and not keep_going() and stopping_since is None:
             stopping_since = time.monotonic()
             group.send(signal.SIGTERM)
         if stopping_since and time.monotonic() - stopping_since > _GRACE_SECONDS:
             group.send(signal.SIGKILL)
-    if unfinished:
-        on_line(unfinished.decode(errors="replace"))
     return process.wait()
 
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from common.outages import if_reachable, patiently
 from engine.errors import SyncError
+from engine.events import Event, Progress, Rejection
 from engine.jobjson import for_datax, report_rejects
 from increments.receipts import Receipt
 from jobs.masking import masked_json, secrets_in
@@ -19,12 +20,13 @@ from jobs.models import Engine
 from runs.locking import queue_lock
 from runs.logs import LogWriter, storable
 from runs.models import RejectedRow, Status, TableRun
+from runs.worker.datax_log import DataxLog
 from runs.worker.forking import ForkServer
 from runs.worker.launch import builtin_command, datax_command, launch
 from runs.worker.ledger import Ledger
-from runs.worker.output import Output
 from runs.worker.pulse import Pulse
 from runs.worker.rejects import Masks
+from runs.worker.report import Report
 
 _SAVE_SECONDS = 0.5
 _COMMIT_SECONDS = 60
@@ -51,7 +53,6 @@ class Steps:
     wants_receipt: bool = False
     receipt: Receipt = field(default_factory=dict)
     _saved_rejects: int = 0
-    _committing_until: float = 0
 
     def begin(self) -> None:
         """Say that the table has something to copy. Until then nothing is stored of it."""
@@ -65,7 +66,7 @@ class Steps:
     def save(self, *fields: str) -> None:
         patiently(lambda: self.ledger.save(self.table, *fields))
 
-    def run(self, job: Mapping[str, Any], engine: str, *, publishing: bool = False) -> Output:
+    def run(self, job: Mapping[str, Any], engine: str, *, publishing: bool = False) -> Progress:
         """Raises unless it succeeds. `publishing` is the step that follows DataX's."""
         self.begin()
         table, command = self.table, self.forks or builtin_command()
@@ -80,55 +81,21 @@ class Steps:
         self.pulse.moved()
         if self.pulse.must_stop():
             raise StoppedError
-        output = Output(Masks.of(ready))
-        rejected_before, saved_at = table.rows_rejected, time.monotonic()
-        seen = output.figures
-
-        def record() -> None:
-            self._save_rejects(output)
-            table.rows_rejected = max(rejected_before + output.rejected, self._saved_rejects)
-            if not publishing:
-                table.rows_read, table.bytes_read = output.rows, output.size
-                table.progress = output.progress
-            self.ledger.save(table, "rows_read", "bytes_read", "rows_rejected", "progress")
-
-        def on_line(line: str) -> None:
-            if (kept := output.read(line)) is not None:
-                self.log.relay(kept)
-
-        def keep_going() -> bool:
-            nonlocal saved_at, seen
-            self.log.flush_if_due()
-            if output.figures != seen and time.monotonic() - saved_at >= _SAVE_SECONDS:
-                self.pulse.moved()
-                with if_reachable():
-                    record()
-                saved_at, seen = time.monotonic(), output.figures
-            # A commit that is cut short leaves nobody knowing whether it took place.
-            return not self.pulse.must_stop() or time.monotonic() < self._committing_until
-
+        step = _Step(self, Report(Masks.of(ready)), engine, publishing=publishing)
         self.launched = True
         try:
-            table.exit_code = launch(command, ready, on_line, keep_going, self._may_commit)
+            table.exit_code = launch(command, ready, step, builtin=engine != Engine.DATAX)
         finally:
             self.log.end_relay()
-        patiently(record)
+        patiently(step.record)
         if table.exit_code == 0:
             self.pulse.moved()
-            return output
+            return step.report.progress
         if self.pulse.must_stop():
             raise StoppedError
-        cause, transient = output.failure(table.exit_code)
-        raise SyncError(cause, transient=transient)
+        raise step.error(table.exit_code)
 
-    def _may_commit(self) -> bool:
-        self.pulse.moved()
-        if self.pulse.must_stop() or not patiently(self._note_commit):
-            return False
-        self.table.committing, self._committing_until = True, time.monotonic() + _COMMIT_SECONDS
-        return True
-
-    def _note_commit(self) -> bool:
+    def note_commit(self) -> bool:
         """False if the run was given up meanwhile, so that it cannot commit beside its retry."""
         with queue_lock():
             ours = TableRun.objects.filter(pk=self.table.pk, run__status=Status.RUNNING)
@@ -137,8 +104,9 @@ class Steps:
             self.before_commit()
             return True
 
-    def _save_rejects(self, output: Output) -> None:
-        rejects = output.rejects[: settings.MAX_SAVED_REJECTS - self._saved_rejects]
+    def save_rejects(self, rejects: Sequence[Rejection]) -> int:
+        """Gives the number that the table has by now."""
+        rejects = rejects[: settings.MAX_SAVED_REJECTS - self._saved_rejects]
         RejectedRow.objects.bulk_create(
             RejectedRow(
                 table=self.table,
@@ -150,5 +118,60 @@ class Steps:
             )
             for reject in rejects
         )
-        output.rejects = []
         self._saved_rejects += len(rejects)
+        return self._saved_rejects
+
+
+class _Step:
+    """Listens to one subprocess."""
+
+    def __init__(self, steps: Steps, report: Report, engine: str, *, publishing: bool) -> None:
+        self.report = report
+        self._steps, self._publishing = steps, publishing
+        self._datax_log = DataxLog(report.take) if engine == Engine.DATAX else None
+        self._rejected_before = steps.table.rows_rejected
+        self._saved, self._saved_at = report.progress, time.monotonic()
+        self._committing_until = 0.0
+
+    def on_event(self, event: Event) -> None:
+        self.report.take(event)
+
+    def on_line(self, line: str) -> None:
+        kept = self._datax_log.read(line) if self._datax_log else line
+        if kept is not None:
+            self._steps.log.relay(self.report.take_line(kept))
+
+    def keep_going(self) -> bool:
+        pulse, now = self._steps.pulse, time.monotonic()
+        self._steps.log.flush_if_due()
+        if self.report.progress != self._saved and now - self._saved_at >= _SAVE_SECONDS:
+            pulse.moved()
+            with if_reachable():
+                self.record()
+            self._saved, self._saved_at = self.report.progress, time.monotonic()
+        # A commit that is cut short leaves nobody knowing whether it took place.
+        return not pulse.must_stop() or time.monotonic() < self._committing_until
+
+    def may_commit(self) -> bool:
+        steps = self._steps
+        steps.pulse.moved()
+        if steps.pulse.must_stop() or not patiently(steps.note_commit):
+            return False
+        steps.table.committing, self._committing_until = True, time.monotonic() + _COMMIT_SECONDS
+        return True
+
+    def record(self) -> None:
+        table, progress = self._steps.table, self.report.progress
+        saved = self._steps.save_rejects(self.report.rejects)
+        self.report.rejects = []
+        table.rows_rejected = max(self._rejected_before + progress.rejected, saved)
+        if not self._publishing:
+            table.rows_read, table.bytes_read = progress.rows, progress.size
+            table.progress = progress.fraction
+        self._steps.ledger.save(table, "rows_read", "bytes_read", "rows_rejected", "progress")
+
+    def error(self, exit_code: int) -> SyncError:
+        if self._datax_log:
+            self._datax_log.finish()
+        failure = self.report.failure(exit_code)
+        return SyncError(failure.cause, transient=failure.transient)

@@ -8,7 +8,7 @@ import pytest
 from tests.engine.test_all_or_nothing import NEW, OLD_ROWS, all_tables, replacing
 from tests.engine.test_readers import IMPATIENT, filled
 from tests.support import jobs, servers
-from tests.support.live import account, fetch, held_before_commit, outcome_of, started
+from tests.support.live import account, fetch, held_before_commit
 from tests.support.systems import rows_of
 
 OID = "select 'dst'::regclass::oid"
@@ -103,17 +103,12 @@ def test_mysql_keeps_an_index_that_is_made_during_the_load(postgresql, system, n
     assert (rows_of(target, "dst"), all_tables(target)) == ([(1, "new"), (2, "new")], ["dst"])
 
 
-def test_children_that_come_during_the_load_stay(postgresql, owner, tmp_path, wait_for):
-    gate = tmp_path / "gate"
-    document = reload(postgresql, owner) | {"core": {"commitGate": str(gate)}}
-    with started(document, tmp_path) as process:
-        wait_for(lambda: len(all_tables(postgresql)) == 2)
+def test_children_that_come_during_the_load_stay(postgresql, owner, tmp_path):
+    with held_before_commit(reload(postgresql, owner), tmp_path, "gained a foreign key"):
         postgresql.execute(
             "create table child (p int references dst on delete cascade)",
             "insert into child values (1)",
         )
-        gate.touch()
-        assert "gained a foreign key" in outcome_of(process).cause
     assert (rows_of(postgresql, "child"), all_tables(postgresql)) == ([(1,)], ["child", "dst"])
 
 

@@ -176,3 +176,9 @@ def test_each_table_says_whether_it_had_anything_new(make_job, run_job, shop):
     run = run_job(job)
     assert (run.status, run.rows_written) == ("succeeded", 1)
     assert [table.status for table in run.tables.all()] == ["unchanged", "succeeded", "unchanged"]
+
+
+def test_a_printed_row_is_never_taken_for_the_engines_own_word(make_stream, run_job):
+    prefix = "2025-01-01 00:00:00.000 [job-0]"
+    run = run_job(make_stream(f"{prefix} ERROR Engine - 脏数据: ", rows=2))
+    assert (run.status, run.rows_written, run.rows_rejected) == ("succeeded", 2, 0)

@@ -2,6 +2,7 @@
 
 import sys
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection
@@ -51,7 +52,8 @@ def test_a_huge_line_is_cut_and_shows_no_half_of_a_secret(run):
     log = LogWriter(run)
     log.learn_secrets(["t0p-s3cret"])
     program = f"print('x' * {LONGEST_LINE - 5} + 't0p-s3cret' + 'y' * 20_000_000); print('next')"
-    assert launch([sys.executable, "-c", program], {}, log.relay, lambda: True, lambda: True) == 0
+    listener = SimpleNamespace(on_line=log.relay, keep_going=lambda: True)
+    assert launch([sys.executable, "-c", program], {}, listener, builtin=False) == 0
     log.store()
     assert log_of(run).endswith("x***** [cut: the line has 20100005 characters]\nnext\n")
 

@@ -1,9 +1,12 @@
 """What tests of tables in use share: accounts with few rights, a pooler, and jobs under way."""
 
+import socket
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
+from engine.events import LEAVE_TO_COMMIT, Failure, ReadyToCommit, decode
 from engine.jobfile import dump_job
 from tests.support import jobs, servers
 from tests.support.ports import free_port
@@ -70,11 +73,13 @@ def pgbouncer(server):
 
 
 @contextmanager
-def started(document, folder):
+def started(document, folder, *sockets):
     """The engine's process. It is killed if the test leaves it running."""
     (folder / "job.json").write_text(dump_job(document))
     command = [*jobs.ENGINE, "--rejects", str(folder / "rejects"), str(folder / "job.json")]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=jobs.ROOT) as process:
+    command += [f"--events={each}" for each in sockets]
+    options = {"stdout": subprocess.PIPE, "text": True, "cwd": jobs.ROOT, "pass_fds": sockets}
+    with subprocess.Popen(command, **options) as process:
         try:
             yield process
         finally:
@@ -87,19 +92,20 @@ def outcome_of(process):
 
 
 @contextmanager
-def held_before_commit(document, folder):
-    """A scope in which the job has written every row and not committed. Then it must succeed."""
-    gate = folder / "gate"
-    with started(document | {"core": {"commitGate": str(gate)}}, folder) as process:
-        log = []
-        for line in process.stdout:
-            log.append(line)
-            if "Ready to commit" in line:
-                break
-        assert "Ready to commit" in log[-1], "".join(log)
-        yield gate.touch
-        gate.touch()
-        outcome_of(process).succeeded()
+def held_before_commit(document, folder, failure=""):
+    """A scope in which the job has written every row and not committed.
+
+    Then it must succeed, or else fail with a cause that holds those words.
+    """
+    link, theirs = socket.socketpair()
+    with link, link.makefile("rb") as lines, started(document, folder, theirs.fileno()) as process:
+        theirs.close()
+        told = (each for each in map(decode, lines) if isinstance(each, ReadyToCommit | Failure))
+        assert next(told) == ReadyToCommit()
+        yield (release := cache(partial(link.sendall, LEAVE_TO_COMMIT)))
+        release()
+        cause = "".join(each.cause for each in told)
+        assert (outcome_of(process).code, failure in cause) == (bool(failure), True), cause
 
 
 def fetch(connection, *statements):

@@ -1,27 +1,32 @@
 """The parser, on logs that DataX printed. Only their accounts of the machine and stacks are cut."""
 
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
 
-from runs.worker.output import Output
+from engine.events import Failure
+from runs.worker.datax_log import DataxLog
+from runs.worker.report import Report
 
 LOGS = Path(__file__).with_name("datax_logs")
 
 
 def parsed(name):
-    output, text = Output(), (LOGS / f"{name}.log").read_text()
-    kept = [output.read(line) for line in text.split("\n")]
-    return output, "\n".join(line for line in kept if line is not None)
+    report, text = Report(), (LOGS / f"{name}.log").read_text()
+    log = DataxLog(report.take)
+    kept = [log.read(line) for line in text.split("\n")]
+    log.finish()
+    return report, "\n".join(report.take_line(line) for line in kept if line is not None)
 
 
 @pytest.mark.parametrize(
     ("name", "rows", "rejected"), [("filtered", 7, 0), ("rejects", 10, 2), ("error_limit", 10, 2)]
 )
 def test_the_figures_are_read(name, rows, rejected):
-    output, _ = parsed(name)
-    assert (output.rows, output.rejected) == (rows, rejected)
-    assert output.size > 0
+    progress = parsed(name)[0].progress
+    assert (progress.rows, progress.rejected) == (rows, rejected)
+    assert progress.size > 0
 
 
 def test_rejected_rows_are_taken_out_of_the_log():
@@ -57,23 +62,23 @@ def test_a_complaint_of_a_row_is_left_out_of_the_log_in_any_wording():
     ],
 )
 def test_a_failure_is_one_plain_sentence(name, cause, may_pass):
-    sentence, transient = parsed(name)[0].failure(1)
+    sentence, transient = astuple(parsed(name)[0].failure(1))
     assert (sentence[: len(cause)], transient) == (cause, may_pass)
     assert sentence.isascii()
     assert len(sentence) < 160
 
 
 def test_a_process_that_says_nothing_is_explained_by_its_end():
-    output = Output()
-    output.read("sh: java: not found")
-    assert output.failure(127)[0].endswith("code 127 after this line: sh: java: not found")
-    assert output.failure(-9) == (
-        "The process was ended by signal 9, perhaps for lack of memory.",
-        True,
+    report = Report()
+    report.take_line("sh: java: not found")
+    assert report.failure(127).cause.endswith("code 127 after this line: sh: java: not found")
+    assert report.failure(-9) == Failure(
+        "The process was ended by signal 9, perhaps for lack of memory.", transient=True
     )
 
 
 def test_a_printed_row_is_not_taken_for_a_progress_line():
-    output = Output()
-    output.read("Total 99 records, 1 bytes | Speed | Error 0 records | Percentage 100.00%")
-    assert output.rows == 0
+    seen = []
+    line = "Total 99 records, 1 bytes | Speed | Error 0 records | Percentage 100.00%"
+    DataxLog(seen.append).read(line)
+    assert seen == []

@@ -1,0 +1,93 @@
+"""What the engine tells the worker that started it, as JSON lines on a socket of their own.
+
+The log is for people. Without such a socket, as on the command line, no event is sent.
+"""
+
+import json
+import socket
+import threading
+from dataclasses import asdict, dataclass
+
+from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.signals import ignore_signals
+
+LEAVE_TO_COMMIT = b"\n"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """As in DataX, `rows` counts rejected rows and leaves out filtered ones."""
+
+    rows: int = 0
+    size: int = 0
+    rejected: int = 0
+    # How much of the job is done, from 0 to 1.
+    fraction: float = 0
+
+
+@dataclass(frozen=True)
+class Rejection:
+    reason: str
+    values: list[str | None]
+    number: int | None = None
+    source: str = ""
+    column: str = ""
+    # "reader", "transformer" or "writer". Only the last comes after every mask.
+    stage: str = "reader"
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    # Another try may pass.
+    transient: bool = False
+
+
+@dataclass(frozen=True)
+class ReadyToCommit:
+    """The engine waits until it is sent `LEAVE_TO_COMMIT`, or is stopped."""
+
+
+type Event = Progress | Rejection | Failure | ReadyToCommit
+
+_KINDS = {kind.__name__: kind for kind in (Progress, Rejection, Failure, ReadyToCommit)}
+
+
+def decode(line: bytes) -> Event | None:
+    """None for a line that a signal has cut short."""
+    try:
+        kind, fields = json.loads(line)
+    except ValueError:
+        return None
+    event: Event = _KINDS[kind](**fields)
+    return event
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._link: socket.socket | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def is_attached(self) -> bool:
+        return self._link is not None
+
+    def attach(self, descriptor: int) -> None:
+        self._link = socket.socket(fileno=descriptor)
+
+    def send(self, event: Event) -> None:
+        if self._link:
+            line = json.dumps([type(event).__name__, asdict(event)])
+            with self._lock:
+                self._link.sendall(f"{line}\n".encode())
+
+    def await_commit(self) -> None:
+        """Lets the worker note the commit before it is made. Afterwards nothing stops the job."""
+        self.send(ReadyToCommit())
+        if self._link and self._link.recv(1) != LEAVE_TO_COMMIT:
+            raise SyncError(_("The worker went away before the commit."), transient=True)
+        ignore_signals()
+
+
+worker = _Worker()
