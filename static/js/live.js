@@ -1,7 +1,7 @@
 // Pages are drawn by the server. This keeps them current: a form[data-live] is sent as it is
 // typed, and an element with data-poll is fetched again for as long as it has that attribute.
 
-import { morph } from "./morph.js";
+import { Idiomorph } from "../vendor/idiomorph-0.8.0/idiomorph.esm.js";
 
 const TYPING_PAUSE = 350;
 const POLL_PAUSE = 1000;
@@ -16,6 +16,19 @@ addEventListener("pageshow", () => {
     key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
   }
 });
+
+// The nodes that stay are kept, so that focus, the caret, scrolling and open menus survive.
+function morph(element, fresh) {
+  const callbacks = {
+    beforeNodeMorphed: (old) => !old.hasAttribute?.("data-keep"),
+    beforeAttributeUpdated(name, node, change) {
+      // The server never sends back what was typed into a private control.
+      if (node.hasAttribute("data-private") && ["value", "checked"].includes(name)) return false;
+      return name !== "open" || change !== "remove";
+    },
+  };
+  Idiomorph.morph(element, fresh, { callbacks });
+}
 
 // Gives the server's new version of the element, or nothing if the browser is sent elsewhere.
 async function fetchElement(element, url, options = {}) {
