@@ -25,6 +25,7 @@ lazy from increments.marks import reset_mark
 lazy from jobs.models import Job, Schedule
 lazy from jobs.serializers import JobSerializer
 lazy from runs.models import ACTIVE, Run, Worker
+lazy from teams.access import acting_as_site
 
 _COLUMNS = "id int primary key, item varchar(40), amount decimal(12, 2), updated_at"
 _ROWS = 100
@@ -153,6 +154,7 @@ def main() -> int:
         os.environ.clear()
         os.environ.update(site.environment, DJANGO_SETTINGS_MODULE="config.settings")
         django.setup()
+        stack.enter_context(acting_as_site())
         warehouse = Database(target.kind, target.port, "warehouse")
         return 0 if _measure(site, source, warehouse, arguments.jobs, arguments.minutes) else 1
 

@@ -19,6 +19,7 @@ from runs.ending import give_up_on_silent_runs
 from runs.models import Worker
 from runs.retention import purge
 from runs.waking import wake
+from teams.access import acting_as_site
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ class Chores:
 
     def _repeat(self, chore: Callable[[], None], seconds: float, lock: threading.Lock) -> None:
         while True:
-            with lock:
+            with lock, acting_as_site():
                 if self._done.is_set():
                     return
                 try:

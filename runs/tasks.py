@@ -17,6 +17,7 @@ from runs.waking import WORK_TASK
 from runs.worker import shutdown
 from runs.worker.execution import execute
 from runs.worker.launch import datax_script
+from teams.access import acting_as_site
 
 # Filled in before the pool forks, so that every slot knows it.
 _me = Worker()
@@ -29,7 +30,7 @@ def work() -> None:
     # A service manager signals the whole process group, and the run in hand must end in order.
     before = signal.signal(signal.SIGTERM, lambda _number, _frame: shutdown.begin())
     try:
-        with if_reachable():
+        with acting_as_site(), if_reachable():
             while not shutdown.has_begun() and (
                 run := claim(_me.name, _me.groups, has_datax=_me.has_datax)
             ):

@@ -1,11 +1,11 @@
 """What the person behind the current request may see and do.
 
 Like the active language, this follows the request, so no caller can forget to pass it on.
-Outside a request, in a command or a worker, everything is allowed.
+Code that has not said whom it acts as may do nothing. Commands and workers act as the site.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
@@ -44,8 +44,8 @@ class Access:
         return bool(granted) if project_id is None else project_id in granted
 
 
-_UNRESTRICTED = Access(None)
-_current = ContextVar("access", default=_UNRESTRICTED)
+_NOBODY = Access(AnonymousUser())
+_current = ContextVar("access", default=_NOBODY)
 
 
 def current() -> Access:
@@ -63,13 +63,13 @@ def act_as(user: User | AnonymousUser) -> None:
     _current.set(Access(user))
 
 
-@contextmanager
-def acting_as(user: User | AnonymousUser) -> Iterator[None]:
-    before = _current.set(Access(user))
-    try:
-        yield
-    finally:
-        _current.reset(before)
+def acting_as(user: User | AnonymousUser) -> AbstractContextManager[object]:
+    return _current.set(Access(user))
+
+
+def acting_as_site() -> AbstractContextManager[object]:
+    """With every right, as whoever can run a command on its machine has."""
+    return _current.set(Access(None))
 
 
 def visible[Rows: QuerySet[Any]](

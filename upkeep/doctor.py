@@ -17,7 +17,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
-from common.commands import require_current_database
+from common.migration_state import require_current_database
 from common.outages import FULL_DISK_BYTES, outage_cause
 from datasources.models import Datasource
 from engine.connectors import KINDS, needs_extra

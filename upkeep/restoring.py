@@ -15,7 +15,7 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from common.commands import upgrade_database
+from common.migration_state import upgrade_database
 from datasources.models import Datasource
 from datasources.sealing import cipher
 from engine.errors import SyncError

@@ -12,6 +12,15 @@ from tests.support import jobs, systems
 from tests.support.site import Site
 
 
+@pytest.fixture(autouse=True)
+def _acting_as_site():
+    """A test sets things up as a command would. Its requests still act as their own user."""
+    from teams.access import acting_as_site
+
+    with acting_as_site():
+        yield
+
+
 @pytest.fixture
 def signed_in(client, admin_user):
     client.force_login(admin_user)

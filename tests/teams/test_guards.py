@@ -1,10 +1,14 @@
 """What a role may put into a job or a run."""
 
+from contextvars import Context
+
 import pytest
+from django.core.exceptions import PermissionDenied
 
 from jobs.models import Job
 from runs.models import Run
-from teams.models import DEFAULT_PROJECT, Membership, Project
+from teams import access
+from teams.models import DEFAULT_PROJECT, Membership, Project, Role
 from tests.support import systems
 from tests.support.datax_jobs import stream_job
 from tests.support.people import client_of, member
@@ -159,3 +163,14 @@ def test_a_databases_complaint_does_not_show_a_secret_parameter(make_job):
     of_table = f"{base}tables/{job.tables.get().pk}"
     for address in (f"{of_table}/json/", f"{of_table}/definition/", base):
         assert "no such column: ******" in viewer.get(address).text
+
+
+def test_code_that_names_no_user_may_do_nothing(make_job):
+    make_job()
+
+    def attempt():
+        assert not access.visible(Job.objects.all()).exists()
+        with pytest.raises(PermissionDenied):
+            access.require(Role.VIEWER)
+
+    Context().run(attempt)

@@ -4,7 +4,7 @@ from typing import Any
 from axes.utils import reset
 from django.contrib.auth.management.commands import changepassword
 
-from common.commands import SiteCommand
+from teams.commands import SiteCommand
 
 
 class Command(SiteCommand, changepassword.Command):

@@ -1,6 +1,7 @@
 from django.core.management.commands import migrate
 
-from common.commands import SiteCommand, migration_state
+from common.migration_state import migration_state
+from teams.commands import SiteCommand
 
 
 class Command(SiteCommand, migrate.Command):

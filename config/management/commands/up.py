@@ -9,11 +9,12 @@ from django.core.management import CommandError
 from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
-from common.commands import SiteCommand, upgrade_database
+from common.migration_state import upgrade_database
 from config import celery_app
 from config.demo import add_demo
 from config.supervisor import Service, supervise
 from jobs.models.jobs import DEFAULT_GROUP
+from teams.commands import SiteCommand
 
 
 class Command(SiteCommand):

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from common.commands import SiteCommand
 from jobs.importing import Imported, Importer
+from teams.commands import SiteCommand
 from teams.models import Project
 
 

@@ -6,13 +6,13 @@ from typing import Any
 from django.core.management import CommandError
 
 from common import yaml_text
-from common.commands import SiteCommand
 from common.text_files import read_text
 from engine.errors import SyncError
 from jobs.checking import check_job, saved_findings
 from jobs.models import Job
 from jobs.versions import note_engine
 from moving.applying import Change, apply
+from teams.commands import SiteCommand
 
 _MOST_BYTES = 32 << 20
 

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import CommandError
 
 from common import yaml_text
-from common.commands import SiteCommand
 from jobs.models import Job
 from moving.exporting import export
+from teams.commands import SiteCommand
 from teams.models import Project
 
 

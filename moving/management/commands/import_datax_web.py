@@ -2,12 +2,12 @@ import os
 from argparse import ArgumentParser
 from typing import Any
 
-from common.commands import SiteCommand
 from jobs.timetable import time_zone
 from moving.datax_web.cipher import PUBLISHED_KEY
 from moving.datax_web.jobs import WAS_SCHEDULED
 from moving.datax_web.move import Move
 from moving.datax_web.reading import read_site
+from teams.commands import SiteCommand
 
 _HEADINGS = {"new": "Came over", "known": "Here already", "left": "Did not come over"}
 

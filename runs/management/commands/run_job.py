@@ -6,7 +6,6 @@ from typing import Any
 from django.core.management import CommandError
 from django.utils import timezone
 
-from common.commands import SiteCommand
 from common.outages import patiently
 from common.validation import valid_or_told
 from jobs.models import Job
@@ -16,6 +15,7 @@ from runs.logs import read_log
 from runs.models import GOOD, Run, Status, Trigger
 from runs.serializers import RunRequestSerializer
 from runs.waiting import waiting_for
+from teams.commands import SiteCommand
 
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 5

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.utils import timezone
 
-from common.commands import SiteCommand
 from common.outages import if_reachable
 from runs.chores import Chores
 from runs.models import Worker
 from runs.scheduler import fire_due, next_due
+from teams.commands import SiteCommand
 
 # A schedule that is saved meanwhile is noticed after this long at the most.
 _LONGEST_SLEEP = 0.5

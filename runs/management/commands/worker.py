@@ -8,8 +8,8 @@ from django.conf import settings
 from django.core.validators import slug_re
 from django.db import connection
 
-from common.commands import SiteCommand
 from jobs.models.jobs import DEFAULT_GROUP
+from teams.commands import SiteCommand
 
 
 class Command(SiteCommand):

@@ -5,8 +5,9 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import DatabaseError
 
-from common.commands import SiteCommand, upgrade_database
+from common.migration_state import upgrade_database
 from engine.errors import SyncError
+from teams.commands import SiteCommand
 from upkeep.resealing import IN_USE, unreadable
 from upkeep.restoring import restore
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from common.commands import SiteCommand
+from teams.commands import SiteCommand
 from upkeep.resealing import IN_USE, in_words, rotate_key
 
 
