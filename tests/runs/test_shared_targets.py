@@ -35,9 +35,10 @@ def messages(job):
     [
         {"source_table": "t", "where": "id > 1"},
         {"source_table": "recent"},
+        {"source_table": "summed"},
         {"query": "with t as (select * from recent) select t.id from other, t"},
     ],
-    ids=["table", "view", "query"],
+    ids=["table", "view", "aggregate", "query"],
 )
 def test_a_replace_of_its_own_source_is_refused(
     database, make_datasource, make_job, run_job, source
@@ -47,6 +48,7 @@ def test_a_replace_of_its_own_source_is_refused(
         "insert into t values (1), (2)",
         "create table other as select 0 as n",
         "create view recent as select id from t where id > 1",
+        "create view summed as select 0 as id union all select max(id) from recent",
     )
     table = source | {"target_table": "t", "mode": "replace"}
     own = make_datasource(database)

@@ -34,6 +34,7 @@ class MySQL(Session):
     datax_runs_session_sql = datax_upserts = True
     identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
     delete_triggers_query = dependents.DELETE_TRIGGERS
+    view_query = dependents.VIEW
     staging_table = "CREATE TABLE {} (n bigint AUTO_INCREMENT PRIMARY KEY{}) CHARSET utf8mb4"
     staging_types = ("longtext", "longblob")
 

@@ -18,7 +18,7 @@ DELETE_TRIGGERS = """
 SELECT 1 FROM information_schema.triggers
 WHERE event_object_schema = %s AND event_object_table = %s AND event_manipulation = 'DELETE'
 """
-_DEFINITION = """
+VIEW = """
 SELECT view_definition FROM information_schema.views WHERE table_schema = %s AND table_name = %s
 """
 _DEFAULTS = """
@@ -53,7 +53,7 @@ def base_tables(database: MySQL, table: Table) -> BaseTables:
         return {}
     # It takes the rights to see the view's definition and to read its tables.
     with unless_refused():
-        [(definition,)] = database.execute(_DEFINITION, table.name.schema, table.name.name)
+        [(definition,)] = database.execute(VIEW, table.name.schema, table.name.name)
         with database.explained():
             fields = database.connection.describe(definition)
         origins = [

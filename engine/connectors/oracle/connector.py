@@ -33,6 +33,7 @@ class Oracle(Session):
     add_column = "ADD"
     identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
     policies_query, delete_triggers_query = dependents.POLICIES, dependents.DELETE_TRIGGERS
+    view_query = dependents.VIEW
     lexicon = plsql.LEXICON
     staging_table = 'CREATE TABLE {} ("n" NUMBER GENERATED ALWAYS AS IDENTITY{})'
 

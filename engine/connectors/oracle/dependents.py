@@ -8,6 +8,7 @@ from engine.connectors.sql.views import tables_behind
 from engine.connectors.sql.writable import BaseTables, Counter, WritableDatabase
 from engine.schema import Table, TableName
 
+VIEW = "SELECT text FROM all_views WHERE owner = :owner AND view_name = :name"
 DELETE_TRIGGERS = """
 SELECT 1 FROM all_triggers WHERE table_owner = :owner AND table_name = :name AND status = 'ENABLED'
   AND triggering_event LIKE '%DELETE%'

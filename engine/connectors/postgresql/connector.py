@@ -36,6 +36,7 @@ class PostgreSQL(Session):
     unchecked_keys_sql = "SET session_replication_role = replica"
     identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
     delete_triggers_query = dependents.DELETE_TRIGGERS
+    view_query = dependents.VIEW
     staging_table = "CREATE UNLOGGED TABLE {} (n bigserial{})"
     staging_types = ("text", "bytea")
 

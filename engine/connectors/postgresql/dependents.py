@@ -12,6 +12,7 @@ REFERENCES = """
 SELECT 1 FROM pg_constraint JOIN pg_class c ON c.oid = confrelid
 WHERE contype = 'f' AND c.relnamespace = quote_ident(%s)::regnamespace AND c.relname = %s LIMIT 1
 """
+VIEW = "SELECT definition FROM pg_views WHERE schemaname = %s AND viewname = %s"
 # Bit 3 of tgtype stands for DELETE, as does the event 4 of a rule. Before PostgreSQL 15, the
 # trigger that a partition has from its parent is internal. A foreign key's also has a constraint.
 DELETE_TRIGGERS = """

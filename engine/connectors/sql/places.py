@@ -3,7 +3,7 @@
 from engine.connectors.base import Place
 from engine.connectors.sql.references import named_tables
 from engine.connectors.sql.writable import WritableDatabase
-from engine.errors import MissingTableError
+from engine.errors import MissingTableError, unless_refused
 from engine.schema import TableName
 
 
@@ -15,6 +15,19 @@ def of_table(database: WritableDatabase, name: TableName) -> list[Place]:
     return [(each.schema, each.name) for each in (table.name, *database.base_tables(table))]
 
 
-def of_query(database: WritableDatabase, query: str) -> list[Place]:
-    names = set(map(database.parse_name, named_tables(query, database.lexicon)))
-    return [place for name in names if name for place in of_table(database, name)]
+def of_query(database: WritableDatabase, query: str, views: tuple[Place, ...] = ()) -> list[Place]:
+    """`views` are those by way of which the query is read."""
+    found = []
+    for name in filter(None, set(map(database.parse_name, named_tables(query, database.lexicon)))):
+        own, *others = of_table(database, name)
+        found += [own, *others]
+        for (definition,) in () if own in views else _definitions(database, own):
+            found += of_query(database, definition or "", (*views, own))
+    return found
+
+
+def _definitions(database: WritableDatabase, view: Place) -> list[tuple[str | None, ...]]:
+    # A view's columns do not tell all that it reads: not a union's tables, nor a subquery's.
+    with unless_refused():
+        return database.execute(database.view_query, *view)
+    return []

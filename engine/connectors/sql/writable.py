@@ -44,6 +44,8 @@ class WritableDatabase(Database):
     upserts_on_any_key: ClassVar[bool] = False
     # It takes a schema's and a table's name, and gives a row if deleting there runs users' code.
     delete_triggers_query: ClassVar[str]
+    # It takes the same, and gives the text of the view of that name, if there is one.
+    view_query: ClassVar[str]
 
     # Transactions
 

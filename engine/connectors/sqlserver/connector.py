@@ -29,6 +29,7 @@ class SqlServer(Session):
     add_column = "ADD"
     identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
     policies_query, delete_triggers_query = dependents.POLICIES, dependents.DELETE_TRIGGERS
+    view_query = dependents.VIEW
     staging_table = 'CREATE TABLE {} ("n" bigint IDENTITY PRIMARY KEY{})'
     staging_types = ("nvarchar(max)", "varbinary(max)")
 

@@ -16,6 +16,7 @@ HIDDEN_REFERENCES = """
 SELECT 1 FROM (SELECT OBJECT_ID(%s) AS id) t WHERE OBJECTPROPERTY(id, 'TableHasForeignRef') = 1
   AND NOT EXISTS (SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = t.id)
 """
+VIEW = "SELECT OBJECT_DEFINITION(OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s), 'V'))"
 DELETE_TRIGGERS = """
 SELECT 1 FROM sys.triggers
 WHERE parent_id = OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s)) AND is_disabled = 0
