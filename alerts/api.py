@@ -5,9 +5,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from alerts.delivery import send_test
 from alerts.kinds import KINDS
 from alerts.models import Channel
-from alerts.sending import send_test
 from alerts.serializers import ChannelSerializer, DeliverySerializer
 from common.api import paged
 from common.paging import LatestFirst

@@ -20,7 +20,7 @@ lazy from apprise.plugins.wecombot import NotifyWeComBot
 
 from engine.connectors.base import Setting
 from engine.errors import SyncError
-from jobs.addresses import addresses_in
+from jobs.serializers.addresses import addresses_in
 
 EMAIL = "email"
 

@@ -2,8 +2,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from datasources.encryption import Encrypted
 from datasources.models import Datasource
-from datasources.sealing import Sealed
 from jobs.models import Job
 from teams.models import Project
 
@@ -15,7 +15,7 @@ class Channel(models.Model):
     kind = models.CharField(_("kind"), max_length=30)
     settings = models.JSONField(default=dict)
     sealed_secrets = models.TextField(blank=True)
-    secrets = Sealed()
+    secrets = Encrypted()
     enabled = models.BooleanField(_("enabled"), default=True)
     # With none, it hears of every project.
     projects = models.ManyToManyField(Project, related_name="+")

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 
 from alerts.kinds import EMAIL
 from alerts.models import Affected, Channel, Delivery, Incident
-from jobs.addresses import addresses_in
 from jobs.models import Job
+from jobs.serializers.addresses import addresses_in
 
 _MOST_INCIDENTS = 20
 _MOST_NAMES = 10

@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
+from alerts.delivery import send_test
 from alerts.kinds import KINDS, service
 from alerts.models import Channel, Delivery
-from alerts.sending import send_test
 from common.versioned import Versioned
-from datasources.sealing import readable
+from datasources.encryption import readable
 from datasources.serializers import merge_settings, refusal
 from engine.errors import SyncError
 from teams import audit

@@ -5,13 +5,13 @@ from django.utils.crypto import get_random_string
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from alerts.delivery import send_test
 from alerts.forms import ChannelForm
 from alerts.kinds import KINDS
 from alerts.models import Channel, Delivery
-from alerts.sending import send_test
 from alerts.serializers import ChannelSerializer
 from common.controls import posted
-from common.outcomes import after_saving, try_to_delete
+from common.redirects import after_saving, try_to_delete
 from datasources.serializers import refusal
 from engine.errors import SyncError
 from teams import audit

@@ -144,7 +144,7 @@ def job_files(bench: Bench, count: int) -> None:
     bench.wait(None)
 
 
-def upkeep(bench: Bench, label: str) -> None:
+def maintenance(bench: Bench, label: str) -> None:
     site = bench.site
     backup, spare = site.files / f"{label}.gz", Site(site.files / label)
     bench.time(f"Export {label}", command=lambda: site.manage("export"))
@@ -160,7 +160,7 @@ _SIZES: dict[Callable[[Bench, Any], None], tuple[object, object]] = {
     columns: (10, 1000),
     tables: (3, 500),
     job_files: (1, 300),
-    upkeep: ("the small site", "the large site"),
+    maintenance: ("the small site", "the large site"),
 }
 
 

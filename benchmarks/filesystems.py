@@ -12,8 +12,8 @@ from benchmarks.contenders import Job
 from benchmarks.scenarios import Lab, Scenario
 from engine.connectors import connect
 from engine.jobjson import job_json
-from engine.planning import new_table
 from engine.plans import Mode
+from engine.target_tables import new_table
 from tests.support import hadoop, remotes, servers, systems
 from tests.support.files import datax_lacks
 

@@ -21,11 +21,11 @@ from tests.support import servers
 from tests.support.servers import Database
 from tests.support.site import Site
 lazy from datasources.serializers import DatasourceSerializer
-lazy from increments.marks import reset_mark
 lazy from jobs.models import Job, Schedule
-lazy from jobs.serializers import JobSerializer
+lazy from jobs.serializers.job import JobSerializer
 lazy from runs.models import ACTIVE, Run, Worker
 lazy from teams.access import acting_as_site
+lazy from watermarks.marks import reset_mark
 
 _COLUMNS = "id int primary key, item varchar(40), amount decimal(12, 2), updated_at"
 _ROWS = 100

@@ -28,7 +28,7 @@ def if_reachable() -> Iterator[None]:
         note_outage(error)
 
 
-def patiently[Result](write: Callable[[], Result]) -> Result:
+def retry_in_outage[Result](write: Callable[[], Result]) -> Result:
     """For a write that must not be lost, and may be made twice."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:

@@ -19,7 +19,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from teams.gate import Anyone, Need
+from teams.permissions import Anyone, Need
 
 Node = Mapping[str, Any]
 
@@ -30,7 +30,7 @@ _REFERENCE = "#/components/schemas/"
 class _BasicScheme(BasicScheme):  # type: ignore[no-untyped-call]
     """Being defined is what registers it."""
 
-    target_class = "teams.signing_in.BasicAuthentication"
+    target_class = "teams.authentication.BasicAuthentication"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from django.db import transaction
 from datasources.models import Datasource
 from datasources.serializers import DatasourceSerializer
 from jobs.models import Job
-from jobs.serializers import JobSerializer
+from jobs.serializers.job import JobSerializer
 
 _SHOP = """
 CREATE TABLE customers (

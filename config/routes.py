@@ -3,8 +3,8 @@
 from datasources.models import Datasource
 from jobs.models import Job
 from runs.models import Run
-from teams.gate import Anyone, Need, Rule
 from teams.models import Project, Role
+from teams.permissions import Anyone, Need, Rule
 
 VIEWER, OPERATOR, EDITOR, ADMIN = Role
 AT_ALL, SIGNED_IN, SITE_ADMIN = Anyone

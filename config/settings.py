@@ -66,11 +66,11 @@ OWN_APPS = [
     "teams",
     "datasources",
     "jobs",
-    "increments",
+    "watermarks",
     "alerts",
     "runs",
-    "moving",
-    "upkeep",
+    "import_export",
+    "maintenance",
 ]
 INSTALLED_APPS = [
     *OWN_APPS,
@@ -98,7 +98,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "teams.gate.PageGate",
+    "teams.permissions.PagePermissions",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "config.middleware.live_redirects",
@@ -119,8 +119,8 @@ AXES_FAILURE_LIMIT = env.number("SYNCDECK_SIGN_IN_TRIES", 5)
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
-AXES_CLIENT_IP_CALLABLE = "teams.signing_in.client_address"
-AXES_LOCKOUT_CALLABLE = "teams.signing_in.locked_out"
+AXES_CLIENT_IP_CALLABLE = "teams.authentication.client_address"
+AXES_LOCKOUT_CALLABLE = "teams.authentication.locked_out"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -185,12 +185,12 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "teams.signing_in.TokenAuthentication",
-        "teams.signing_in.BasicAuthentication",
+        "teams.authentication.TokenAuthentication",
+        "teams.authentication.BasicAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["teams.gate.ApiGate"],
-    "DEFAULT_PARSER_CLASSES": ["common.parsing.JSONParser"],
+    "DEFAULT_PERMISSION_CLASSES": ["teams.permissions.ApiPermissions"],
+    "DEFAULT_PARSER_CLASSES": ["common.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "common.paging.ByName",

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from django.conf import settings
 from django.core.management import CommandError
 
-from runs.worker.group import ProcessGroup
+from runs.process.group import ProcessGroup
 
 logger = logging.getLogger(__name__)
 

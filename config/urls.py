@@ -13,7 +13,7 @@ from jobs.api import ProjectWithDefaultsViewSet
 from runs.api.jobs import RunnableJobViewSet
 from runs.api.overview import WorkerViewSet, summary
 from runs.api.runs import RunViewSet
-from runs.metrics import Metrics
+from runs.history.metrics import Metrics
 from teams.api import EventViewSet, TokenViewSet, UserViewSet
 
 

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control, controls, typed_values
 from common.validation import sentences
+from datasources.encryption import readable
 from datasources.models import Datasource
-from datasources.sealing import readable
 from datasources.serializers import DatasourceSerializer
 from engine.connectors import KINDS, connector_class, parse_url
 from engine.connectors.base import Setting

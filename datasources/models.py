@@ -6,8 +6,8 @@ from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from datasources.connecting import confined_connector
-from datasources.sealing import Sealed
+from datasources.connections import confined_connector
+from datasources.encryption import Encrypted
 from engine.connectors import connector_class
 from engine.connectors.base import Connector
 from engine.errors import SyncError
@@ -27,7 +27,7 @@ class Datasource(models.Model):
     kind = models.CharField(_("kind"), max_length=30)
     settings = models.JSONField(default=dict)
     sealed_secrets = models.TextField(blank=True)
-    secrets = Sealed()
+    secrets = Encrypted()
     max_runs = models.PositiveSmallIntegerField(
         _("most runs at once"),
         null=True,

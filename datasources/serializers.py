@@ -10,10 +10,10 @@ from rest_framework import serializers
 
 from common.validation import StrictSerializer, blame
 from common.versioned import Versioned
-from datasources.connecting import confined_connector
+from datasources.connections import confined_connector
+from datasources.encryption import readable
 from datasources.jdbc import refuse_unsafe_options
 from datasources.models import DEFAULT_MAX_RUNS, Datasource
-from datasources.sealing import readable
 from engine.connectors import KINDS, connector_class, parse_url
 from engine.connectors.base import Setting
 from engine.errors import SyncError

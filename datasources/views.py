@@ -6,8 +6,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from common.controls import posted, searched
-from common.outcomes import after_saving, try_to_delete
 from common.paging import ByName, page_of
+from common.redirects import after_saving, try_to_delete
 from common.validation import valid_or_told
 from datasources.forms import DatasourceForm
 from datasources.models import Datasource

@@ -71,7 +71,7 @@ class Batch:
 
 
 class PackedBatch(Batch):
-    """Rows on their way between twin tables, each whole and in its system's own binary form.
+    """Rows on their way between equal tables, each whole and in its system's own binary form.
 
     `values` is one array of rows, which only that system's load can read.
     """

@@ -11,12 +11,12 @@ from engine.connectors.sql.database import FILTERED_SOURCE
 from engine.errors import SyncError
 from engine.messages import gettext_noop as _
 from engine.overlaps import destroys_source
-from engine.planning import output_columns, require_pairs, target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
 from engine.schema import Column, Kind, Table
+from engine.target_tables import output_columns, require_pairs, target_table, upsert_key
 from engine.unstaged import unstaged_obstacle
-lazy from engine.fitting import fit, is_wide_enough, may_round
-lazy from engine.fitting.rule import Policy
+lazy from engine.coercion import fit, is_wide_enough, may_round
+lazy from engine.coercion.rule import Policy
 
 _ROUNDS = _("lets values be rounded")
 _NARROWER = _(
@@ -46,7 +46,7 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
         columns = output_columns(source, plan.read)
         table = target_table(source, target, plan)
         findings = [
-            *_twin_view(source, plan, table),
+            *_same_view(source, plan, table),
             *_own_source(source, target, plan),
             *filtered_source(source, plan.read),
             *_mapping(plan, columns, table),
@@ -127,7 +127,7 @@ def _gathered(findings: list[Finding]) -> list[Finding]:
     return [*others, Finding("warning", message, {"columns": columns})]
 
 
-def _twin_view(source: Connector, plan: CopyPlan, table: Table) -> Iterator[Finding]:
+def _same_view(source: Connector, plan: CopyPlan, table: Table) -> Iterator[Finding]:
     """A pattern finds views too, and a target with the same schema has them already."""
     origin = plan.read.table
     is_namesake = origin and origin.name.casefold() == table.name.name.casefold()

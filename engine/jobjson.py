@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from engine.connectors.base import Connector, Plugin
-from engine.planning import may_repeat_keys, output_columns, target_table, upsert_key
 from engine.plans import CopyPlan, Mode, Selected, WritePlan
+from engine.target_tables import may_repeat_keys, output_columns, target_table, upsert_key
 
 Document = dict[str, Any]
 

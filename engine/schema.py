@@ -31,7 +31,7 @@ class ColumnType:
     """A type and its limits. A limit that is None does not apply."""
 
     kind: Kind
-    # As the system spells it, for people and for creating a twin: "varchar(20)".
+    # As the system spells it, for people and for creating its equal: "varchar(20)".
     name: str = ""
     # The connector kind whose spelling `name` is; odd values pass only within one system.
     system: str = ""
@@ -47,7 +47,7 @@ class ColumnType:
     maximum: int | None = None
     # The members of an enumeration.
     choices: tuple[str, ...] = ()
-    # Where it is needed to make a twin, or to know which texts count as one key.
+    # Where it is needed to make its equal, or to know which texts count as one key.
     collation: str = ""
     # How a file spells the dates and numbers in this text, where its reader was told.
     date_format: str = ""
@@ -58,7 +58,7 @@ class ColumnType:
     def __str__(self) -> str:
         return self.name or self.kind.value
 
-    def is_twin_of(self, other: ColumnType) -> bool:
+    def is_same_as(self, other: ColumnType) -> bool:
         """The same type of the same system, so that whatever one holds, the other does."""
         return bool(self.system) and (self.system, self.name) == (other.system, other.name)
 

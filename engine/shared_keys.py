@@ -15,12 +15,12 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from engine.batch import Batch
+from engine.coercion import fit_batch
+from engine.coercion.rule import Policy
 from engine.connectors.base import Connector
-from engine.connectors.files.filed import quiet_context
+from engine.connectors.files.base import quiet_context
 from engine.connectors.sql.connector import SqlConnector
-from engine.connectors.sql.loading import Conflict, Loader, LoadSpec
-from engine.fitting import fit_batch
-from engine.fitting.rule import Policy
+from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
 from engine.job import Job
 from engine.jobjson import job_json
 from engine.plans import CopyPlan, Mode, Origin, Selected
@@ -46,7 +46,7 @@ def find_shared_key(
     if len(plans) < 2 or _constants_differ(plans, key):
         return None
     # On a connection of its own, whose end takes the temporary tables with it.
-    with target.twin() as database:
+    with target.new_connection() as database:
         for statement in plans[0].write.session_sql:
             database.set_session(statement)
         table = database.describe(plans[0].write.table)
@@ -105,7 +105,7 @@ def _selected(plan: CopyPlan, name: str) -> Selected:
 
 
 def _key_table(database: SqlConnector, table: Table, key: tuple[str, ...]) -> Table:
-    name = database.temporary_twin(table, f"syncdeck_keys_{secrets.token_hex(4)}", key)
+    name = database.temporary_key_table(table, f"syncdeck_keys_{secrets.token_hex(4)}", key)
     columns = [table.column(each) for each in key]
     return Table(name, tuple(replace(each, nullable=False) for each in columns if each), key)
 

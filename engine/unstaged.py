@@ -3,10 +3,10 @@
 from engine.connectors.base import Connector
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.planning import may_repeat_keys, output_columns, upsert_key
 from engine.plans import CopyPlan, Mode
 from engine.schema import Kind, Table
-lazy from engine.connectors.sql.merging import compares_alike
+from engine.target_tables import may_repeat_keys, output_columns, upsert_key
+lazy from engine.connectors.sql.upsert import compares_alike
 
 
 def unstaged_obstacle(source: Connector, target: Connector, plan: CopyPlan, table: Table) -> str:

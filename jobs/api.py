@@ -16,15 +16,16 @@ from common.api import paged, shape
 from common.paging import LatestVersionFirst
 from common.validation import StrictSerializer, blame, valid
 from engine.errors import SyncError
-from jobs import history, schedules
-from jobs.checking import check_job, saved_findings
-from jobs.cloning import clone
-from jobs.defaults import JobDefaultsSerializer
-from jobs.export import table_definition, table_json
-from jobs.importing import Importer
+from jobs import history
+from jobs.checks.inspection import check_job, saved_findings
+from jobs.clones import clone
+from jobs.datax_import.files import Importer
 from jobs.models import Job, JobVersion, TableMapping
 from jobs.models.tables import with_columns
-from jobs.serializers import FindingSerializer, JobSerializer, JobSummarySerializer
+from jobs.plans.portable_json import table_definition, table_json
+from jobs.serializers import schedules
+from jobs.serializers.defaults import JobDefaultsSerializer
+from jobs.serializers.job import FindingSerializer, JobSerializer, JobSummarySerializer
 from teams.access import visible
 from teams.api import ProjectViewSet
 from teams.fields import ProjectField

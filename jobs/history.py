@@ -10,12 +10,12 @@ from rest_framework import serializers
 
 from common import yaml_text
 from common.validation import valid
-from datasources.sealing import readable
-from jobs import raw
-from jobs.entries import to_entry
+from datasources.encryption import readable
 from jobs.models import Job, JobVersion
-from jobs.references import as_settings, referents
-from jobs.serializers import JobSerializer
+from jobs.raw_json import raw
+from jobs.serializers.entries import to_entry
+from jobs.serializers.job import JobSerializer
+from jobs.versions.references import as_settings, referents
 
 
 class VersionSummarySerializer(serializers.ModelSerializer[JobVersion]):
@@ -65,7 +65,7 @@ def refusals(version: JobVersion) -> dict[str, str]:
 
 
 def restore(version: JobVersion, seen: str | None = None) -> Job:
-    """Save the job as it was then, as a new version. Its marks and its pause stay as they are."""
+    """Save the job as it was then, as a new version. Its watermarks and its pause stay."""
     job, settings = version.job, {**version.settings, **_present_names(version), "version": seen}
     settings["name"] = restored_name(version)
     settings["parameters"] = readable(version, "parameters")

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from datasources.sealing import Sealed
+from datasources.encryption import Encrypted
 from jobs.models import Engine, Job, Mode, TableMapping
 from teams.models import Project
 
@@ -96,7 +96,7 @@ class Run(Outcome):
     # A name and not a key, so that it outlives the user.
     requested_by = models.CharField(max_length=150, blank=True)
     sealed_parameters = models.TextField(blank=True)
-    parameters = Sealed()
+    parameters = Encrypted()
     shown_parameters = models.JSONField(default=dict)
     engine = models.CharField(max_length=10, choices=Engine, blank=True)
     worker = models.CharField(max_length=255, blank=True)
@@ -109,7 +109,7 @@ class Run(Outcome):
 
     # The time that it is for, from which its dates and windows follow. A retry keeps it.
     scheduled_for = models.DateTimeField(default=timezone.now)
-    # A backfill's ${start_time}. Other runs follow on from the job's mark.
+    # A backfill's ${start_time}. Other runs follow on from the job's watermark.
     window_start = models.DateTimeField(null=True)
     # Its ${end_id}, once the source has been asked.
     end_id = models.BigIntegerField(null=True)
@@ -258,7 +258,7 @@ class WindowMark(models.Model):
     mapping = models.OneToOneField(TableMapping, models.CASCADE, related_name="+", null=True)
     time = models.DateTimeField(null=True)
     last_id = models.BigIntegerField(null=True)
-    # The rows of its past windows; see `increments.spans`.
+    # The rows of its past windows; see `watermarks.spans`.
     spans = models.JSONField(default=dict)
     # The target may be ahead of it: by a load that was cut off, or since a restore.
     doubt = models.JSONField(default=dict)

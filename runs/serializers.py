@@ -4,10 +4,10 @@ from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from common.validation import StrictSerializer
-from jobs.parameters import ValuesField
-from jobs.variables import refuse_far_time
+from jobs.parameters.values import ValuesField
+from jobs.parameters.variables import refuse_far_time
 from runs.models import RejectedRow, Run, TableRun, WindowMark, Worker
-from runs.waiting import waiting_for
+from runs.queue.wait_reasons import waiting_for
 
 _OUTCOME = [
     *("status", "started_at", "finished_at", "exit_code", "rows_read", "rows_written"),

@@ -10,18 +10,18 @@ from celery.signals import celeryd_after_setup, worker_ready, worker_shutdown, w
 from common.outages import if_reachable
 from engine.errors import SyncError
 from jobs.models import Engine
-from runs.chores import Chores
-from runs.claiming import claim
+from runs.execution import shutdown
+from runs.execution.executor import execute
+from runs.housekeeping import Housekeeping
 from runs.models import Worker
-from runs.waking import WORK_TASK
-from runs.worker import shutdown
-from runs.worker.execution import execute
-from runs.worker.launch import datax_script
+from runs.process.launch import datax_script
+from runs.queue.claims import claim
+from runs.queue.wakeups import WORK_TASK
 from teams.access import acting_as_site
 
 # Filled in before the pool forks, so that every slot knows it.
 _me = Worker()
-_chores = Chores(_me)
+_housekeeping = Housekeeping(_me)
 
 
 @shared_task(name=WORK_TASK)
@@ -49,6 +49,6 @@ def _introduce(sender: str, instance: Any, **_kwargs: Any) -> None:
         _me.engines.append(Engine.DATAX.value)
 
 
-worker_ready.connect(lambda **_kwargs: _chores.start(), weak=False)
+worker_ready.connect(lambda **_kwargs: _housekeeping.start(), weak=False)
 worker_shutting_down.connect(lambda **_kwargs: shutdown.begin(), weak=False)
-worker_shutdown.connect(lambda **_kwargs: _chores.stop(), weak=False)
+worker_shutdown.connect(lambda **_kwargs: _housekeeping.stop(), weak=False)

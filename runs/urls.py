@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.views import backfills, job_list, jobs, marks, overview, runs
+from runs.views import backfills, job_list, jobs, overview, runs, watermarks
 
 urlpatterns = [
     path("", overview.home, name="home"),
@@ -11,9 +11,9 @@ urlpatterns = [
     path("jobs/<int:pk>/run/", jobs.start, name="job-run"),
     path("jobs/<int:pk>/pause/", jobs.pause, name="job-pause"),
     path("jobs/<int:pk>/stop/", jobs.stop_all, name="job-stop"),
-    path("jobs/<int:pk>/window/", marks.window, name="job-window"),
-    path("jobs/<int:pk>/tables/<int:table>/", marks.table_detail, name="table"),
-    path("jobs/<int:pk>/tables/<int:table>/run/", marks.run_table, name="table-run"),
+    path("jobs/<int:pk>/window/", watermarks.window, name="job-window"),
+    path("jobs/<int:pk>/tables/<int:table>/", watermarks.table_detail, name="table"),
+    path("jobs/<int:pk>/tables/<int:table>/run/", watermarks.run_table, name="table-run"),
     path("jobs/<int:pk>/backfill/", backfills.backfill, name="job-backfill"),
     path("jobs/<int:pk>/delete/", jobs.delete, name="job-delete"),
     path("runs/", runs.history, name="run-list"),

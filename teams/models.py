@@ -109,7 +109,7 @@ class Verb(models.TextChoices):
     STOPPED = "stopped", _("Stopped")
     PAUSED = "paused", _("Paused")
     RESUMED = "resumed", _("Resumed")
-    RESET = "reset", _("Reset the mark")
+    RESET = "reset", _("Reset the watermark")
 
 
 class Event(models.Model):

@@ -19,8 +19,8 @@ from common.versioned import Versioned
 from engine.errors import SyncError
 from teams import audit
 from teams.access import current
+from teams.authentication import sign_out_everywhere
 from teams.models import Event, Membership, Project, Role, Token, Verb
-from teams.signing_in import sign_out_everywhere
 
 
 def _password(label: Any, **options: Any) -> serializers.CharField:

@@ -17,7 +17,7 @@ from engine import javatime
 from engine.arrays import contents, float_text, join, joined_lines, to_hex
 from engine.batch import BATCH_BYTES, Batch
 from engine.connectors.files.local import LocalStore
-from engine.connectors.files.publishing import Publication
+from engine.connectors.files.publication import Publication
 from engine.connectors.files.store import file_errors
 from engine.javatypes import Display, parser, plain_numbers
 from engine.messages import gettext as _

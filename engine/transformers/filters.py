@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from engine import javatime
 from engine.arrays import Converted, cast, matches, rewrite
+from engine.coercion.regional import comparable
 from engine.errors import SyncError
-from engine.fitting.regional import comparable
 from engine.javatypes import NUMBER, NUMERIC, Display
 from engine.messages import gettext as _
 from engine.schema import Column, Kind

@@ -15,16 +15,16 @@ from common.controls import Control, controls, sort_out, typed_values
 from common.validation import sentences
 from datasources.models import Datasource
 from engine.errors import SyncError
-from jobs.builder import timing
+from jobs.builder import triggers
 from jobs.builder.choices import Values
 from jobs.builder.parameters import ParameterRow, kept_parameters, parameter_rows, typed_parameters
 from jobs.models import Job, Schedule
-from jobs.parameters import shown_defaults
-from jobs.references import Reference, references_of, taken_names
-from jobs.schedules import ScheduleSerializer
-from jobs.serializers import JobSerializer
-from jobs.setting_groups import RUN_SETTINGS, WINDOW_SETTINGS
-from jobs.variables import IDS, Value, Variables, preview_values, values_of, variables_in
+from jobs.parameters.values import shown_defaults
+from jobs.parameters.variables import IDS, Value, Variables, preview_values, values_of, variables_in
+from jobs.serializers.job import JobSerializer
+from jobs.serializers.schedules import ScheduleSerializer
+from jobs.serializers.setting_groups import RUN_SETTINGS, WINDOW_SETTINGS
+from jobs.versions.references import Reference, references_of, taken_names
 from teams.access import home_project, projects, visible
 from teams.models import Project, Role
 
@@ -58,7 +58,7 @@ class Basics:
         if job:
             schedule = getattr(job, "schedule", None)
             after = list(job.after.values_list("name", flat=True))
-            when = timing.start_schedule(vars(schedule) if schedule else None)
+            when = triggers.start_schedule(vars(schedule) if schedule else None)
             basics = cls(settings, when, after, shown_defaults(job), job.variables)
             basics.version, basics.references = str(job.version), references_of(job)
             return basics
@@ -66,13 +66,13 @@ class Basics:
         settings |= {name: defaults[name] for name in settings.keys() & defaults.keys()}
         with suppress(ValidationError):
             schedule = shown["schedule"].run_validation(defaults.get("schedule"))
-        return cls(settings, timing.start_schedule(schedule))
+        return cls(settings, triggers.start_schedule(schedule))
 
     @classmethod
     def from_form(cls, form: Mapping[str, str], own: Sequence[str]) -> Self:
         """Its parameters follow with `read_parameters`, once the job's text is known."""
         settings = typed_values(JobSerializer(), (*_SHARED, *own), form)
-        basics = cls(settings, timing.typed_schedule(form), timing.typed_parents(form))
+        basics = cls(settings, triggers.typed_schedule(form), triggers.typed_parents(form))
         basics.version, basics.form = form.get("version", ""), form
         with suppress(signing.BadSignature):
             basics.references = _signer().unsign_object(form.get("references", ""))
@@ -86,7 +86,7 @@ class Basics:
         for name, value in before.settings.items():
             if name != "project" and str(self.settings[name] or "") == str(value or ""):
                 self.settings[name] = after.settings[name]
-        if timing.schedule_spec(self.schedule) == timing.schedule_spec(before.schedule):
+        if triggers.schedule_spec(self.schedule) == triggers.schedule_spec(before.schedule):
             self.schedule = after.schedule
 
     @property
@@ -102,7 +102,7 @@ class Basics:
         if not spec["project"]:
             del spec["project"]
         return spec | {
-            "schedule": timing.schedule_spec(self.schedule),
+            "schedule": triggers.schedule_spec(self.schedule),
             "after": [name for name in self.after if name],
             "parameters": self.defaults,
             "variables": self.variables,
@@ -193,12 +193,12 @@ class BasicsPage:
         serializer, found = self.serializer.fields["schedule"], self.errors.get("schedule", {})
         assert isinstance(serializer, ScheduleSerializer)
         errors = found if isinstance(found, Mapping) else {"preset": found}
-        return timing.schedule_controls(serializer, self.basics.schedule, errors)
+        return triggers.schedule_controls(serializer, self.basics.schedule, errors)
 
     @property
     def parent_controls(self) -> list[Control]:
         errors = sentences(self.errors.get("after"))
-        return timing.parent_controls(self.basics.after, self.saved, errors)
+        return triggers.parent_controls(self.basics.after, self.saved, errors)
 
     @property
     def recovery_controls(self) -> list[Control]:
@@ -238,7 +238,7 @@ class BasicsPage:
         """What was typed into controls that are not on the page now, for when they are back."""
         of_parameters = (control for row in self.parameters for control in row.controls)
         drawn = {control.name for control in (*self.schedule_controls, *of_parameters)}
-        typed = timing.schedule_fields(self.basics.schedule)
+        typed = triggers.schedule_fields(self.basics.schedule)
         typed |= kept_parameters(self.basics.form, self.parameters)
         return {name: text for name, text in typed.items() if name not in drawn}
 

@@ -13,7 +13,7 @@ from engine.transformers import TRANSFORMERS
 from jobs.builder.choices import Values
 from jobs.builder.draft_columns import column_spec, is_untouched
 from jobs.models import Origin
-from jobs.table_serializers import ColumnSerializer
+from jobs.serializers.tables import ColumnSerializer
 
 
 @dataclass

@@ -28,8 +28,8 @@ from jobs.builder.draft_tables import (
 )
 from jobs.builder.picker import Picker
 from jobs.models import ColumnMapping, Job
-from jobs.parameters import text_of
-from jobs.setting_groups import FORM_SETTINGS
+from jobs.parameters.values import text_of
+from jobs.serializers.setting_groups import FORM_SETTINGS
 
 # A page that was drawn with another layout of the state must not be read as this one.
 _SALT = "job builder 2"

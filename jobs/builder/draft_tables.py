@@ -23,7 +23,7 @@ from jobs.builder.draft_columns import (
     saved_column,
 )
 from jobs.models import Mode, Origin
-from jobs.table_serializers import TABLE_SETTINGS, TableSerializer, is_added
+from jobs.serializers.tables import TABLE_SETTINGS, TableSerializer, is_added
 
 _COLUMN_NAMES = ("split_key", "cursor")
 _SUGGESTED = ("target_table", "mode", *_COLUMN_NAMES)

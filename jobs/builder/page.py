@@ -15,13 +15,13 @@ from jobs.builder.choices import Values, suggest
 from jobs.builder.columns import Row, draw_rows
 from jobs.builder.draft import Draft
 from jobs.builder.draft_tables import columns_to_add
-from jobs.builder.looking import Look
-from jobs.checking import Report, inspect
-from jobs.losses import losses
-from jobs.masking import masked_json
+from jobs.builder.losses import losses
+from jobs.builder.preview import Preview
+from jobs.checks.inspection import Report, inspect
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
-from jobs.setting_groups import FORM_SETTINGS
-from jobs.table_serializers import TABLE_SETTINGS
+from jobs.raw_json.masks import masked_json
+from jobs.serializers.setting_groups import FORM_SETTINGS
+from jobs.serializers.tables import TABLE_SETTINGS
 
 _ADVANCED = {"engine", "jvm_memory", *FORM_SETTINGS} - {"source", "target"}
 _MOST_LISTED = 50
@@ -37,11 +37,11 @@ class BuilderPage(BasicsPage):
         self._look_again()
 
     def _look_again(self) -> None:
-        self.look = Look(self.draft, self.job, self.values)
-        self.errors |= self.look.errors
-        self.table_errors = self.look.table_errors
+        self.preview = Preview(self.draft, self.job, self.values)
+        self.errors |= self.preview.errors
+        self.table_errors = self.preview.table_errors
         if self.draft.is_new:
-            suggest(self.draft.settings, "engine", str(Report(hazards=self.look.hazards).engine))
+            suggest(self.draft.settings, "engine", str(Report(hazards=self.preview.hazards).engine))
 
     @property
     def text(self) -> str:
@@ -89,8 +89,8 @@ class BuilderPage(BasicsPage):
             self.report = inspect(self.job, tables)
 
     @property
-    def preview(self) -> str:
-        return masked_json(self.look.portable) if self.look.portable else ""
+    def shown_json(self) -> str:
+        return masked_json(self.preview.portable) if self.preview.portable else ""
 
     @property
     def engine_control(self) -> Control:
@@ -100,16 +100,16 @@ class BuilderPage(BasicsPage):
 
     @cached_property
     def table_fields(self) -> dict[str, Control]:
-        table, look = self.draft.table, self.look
+        table, preview = self.draft.table, self.preview
         values = table | {"key": ", ".join(table["key"])}
-        fields = controls(look.serializer, values, self.table_errors, "t-")
+        fields = controls(preview.serializer, values, self.table_errors, "t-")
         self._offer_schemas(fields)
-        for end, (_schemas, tables) in look.catalogs.items():
+        for end, (_schemas, tables) in preview.catalogs.items():
             fields[f"{end}_table"].suggestions = tables
         fields["source_table"].placeholder = _("Pick or type a name")
         fields["where"].placeholder = "status = 'paid'"
-        fields["split_key"].suggestions = [column.name for column in look.source_columns or ()]
-        keyed = look.target_table or look.created
+        fields["split_key"].suggestions = [column.name for column in preview.source_columns or ()]
+        keyed = preview.target_table or preview.created
         fields["key"].label = _("Upsert key")
         fields["key"].help = _("Target columns, with commas between. Empty means the table's key.")
         fields["key"].placeholder = ", ".join(keyed.keys[0]) if keyed and keyed.keys else ""
@@ -117,9 +117,9 @@ class BuilderPage(BasicsPage):
         return fields
 
     def _cursors(self) -> list[tuple[str, str]]:
-        best = self.look.suggested_cursor
+        best = self.preview.suggested_cursor
         first = [(best, _("%(column)s (suggested)") % {"column": best})] if best else []
-        return first + [(name, name) for name in self.look.cursors if name != best]
+        return first + [(name, name) for name in self.preview.cursors if name != best]
 
     @cached_property
     def picker_fields(self) -> dict[str, Control]:
@@ -129,7 +129,7 @@ class BuilderPage(BasicsPage):
         return fields
 
     def _offer_schemas(self, fields: Mapping[str, Control]) -> None:
-        for end, (schemas, _tables) in self.look.catalogs.items():
+        for end, (schemas, _tables) in self.preview.catalogs.items():
             control = fields[f"{end}_schema"]
             default = schemas[0] if schemas and schemas[0] else _("Default")
             control.offer([("", default), *((name, name) for name in schemas[1:])])
@@ -137,7 +137,7 @@ class BuilderPage(BasicsPage):
 
     @cached_property
     def rows(self) -> list[Row]:
-        source, target = self.look.source_columns, self.look.target_types
+        source, target = self.preview.source_columns, self.preview.target_types
         added = self._columns_to_add(self.draft.table)
         return draw_rows(self.draft.table, source, target, added, strict=self.refused)
 
@@ -153,7 +153,7 @@ class BuilderPage(BasicsPage):
     @property
     def unfilled_columns(self) -> list[str]:
         filled = {column["target"] for column in self.draft.table["columns"]}
-        columns = self.look.target_table.columns if self.look.target_table else ()
+        columns = self.preview.target_table.columns if self.preview.target_table else ()
         return [column.name for column in columns if column.name not in filled]
 
     @property
@@ -175,7 +175,7 @@ class BuilderPage(BasicsPage):
     @property
     def plain_ends(self) -> dict[str, bool]:
         """For each end, whether it has no schemas to choose between."""
-        return {end: len(schemas) < 2 for end, (schemas, _tables) in self.look.catalogs.items()}
+        return {end: len(schemas) < 2 for end, (schemas, _tables) in self.preview.catalogs.items()}
 
     @cached_property
     def table_list(self) -> dict[str, Any]:
@@ -198,7 +198,7 @@ class BuilderPage(BasicsPage):
 
     @property
     def steered_from_datax(self) -> bool:
-        return bool(site.DATAX_HOME and self.look.hazards and self.draft.engine_is_suggested)
+        return bool(site.DATAX_HOME and self.preview.hazards and self.draft.engine_is_suggested)
 
 
 def _mapping(values: Values) -> TableMapping:

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control
 from common.validation import sentences
-from jobs.masking import MASK, is_secret_name
-from jobs.parameters import find_parameters
-from jobs.variables import IDS, Value, Variables
+from jobs.parameters.values import find_parameters
+from jobs.parameters.variables import IDS, Value, Variables
+from jobs.raw_json.masks import MASK, is_secret_name
 
 _BLANK = {"offset": "", "format": ""}
 _SECRET_NAMES = "secret_parameters"

@@ -10,7 +10,7 @@ from common.controls import Control
 from engine.connectors.base import Connector
 from jobs.builder.choices import Values
 from jobs.models import Mode
-from jobs.tables import matching_tables
+from jobs.plans.patterns import matching_tables
 
 _PREFIX, _TICK = "pick-", "tick-"
 _SEARCH = ("source_schema", "pattern", "exclude")

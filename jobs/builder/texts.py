@@ -11,8 +11,8 @@ from engine.connectors import KINDS, connector_class
 from engine.errors import SyncError
 from jobs.builder.basics import Basics, BasicsPage
 from jobs.models import Engine, Job
-from jobs.plugin_templates import ROLES, blank_job, plugin_names
-from jobs.setting_groups import SCRIPT_SETTINGS
+from jobs.raw_json.plugin_templates import ROLES, blank_job, plugin_names
+from jobs.serializers.setting_groups import SCRIPT_SETTINGS
 from teams.access import visible
 from teams.models import Role
 

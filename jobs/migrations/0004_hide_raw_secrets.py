@@ -9,9 +9,9 @@ from cryptography.fernet import InvalidToken
 from django.apps.registry import Apps
 from django.db import migrations
 
-from datasources.sealing import cipher
+from datasources.encryption import cipher
 from engine.errors import SyncError
-from jobs.raw import hide_secrets
+from jobs.raw_json.raw import hide_secrets
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from datasources.encryption import Encrypted
 from datasources.models import Datasource
-from datasources.sealing import Sealed
 from teams.models import DEFAULT_PROJECT, Project
 
 DEFAULT_GROUP = "default"
@@ -61,11 +61,11 @@ class Job(models.Model):
     )
     # The defaults of `${name}` parameters. One may be a password.
     sealed_parameters = models.TextField(blank=True)
-    parameters = Sealed()
+    parameters = Encrypted()
 
     raw_json = models.TextField(_("job JSON"), blank=True)
     sealed_raw_secrets = models.TextField(blank=True)
-    raw_secrets = Sealed()
+    raw_secrets = Encrypted()
     script = models.TextField(
         _("SQL script"), blank=True, help_text=_("One or more statements, ended by semicolons.")
     )
@@ -173,7 +173,7 @@ class Job(models.Model):
         help_text=_("Separated by commas. They are sent through the first e-mail channel."),
     )
 
-    # Values that follow from the scheduled time; see jobs.variables.
+    # Values that follow from the scheduled time; see jobs.parameters.variables.
     variables = models.JSONField(_("variables"), default=dict)
     time_format = models.CharField(
         _("format of ${start_time} and ${end_time}"),
@@ -201,7 +201,7 @@ class Job(models.Model):
     last_success_at = models.DateTimeField(null=True)
     stale_at = models.DateTimeField(null=True)
 
-    # What the last check found; see jobs.checking.
+    # What the last check found; see jobs.checks.inspection.
     findings = models.JSONField(default=list)
     checked_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -278,19 +278,19 @@ class Dependency(models.Model):
 
 
 class JobVersion(models.Model):
-    """A job as one save left it; see jobs.versions."""
+    """A job as one save left it; see jobs.versions.store."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()
     author = models.CharField(max_length=150, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     settings = models.JSONField()
-    # What the names in its settings stood for; see jobs.references.
+    # What the names in its settings stood for; see jobs.versions.references.
     references = models.JSONField(default=dict)
     sealed_parameters = models.TextField(blank=True)
-    parameters = Sealed()
+    parameters = Encrypted()
     sealed_raw_secrets = models.TextField(blank=True)
-    raw_secrets = Sealed()
+    raw_secrets = Encrypted()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["job", "number"], name="one_per_number")]

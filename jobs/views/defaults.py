@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 
 from common.controls import controls, posted, typed_values
-from common.outcomes import after_saving
-from jobs.defaults import COPY_DEFAULTS, RUN_DEFAULTS, JobDefaultsSerializer
+from common.redirects import after_saving
 from jobs.models import Engine
+from jobs.serializers.defaults import COPY_DEFAULTS, RUN_DEFAULTS, JobDefaultsSerializer
 from teams.models import Project
 
 

@@ -10,7 +10,7 @@ from rest_framework.exceptions import ValidationError
 from common.paging import LatestVersionFirst, page_of
 from common.validation import in_words
 from jobs import history
-from jobs.losses import losses
+from jobs.builder.losses import losses
 from jobs.models import Job, JobVersion
 
 _TONES = {"+": "success", "-": "error", "@": "plain"}

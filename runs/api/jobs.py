@@ -1,4 +1,4 @@
-"""The routes of a job that need its runs and marks."""
+"""The routes of a job that need its runs and watermarks."""
 
 from typing import Any
 
@@ -13,30 +13,30 @@ from rest_framework.response import Response
 from common.api import paged, shape
 from common.paging import LatestFirst
 from common.validation import blame, valid
-from increments.marks import reset_mark
-from increments.models import Window
-from increments.serializers import (
-    MarkSerializer,
-    RangeSerializer,
-    ResetSerializer,
-    WindowSerializer,
-)
 from jobs.api import JobViewSet
 from jobs.models import Job
-from jobs.parameters import run_values
-from runs import lifecycle
+from jobs.parameters.values import run_values
+from runs import actions
 from runs.api.keys import KEY_HEADER, once
 from runs.api.runs import queued
-from runs.backfills import backfill_times
-from runs.filters import JobFilter
+from runs.history.filters import JobFilter
 from runs.models import Trigger
+from runs.scheduling.backfills import backfill_times
+from runs.scheduling.windows import reset_window
 from runs.serializers import (
     BackfillSerializer,
     RunRequestSerializer,
     RunSerializer,
     WindowMarkSerializer,
 )
-from runs.windows import reset_window
+from watermarks.marks import reset_mark
+from watermarks.models import Window
+from watermarks.serializers import (
+    MarkSerializer,
+    RangeSerializer,
+    ResetSerializer,
+    WindowSerializer,
+)
 
 _OF_TABLE: dict[str, Any] = {"detail": True, "pagination_class": None, "filterset_class": None}
 _Queued = shape(
@@ -68,7 +68,7 @@ class RunnableJobViewSet(JobViewSet):
     filterset_class = ExactJobFilter
 
     def perform_destroy(self, instance: Job) -> None:
-        lifecycle.delete_job(instance)
+        actions.delete_job(instance)
 
     @extend_schema(
         description=_("Queue a run."),
@@ -86,7 +86,7 @@ class RunnableJobViewSet(JobViewSet):
             run_values(job, asked["parameters"])
         options = {"only_tables": asked["tables"], "scheduled_for": asked["scheduled_for"]}
         given = asked["parameters"]
-        return queued(request, lambda: lifecycle.queue_run(job, given, Trigger.API, **options))
+        return queued(request, lambda: actions.queue_run(job, given, Trigger.API, **options))
 
     @extend_schema(
         description=_(
@@ -101,7 +101,7 @@ class RunnableJobViewSet(JobViewSet):
         job, asked = self.get_object(), valid(BackfillSerializer(data=request.data)).validated_data
         with blame("parameters"):
             run_values(job, asked["parameters"])
-        runs = once(request, lambda: lifecycle.backfill(job, **asked))
+        runs = once(request, lambda: actions.backfill(job, **asked))
         times = set(backfill_times(job, asked["since"], asked["until"]))
         skipped = sorted(times - {run.scheduled_for for run in runs})
         answer = _Queued({"runs": [run.pk for run in runs], "skipped": skipped})
@@ -114,7 +114,7 @@ class RunnableJobViewSet(JobViewSet):
     )
     @action(detail=True, methods=["post"])
     def stop(self, _request: Request, **_kwargs: int) -> Response:
-        stopped = lifecycle.stop_all(self.get_object())
+        stopped = actions.stop_all(self.get_object())
         return Response({"stopped": stopped}, status.HTTP_202_ACCEPTED)
 
     @extend_schema(
@@ -162,7 +162,7 @@ class RunnableJobViewSet(JobViewSet):
         )
 
     @extend_schema(
-        description=_("Copy a range of a table's cursor again. Its mark stays where it is."),
+        description=_("Copy a range of a table's cursor again. Its watermark stays where it is."),
         parameters=[KEY_HEADER],
         request=RangeSerializer,
         responses={202: RunSerializer},
@@ -171,4 +171,4 @@ class RunnableJobViewSet(JobViewSet):
     def table_range(self, request: Request, table: int, **_kwargs: int) -> Response:
         mapping, asked = self.mapping(table), valid(RangeSerializer(data=request.data))
         options = {"only_tables": [mapping.pk], "cursor_range": asked.validated_data}
-        return queued(request, lambda: lifecycle.queue_run(mapping.job, {}, Trigger.API, **options))
+        return queued(request, lambda: actions.queue_run(mapping.job, {}, Trigger.API, **options))

@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
-from runs.idempotency import queue_once
 from runs.models import Run
+from runs.queue.idempotency import queue_once
 
 KEY_HEADER = OpenApiParameter(
     "Idempotency-Key",

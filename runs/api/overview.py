@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from common.api import shape
-from runs import overview
+from runs.history import overview
 from runs.models import Worker
 from runs.serializers import (
     WorkerSerializer,

@@ -14,11 +14,11 @@ from rest_framework.reverse import reverse
 from common.api import paged, shape
 from common.paging import ById, LatestQueuedFirst
 from common.validation import valid
-from runs import lifecycle
+from runs import actions
 from runs.api.keys import KEY_HEADER, once
-from runs.filters import RunFilter, listed_runs
-from runs.log_search import FoundLineSerializer, LogSearchSerializer, find_line
-from runs.logs import log_length, read_log
+from runs.history.filters import RunFilter, listed_runs
+from runs.history.log_search import FoundLineSerializer, LogSearchSerializer, find_line
+from runs.history.logs import log_length, read_log
 from runs.models import RejectedRow, Run, Trigger
 from runs.serializers import (
     LogQuerySerializer,
@@ -57,7 +57,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     )
     @action(detail=True, methods=["post"])
     def stop(self, request: Request, **_kwargs: int) -> Response:
-        lifecycle.request_stop(self.get_object())
+        actions.request_stop(self.get_object())
         return accepted(request, self.get_object())
 
     @extend_schema(
@@ -72,7 +72,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     @action(detail=True, methods=["post"])
     def again(self, request: Request, **_kwargs: int) -> Response:
         run = self.get_object()
-        return queued(request, lambda: lifecycle.run_again(run, Trigger.API))
+        return queued(request, lambda: actions.run_again(run, Trigger.API))
 
     @extend_schema(
         description=_("Queue a run of only those tables that did not succeed."),
@@ -83,7 +83,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, **_kwargs: int) -> Response:
         run = self.get_object()
-        return queued(request, lambda: lifecycle.retry_failed(run))
+        return queued(request, lambda: actions.retry_failed(run))
 
     @extend_schema(
         description=_(

@@ -38,7 +38,7 @@ def _runs(apps: Apps, job: Any) -> Iterator[dict[str, Any]]:
     for mapping, values, trigger, start, end, cursor_range in rows.iterator():
         used = {kinds[name] for name in values.keys() & kinds.keys()}
         key = (mapping, json.dumps(values, sort_keys=True))
-        # The marks stand for the windows of all runs but those of backfills.
+        # The watermarks stand for the windows of all runs but those of backfills.
         if cursor_range or not used or key in seen or (mapping in windowed and not start):
             continue
         seen.add(key)

@@ -12,9 +12,9 @@ from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 
 from common.templatetags.parts import duration, icon, thousands
+from runs.history.recent import Glimpse
 from runs.models import Outcome, Status
-from runs.recent import Glimpse
-from runs.views.queueing import KEY_FIELD, OPENED_FIELD
+from runs.views.run_requests import KEY_FIELD, OPENED_FIELD
 
 register = template.Library()
 

@@ -14,10 +14,10 @@ from common.controls import controls, posted, typed_values
 from common.validation import sentences
 from engine.errors import SyncError
 from jobs.models import Job
-from jobs.parameters import parameters_of, run_values
-from jobs.variables import zone_of
-from runs import lifecycle
-from runs.backfills import BackfillTime, backfill_times, plan_backfill
+from jobs.parameters.values import parameters_of, run_values
+from jobs.parameters.variables import zone_of
+from runs import actions
+from runs.scheduling.backfills import BackfillTime, backfill_times, plan_backfill
 from runs.serializers import BackfillSerializer
 from runs.views.jobs import given_parameters, parameter_controls
 
@@ -65,7 +65,7 @@ def _page(request: HttpRequest, job: Job) -> HttpResponse:
 
 
 def _queue(request: HttpRequest, job: Job, asked: Mapping[str, Any]) -> HttpResponse:
-    runs = lifecycle.backfill(job, **asked)
+    runs = actions.backfill(job, **asked)
     told = ngettext("Queued %(count)d run.", "Queued %(count)d runs.", len(runs))
     messages.success(request, told % {"count": len(runs)})
     if skipped := len(backfill_times(job, asked["since"], asked["until"])) - len(runs):

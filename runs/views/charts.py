@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from common.charts import Bar, Chart, bar_chart, compact
 from common.templatetags.parts import duration
+from runs.history.overview import Day
 from runs.models import Run, Status
-from runs.overview import Day
 
 
 def history_link(first: date, last: date, **filters: str) -> str:

@@ -14,13 +14,13 @@ from common.controls import filter_controls
 from common.paging import ByName, page_of
 from datasources.models import Datasource
 from engine.errors import SyncError
-from jobs import schedules
 from jobs.models import Job
-from runs import lifecycle
-from runs.filters import JobFilter
+from jobs.serializers import schedules
+from runs import actions
+from runs.history.filters import JobFilter
+from runs.history.recent import recent_runs
 from runs.models import ACTIVE, Run, Trigger
-from runs.recent import recent_runs
-from runs.views.queueing import once, opened_at
+from runs.views.run_requests import once, opened_at
 from teams.access import projects, visible
 from teams.models import Role
 
@@ -99,7 +99,7 @@ def _run_all(request: HttpRequest, jobs: QuerySet[Job]) -> None:
     refusals: dict[Job, str] = {}
 
     def queue() -> list[Run]:
-        runs, found = lifecycle.queue_each(jobs, Trigger.PAGE, opened_at(request))
+        runs, found = actions.queue_each(jobs, Trigger.PAGE, opened_at(request))
         refusals.update(found)
         loaded = _("Run %(number)d, a retry, has loaded these rows since you opened the page.")
         refusals.update({run.job: loaded % {"number": run.pk} for run in runs if not run.is_active})

@@ -11,22 +11,22 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from common.controls import Control, posted, searched
-from common.outcomes import try_to_delete
 from common.paging import ByPosition, Page, page_of
+from common.redirects import try_to_delete
 from common.validation import valid_or_told
 from engine.errors import SyncError
-from jobs.checking import saved_findings
-from jobs.masking import MASK
+from jobs.checks.inspection import saved_findings
 from jobs.models import Job
-from jobs.parameters import Parameter, parameters_of
-from runs import lifecycle
+from jobs.parameters.values import Parameter, parameters_of
+from jobs.raw_json.masks import MASK
+from runs import actions
 from runs.models import ACTIVE, TableRun, Trigger
+from runs.queue.wait_reasons import waiting_for
 from runs.serializers import RunRequestSerializer
 from runs.views.charts import run_charts
 from runs.views.graph import draw_graph
 from runs.views.job_list import set_paused
-from runs.views.queueing import opened_at, queue_and_open
-from runs.waiting import waiting_for
+from runs.views.run_requests import opened_at, queue_and_open
 
 _LISTED_RUNS, _CHARTED_RUNS, _LISTED_FINDINGS = 8, 30, 50
 
@@ -91,7 +91,7 @@ def start(request: HttpRequest, pk: int) -> HttpResponse:
         given = valid_or_told(asked).validated_data["parameters"]
         return queue_and_open(
             request,
-            lambda: lifecycle.queue_run(job, given, Trigger.PAGE, seen_at=opened_at(request)),
+            lambda: actions.queue_run(job, given, Trigger.PAGE, seen_at=opened_at(request)),
         )
     except SyncError as error:
         messages.error(request, str(error))
@@ -106,7 +106,7 @@ def pause(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def stop_all(request: HttpRequest, pk: int) -> HttpResponse:
-    count = lifecycle.stop_all(get_object_or_404(Job, pk=pk))
+    count = actions.stop_all(get_object_or_404(Job, pk=pk))
     told = ngettext("Stopped %(count)d run.", "Stopped %(count)d runs.", count)
     messages.success(request, told % {"count": count})
     return redirect("job", pk)
@@ -114,4 +114,4 @@ def stop_all(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    return try_to_delete(request, get_object_or_404(Job, pk=pk), lifecycle.delete_job, "job-list")
+    return try_to_delete(request, get_object_or_404(Job, pk=pk), actions.delete_job, "job-list")

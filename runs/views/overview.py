@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from datasources.models import Datasource
-from runs import overview
+from runs.history import overview
 from runs.models import Run, Status, Worker, live_workers
+from runs.queue.wait_reasons import waiting_for
 from runs.views.charts import daily_charts, history_link
-from runs.waiting import waiting_for
 from teams.access import visible
 
 

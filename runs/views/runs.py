@@ -15,13 +15,13 @@ from common.downloads import download
 from common.paging import LatestQueuedFirst, page_of
 from engine.errors import SyncError
 from jobs.models import Job
-from runs import lifecycle
-from runs.filters import RunFilter, listed_runs
-from runs.logs import log_length, whole_log
+from runs import actions
+from runs.history.filters import RunFilter, listed_runs
+from runs.history.logs import log_length, whole_log
+from runs.history.rejects import rejects_csv, value_names
 from runs.models import FAILING, GOOD, Run, Status, TableRun, Trigger
-from runs.rejects import rejects_csv, value_names
-from runs.views.queueing import queue_and_open
-from runs.waiting import waiting_for
+from runs.queue.wait_reasons import waiting_for
+from runs.views.run_requests import queue_and_open
 from teams.access import current, visible
 from teams.models import Role
 
@@ -98,7 +98,7 @@ def _tables(run: Run, search: str, count: int) -> list[TableRun]:
 def stop(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
     try:
-        lifecycle.request_stop(run)
+        actions.request_stop(run)
     except SyncError as error:
         messages.error(request, str(error))
     return redirect(run)
@@ -108,7 +108,7 @@ def stop(request: HttpRequest, pk: int) -> HttpResponse:
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
     try:
-        return queue_and_open(request, lambda: lifecycle.run_again(run, Trigger.PAGE))
+        return queue_and_open(request, lambda: actions.run_again(run, Trigger.PAGE))
     except SyncError as error:
         messages.error(request, str(error))
         return redirect(run)

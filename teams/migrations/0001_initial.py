@@ -128,7 +128,7 @@ class Migration(migrations.Migration):
                             ("stopped", "Stopped"),
                             ("paused", "Paused"),
                             ("resumed", "Resumed"),
-                            ("reset", "Reset the mark"),
+                            ("reset", "Reset the watermark"),
                         ],
                         max_length=10,
                     ),

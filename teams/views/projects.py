@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from common.controls import Control, controls, posted, typed_values
-from common.outcomes import after_saving, try_to_delete
 from common.paging import ByName, page_of
+from common.redirects import after_saving, try_to_delete
 from common.validation import sentences
 from teams import access, audit
 from teams.models import DEFAULT_PROJECT, Project, Role

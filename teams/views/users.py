@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from common.controls import Control, controls, posted, typed_values
-from common.outcomes import after_saving, try_to_delete
 from common.paging import ByUsername, page_of
+from common.redirects import after_saving, try_to_delete
 from common.validation import valid
 from teams.models import Project, Role
 from teams.serializers import ProjectSerializer, UserSerializer, delete_user

@@ -6,8 +6,8 @@ from apprise.plugins.feishu import NotifyFeishu
 from apprise.plugins.slack import NotifySlack
 from apprise.plugins.wecombot import NotifyWeComBot
 
+from alerts.delivery import send_due, send_test
 from alerts.models import Channel, Delivery
-from alerts.sending import send_due, send_test
 from alerts.serializers import ChannelSerializer
 from common.validation import sentences
 from engine.errors import SyncError

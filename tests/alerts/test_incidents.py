@@ -5,36 +5,36 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts import incidents, outbox, sending
+from alerts import delivery, incidents, outbox
 from alerts.models import Delivery, Incident
 from jobs.models import Job
-from runs import lifecycle
-from runs.claiming import claim
-from runs.ending import finish
+from runs import actions
 from runs.models import Status, Trigger
+from runs.queue.claims import claim
+from runs.queue.completion import finish
 from teams.models import Project
 from tests.support import servers
 
 
 @pytest.fixture
 def told(make_channel, web, settings):
-    """Does the chores, and gives the messages that the webhook got since the last time."""
+    """Does the housekeeping, and gives the messages that the webhook got since the last time."""
     settings.ALERT_GATHER_SECONDS, settings.SITE_URL = 0, "https://syncdeck.example.com/"
     make_channel("webhook", {"url": web.url})
 
-    def chores():
+    def housekeeping():
         web.received.clear()
         incidents.find_stale()
         outbox.compose()
-        sending.send_due()
+        delivery.send_due()
         return [f"{each['title']}\n{each['message']}" for each in web.received]
 
-    return chores
+    return housekeeping
 
 
 def end(job, status=Status.FAILED, **facts):
     if not job.runs.filter(status=Status.QUEUED).exists():
-        lifecycle.queue_run(job, {}, Trigger.API)
+        actions.queue_run(job, {}, Trigger.API)
     run = claim("test")
     finish(run, status, **facts)
     return run
@@ -136,7 +136,7 @@ def test_messages_wait_in_order_for_a_channel_that_is_down(make_job, told, web):
 def test_a_message_survives_its_senders_crash(make_job, told, monkeypatch):
     end(make_job())
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(sending, "_send", lambda _delivery: exit_now())
+        patch.setattr(delivery, "_send", lambda _delivery: exit_now())
         told()
     assert Delivery.objects.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
     assert len(told()) == 1

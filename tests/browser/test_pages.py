@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from datasources.models import Datasource
 from jobs.models import Job
-from runs import lifecycle
-from runs.logs import LogWriter
+from runs import actions
+from runs.history.logs import LogWriter
 from runs.models import Run
 from tests.browser.steps import field, follow, press, save_job, start_job
 
@@ -105,12 +105,12 @@ def test_the_code_editor_starts_from_a_template_and_saves_what_is_typed(page):
 
 def test_ticks_outlive_the_lists_refresh(page, make_job):
     jobs = [make_job(schedule="@daily") for _ in range(2)]
-    lifecycle.queue_run(jobs[0], {}, "page")
+    actions.queue_run(jobs[0], {}, "page")
     follow(page, "Jobs")
     field(page, "Tick all on this page").check()
     # Enter must not press the first row's Run.
     page.keyboard.press("Enter")
-    lifecycle.stop_all(jobs[0])
+    actions.stop_all(jobs[0])
     expect(page.locator("#rows .tone-queued")).to_have_count(0)
     press(page, "Pause")
     expect(page.get_by_text("Paused 2 schedules.")).to_be_visible()

@@ -25,12 +25,12 @@ from common import outages
 from common.keys import private_key
 from config import environment
 from jobs.models import Job
+from maintenance.doctor import examine
 from runs.models import Run, Status
 from teams.models import Token
 from tests.support.datax_jobs import stream_job
 from tests.support.people import command
 from tests.support.site import ROOT
-from upkeep.doctor import examine
 
 MIB = 1 << 20
 

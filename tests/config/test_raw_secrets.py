@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import SyncError
-from jobs import raw
 from jobs.models import Job
+from jobs.raw_json import raw
 
 FRAME = """{"job": {"content": [{"writer": {"name": "streamwriter"},
   "reader": {"name": "anyreader", "parameter": {%s}}}]}}"""

@@ -10,7 +10,7 @@ import pytest
 
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.objects import as_array
-from engine.connectors.sql.screening import Repertoire
+from engine.connectors.sql.silent_changes import Repertoire
 from engine.schema import TEXT, Column, ColumnType, Kind
 from tests.support.jobs import ROOT
 

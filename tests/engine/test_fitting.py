@@ -6,10 +6,10 @@ import pyarrow as pa
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
+from engine.coercion import RULES, fit
+from engine.coercion.rule import MisfitError, Policy
 from engine.connectors.mysql.types import column_type as mysql_type
 from engine.connectors.postgresql.types import column_type as postgresql_type
-from engine.fitting import RULES, fit
-from engine.fitting.rule import MisfitError, Policy
 from engine.schema import TEXT, Kind
 
 NUMBERS = st.from_regex(r"-?\d{1,21}(\.\d{0,19})?(e-?\d)?", fullmatch=True, alphabet="-.e0159")

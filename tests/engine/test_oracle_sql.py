@@ -9,13 +9,13 @@ import sqlglot
 from sqlglot import exp
 
 from engine.batch import Batch
+from engine.coercion import fit
+from engine.coercion.rule import Policy
 from engine.connectors import connect
-from engine.connectors.oracle import catalog, dependents, driver, loading, types
+from engine.connectors.oracle import catalog, dependents, driver, loader, types
 from engine.connectors.sql.database import RowError
-from engine.connectors.sql.loading import Conflict, LoadSpec
+from engine.connectors.sql.loader import Conflict, LoadSpec
 from engine.errors import SyncError
-from engine.fitting import fit
-from engine.fitting.rule import Policy
 from engine.options import Options
 from engine.plans import ReadPlan, WritePlan
 from engine.schema import TEXT, Column, ColumnType, Kind, Table, TableName
@@ -126,7 +126,7 @@ def test_the_dictionary_queries_parse_and_bind_each_value_once():
 def test_each_write_mode_parses(conflict):
     key = ("DB_TYPE_NUMBER", "DB_TYPE_DATE")
     table = Table(TableName("A B", "HR"), (*COLUMNS, Column("other", TEXT)), primary_key=key)
-    statement = loading.statement(SYSTEM, LoadSpec(table, COLUMNS, conflict, key))
+    statement = loader.statement(SYSTEM, LoadSpec(table, COLUMNS, conflict, key))
     # The parser lacks the syntax of XMLPARSE.
     assert statement.count("XMLPARSE(CONTENT :") == 1
     tree = parsed(statement.replace("XMLPARSE(CONTENT ", "("))
@@ -227,7 +227,7 @@ def test_a_long_column_is_never_given_a_lob():
 
 def test_lobs_are_bound_last_and_an_empty_one_as_null():
     columns = (column("CLOB"), column("VARCHAR", 9), column("BLOB"), column("NUMBER", 9, 9, 0))
-    load = loading.ArrayLoad(SYSTEM, LoadSpec(Table(TableName("T"), columns), columns))
+    load = loader.ArrayLoad(SYSTEM, LoadSpec(Table(TableName("T"), columns), columns))
     values = [pa.array(each) for each in (["a", ""], ["b", "c"], [b"d", b""], ["1", "2"])]
     assert load.spec.names == ["VARCHAR", "NUMBER", "CLOB", "BLOB"]
     rows = load.encode(Batch.of(columns, values, 1, "rows"))
@@ -241,7 +241,7 @@ def test_an_empty_text_becomes_null_only_by_choice(choice):
     parameter = chosen.writer_json(plan, portable=False)["parameter"]
     system = chosen.from_job(chosen.jdbc_url, Options(parameter, "writer"))
     text = column("VARCHAR", 9)
-    load = loading.ArrayLoad(system, LoadSpec(Table(plan.table, (text,)), (text,)))
+    load = loader.ArrayLoad(system, LoadSpec(Table(plan.table, (text,)), (text,)))
     refused = []
     try:
         load.screen(pa.array(["a", None, "", " "]), text)
@@ -270,7 +270,7 @@ def test_datax_is_not_left_to_replace_characters(monkeypatch):
 
 def test_the_days_that_oracles_calendar_lacks_are_rejected():
     date = column("DATE")
-    load = loading.ArrayLoad(SYSTEM, LoadSpec(Table(TableName("T"), (date,)), (date,)))
+    load = loader.ArrayLoad(SYSTEM, LoadSpec(Table(TableName("T"), (date,)), (date,)))
     with pytest.raises(RowError) as caught:
         load.screen(pa.array([f"1582-10-{day:02} 00:00:00" for day in (4, 5, 14, 15)]), date)
     assert caught.value.suspects == [1, 2]

@@ -72,7 +72,7 @@ def test_a_long_reader_holds_back_neither_a_swap_nor_other_readers(
     target = filled(server)
     with target.connect() as reader:
         with held_before_commit(replacing(postgresql, NEW.format(9), target), tmp_path) as release:
-            assert len(all_tables(target)) == 2, "a plain table is replaced by a twin"
+            assert len(all_tables(target)) == 2, "a plain table is replaced by a shadow table"
             fetch(reader, *SNAPSHOT[server.kind], COUNT)
             release()
             wait_for(lambda: read(target) != OLD)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from engine.checks import datax_hazards
-from engine.connectors.sql.loading import Conflict, LoadSpec
+from engine.connectors.sql.loader import Conflict, LoadSpec
 from engine.connectors.sqlserver.literals import table_of
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError

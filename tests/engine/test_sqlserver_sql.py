@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from engine.connectors import connect, parse_url
-from engine.connectors.sql.loading import Conflict, LoadSpec
+from engine.connectors.sql.loader import Conflict, LoadSpec
 from engine.connectors.sqlserver import catalog, dependents, tsql, types
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError

@@ -97,7 +97,7 @@ def test_a_definition_that_is_made_during_the_load_survives(postgresql, owner, t
 def test_mysql_keeps_an_index_that_is_made_during_the_load(postgresql, system, name, tmp_path):
     target = filled(system(name))
     with held_before_commit(replacing(postgresql, NEW.format(2), target), tmp_path):
-        assert len(all_tables(target)) == 2, "a plain table is replaced by a twin"
+        assert len(all_tables(target)) == 2, "a plain table is replaced by a shadow"
         target.execute("create index by_v on dst (v)")
     assert "by_v" in target.execute("show create table dst")[0][1]
     assert (rows_of(target, "dst"), all_tables(target)) == ([(1, "new"), (2, "new")], ["dst"])
@@ -119,6 +119,6 @@ def test_a_prepared_query_goes_on_to_the_new_rows(postgresql, owner):
         assert fetch(reader, "execute total") == [(2,)]
 
 
-def test_a_rejected_row_names_the_table_and_not_its_twin(postgresql, owner):
+def test_a_rejected_row_names_the_table_and_not_its_shadow(postgresql, owner):
     document = replacing(postgresql, "select 1, 'new' from generate_series(1, 2)", owner)
     assert '"dst_pkey"' in jobs.run(document).cause

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs.checking import check_job, saved_findings
+from jobs.checks.inspection import check_job, saved_findings
 from tests.support import servers
 
 

@@ -8,12 +8,12 @@ from django.utils import timezone
 
 from common.validation import sentences, writable_data
 from engine.errors import SyncError
-from jobs import schedules
-from jobs.cloning import clone
+from jobs.clones import clone
 from jobs.dependencies import graph, layers
 from jobs.models import Job, Schedule
-from jobs.serializers import JobSerializer
-from runs import lifecycle
+from jobs.serializers import schedules
+from jobs.serializers.job import JobSerializer
+from runs import actions
 from teams.models import Project
 from tests.support import jobs, systems
 from tests.support.dashboard import saved
@@ -107,7 +107,7 @@ def test_a_cycle_is_refused_and_a_parent_cannot_be_deleted(make_job):
     assert not serializer.is_valid()
     assert "cycle" in serializer.errors["after"][0]
     with pytest.raises(SyncError, match="run after it: b"):
-        lifecycle.delete_job(first)
+        actions.delete_job(first)
 
 
 def test_the_graph_has_what_follows_a_job_and_all_that_those_wait_for(make_job):

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from jobs.serializers import JobSerializer
+from jobs.serializers.job import JobSerializer
 from tests.support.dashboard import saved
 
 

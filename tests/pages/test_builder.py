@@ -4,8 +4,8 @@ import json
 import pytest
 
 from jobs.models import Job
-from jobs.serializers import JobSerializer
-from jobs.versions import settings_of
+from jobs.serializers.job import JobSerializer
+from jobs.versions.store import settings_of
 from teams.models import Project
 from tests.pages.forms import Form, text_of
 from tests.support import jobs, systems

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from jobs.models import Job
-from jobs.serializers import JobSerializer
-from jobs.versions import settings_of
+from jobs.serializers.job import JobSerializer
+from jobs.versions.store import settings_of
 from tests.pages.forms import Form
 from tests.support.systems import Folder, rows_of
 

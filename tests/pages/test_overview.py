@@ -9,9 +9,9 @@ import pytest
 from django.utils import timezone
 
 from jobs.models import Job, Schedule
-from runs import lifecycle
+from runs import actions
+from runs.history.retention import purge
 from runs.models import Run, Tally, Worker
-from runs.retention import purge
 from teams.models import Membership, Project
 from tests.pages.forms import text_of
 
@@ -29,7 +29,7 @@ def fleet(make_job, past_run):
         Job.objects.filter(name=name).update(**state)
     Job.objects.filter(name="stale").update(stale_at=timezone.now() - timedelta(minutes=1))
     past_run(jobs["running"], "running", finished_at=None)
-    lifecycle.queue_run(jobs["waiting"], {}, "page")
+    actions.queue_run(jobs["waiting"], {}, "page")
     return jobs
 
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from runs.log_search import find_line
-from runs.logs import LogWriter, read_log
+from runs.history.log_search import find_line
+from runs.history.logs import LogWriter, read_log
 from runs.models import Run
 from teams.models import Membership
 from tests.pages.forms import text_of
@@ -102,7 +102,7 @@ def test_a_schedule_is_paused_and_resumed_from_the_jobs_page(signed_in, make_job
 def test_a_tables_mark_is_shown_reset_and_run_again(signed_in, make_job, run_job, work, warehouse):
     job = make_job(tables=[{"source_table": "orders", "mode": "upsert", "cursor": "id"}])
     address = f"/jobs/{job.pk}/tables/{job.tables.get().pk}/"
-    assert "no mark yet" in text_of(signed_in.get(address))
+    assert "no watermark yet" in text_of(signed_in.get(address))
     run_job(job)
     assert "Copied up to 3" in text_of(signed_in.get(address))
     warehouse.execute("delete from orders where id > 1")

@@ -3,9 +3,9 @@ import threading
 import pytest
 from django.db import connection
 
-from runs.claiming import claim
-from runs.ending import finish
 from runs.models import Status
+from runs.queue.claims import claim
+from runs.queue.completion import finish
 from tests.support.dashboard import stream_json
 
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from jobs.models import Job
-from runs import lifecycle
-from runs.claiming import claim
-from runs.ending import finish
+from runs import actions
 from runs.models import Run, Status, Trigger
+from runs.queue.claims import claim
+from runs.queue.completion import finish
 from tests.pages.forms import text_of
 
 
@@ -76,7 +76,7 @@ def test_a_ticked_child_does_not_run_if_its_parent_does_not_succeed(
     family(a="", b="a")
     tick("ab")
     if is_stopped:
-        lifecycle.request_stop(Run.objects.get(job__name="a"))
+        actions.request_stop(Run.objects.get(job__name="a"))
     else:
         end_next(Status.FAILED)
     assert waves() == []
@@ -102,7 +102,7 @@ def ran(end_next):
     """End a job's run for that time. Gives the time of each run of the child that follows."""
 
     def run(name, time, status=Status.SUCCEEDED):
-        lifecycle.queue_run(Job.objects.get(name=name), {}, Trigger.SCHEDULE, scheduled_for=time)
+        actions.queue_run(Job.objects.get(name=name), {}, Trigger.SCHEDULE, scheduled_for=time)
         end_next(status)
         return [each.scheduled_for for each in iter(end_next, None) if each.job.name == "child"]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from engine.events import Failure
-from runs.worker.datax_log import DataxLog
-from runs.worker.report import Report
+from runs.process.datax_log import DataxLog
+from runs.process.report import Report
 
 LOGS = Path(__file__).with_name("datax_logs")
 

@@ -10,12 +10,12 @@ from django.test.utils import CaptureQueriesContext
 
 from datasources.serializers import DatasourceSerializer
 from engine.errors import SyncError
-from jobs.serializers import JobSerializer
-from runs import lifecycle
-from runs.claiming import claim
+from jobs.serializers.job import JobSerializer
+from runs import actions
+from runs.execution.executor import execute
+from runs.history.rejects import rejects_csv
 from runs.models import LogChunk, Run, Trigger
-from runs.rejects import rejects_csv
-from runs.worker.execution import execute
+from runs.queue.claims import claim
 from tests.support import jobs, servers
 from tests.support.dashboard import log_of, saved
 from tests.support.systems import insert, rows_of
@@ -80,12 +80,12 @@ def test_one_failure_does_not_stop_the_rest_and_only_it_is_retried(
     assert run.cause.startswith("1 of 2 tables failed, first late → late: The table late")
     assert "Starting orders" in log_of(run)[copied.log_start : copied.log_end].splitlines()[0]
     shop.execute("create table late (id integer primary key)")
-    lifecycle.retry_failed(run)
+    actions.retry_failed(run)
     (retry,) = work()
     assert (retry.status, retry.tables.get().name) == ("succeeded", "late → late")
     assert len(rows_of(warehouse, "orders")) == 3
     with pytest.raises(SyncError, match=f"tried again in run {retry.pk}"):
-        lifecycle.retry_failed(run)
+        actions.retry_failed(run)
 
 
 def test_a_server_that_is_down_is_named_and_tried_again(make_job, run_job):
@@ -158,7 +158,7 @@ def test_a_worker_that_cannot_write_the_job_file_says_why(make_stream, run_job, 
 def test_a_run_with_nothing_new_is_cheap(make_job, run_job):
     job = make_job(tables=[{"source_table": "orders", "cursor": "id"}])
     assert run_job(job).rows_written == 3
-    lifecycle.queue_run(job, {}, Trigger.API)
+    actions.queue_run(job, {}, Trigger.API)
     with CaptureQueriesContext(connection) as queries:
         execute(claim("test"))
     run = Run.objects.latest("pk")

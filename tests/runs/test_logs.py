@@ -9,10 +9,10 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from jobs.models import Job
-from runs.logs import LONGEST_LINE, LogWriter, log_length, read_log
+from runs.history.logs import LONGEST_LINE, LogWriter, log_length, read_log
+from runs.history.retention import purge
 from runs.models import LogChunk, RejectedRow, Run, TableRun
-from runs.retention import purge
-from runs.worker.launch import launch
+from runs.process.launch import launch
 from tests.support.dashboard import log_of
 from tests.support.datax_jobs import stream_job
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from jobs.masking import MASK, Scrubber
+from jobs.raw_json.masks import MASK, Scrubber
 from runs.models import RejectedRow
 from tests.support import jobs
 from tests.support.dashboard import log_of

@@ -7,11 +7,11 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from runs import lifecycle
-from runs.claiming import claim
-from runs.ending import finish, give_up_on_silent_runs
+from runs import actions
+from runs.history.retention import purge
 from runs.models import Run, Status, Trigger
-from runs.retention import purge
+from runs.queue.claims import claim
+from runs.queue.completion import finish, give_up_on_silent_runs
 from tests.pages.forms import Form, text_of
 from tests.support.people import client_of, member
 from tests.support.systems import rows_of
@@ -32,7 +32,7 @@ def lose(run=None):
 @pytest.fixture
 def lost(make_job):
     """An append's run, whose retry waits for an hour."""
-    lifecycle.queue_run(make_job(tables=[APPEND], retry_delay=3600), {}, Trigger.API)
+    actions.queue_run(make_job(tables=[APPEND], retry_delay=3600), {}, Trigger.API)
     return lose()
 
 
@@ -115,8 +115,8 @@ def test_a_runs_page_and_the_api_show_its_retry(signed_in, api, lost):
 
 def test_a_run_that_was_asked_for_before_the_loss_was_known_is_the_retry(make_job, work, warehouse):
     job = make_job(tables=[APPEND], retry_delay=0)
-    lifecycle.queue_run(job, {}, Trigger.API)
-    dead, asked = claim("gone"), lifecycle.queue_run(job, {}, Trigger.API)
+    actions.queue_run(job, {}, Trigger.API)
+    dead, asked = claim("gone"), actions.queue_run(job, {}, Trigger.API)
     lose(dead)
     assert [(run.pk, run.retry_of_id) for run in work()] == [(asked.pk, dead.pk)]
     assert rows_of(warehouse, "orders", "id") == ONCE
@@ -124,7 +124,7 @@ def test_a_run_that_was_asked_for_before_the_loss_was_known_is_the_retry(make_jo
 
 def test_run_again_does_not_repeat_a_later_run_of_the_same_load(api, make_job, run_job, work):
     job = make_job(tables=[APPEND], retries=0)
-    lifecycle.queue_run(job, {}, Trigger.API)
+    actions.queue_run(job, {}, Trigger.API)
     failed, later = lose(), run_job(job)
     assert (api.post(f"/api/runs/{failed.pk}/again/").json()["id"], work()) == (later.pk, [])
 
@@ -132,10 +132,10 @@ def test_run_again_does_not_repeat_a_later_run_of_the_same_load(api, make_job, r
 def test_another_day_or_parameter_is_another_load(make_stream, end_next):
     job = make_stream("${date} ${region}", parameters={"region": "east"}, retry_delay=3600)
     yesterday = timezone.now() - timedelta(days=1)
-    lifecycle.queue_run(job, {}, Trigger.API, scheduled_for=yesterday)
+    actions.queue_run(job, {}, Trigger.API, scheduled_for=yesterday)
     end_next(Status.FAILED, transient=True)
     asked = [
-        lifecycle.queue_run(job, given, Trigger.API, scheduled_for=time)
+        actions.queue_run(job, given, Trigger.API, scheduled_for=time)
         for given, time in (({}, None), ({"region": "west"}, yesterday), ({}, yesterday))
     ]
     assert [run.attempt for run in asked] == [1, 1, 2]
@@ -151,9 +151,9 @@ def partly_done(make_job, run_job):
 def test_a_retry_that_is_joined_also_refreshes_the_tables_that_cannot_double(
     partly_done, shop, warehouse, work
 ):
-    lifecycle.retry_failed(partly_done)
+    actions.retry_failed(partly_done)
     shop.execute("create table late as select * from orders", "insert into orders (id) values (4)")
-    lifecycle.queue_run(partly_done.job, {}, Trigger.API)
+    actions.queue_run(partly_done.job, {}, Trigger.API)
     assert [run.status for run in work()] == ["succeeded"]
     counts = [len(rows_of(warehouse, table)) for table in ("orders", "mirror", "late")]
     assert counts == [3, 4, 3]
@@ -177,7 +177,7 @@ def test_run_again_after_a_stop_in_the_second_table_leaves_the_first_alone(
     shop.execute("create table slow as select * from orders")
     shop.execute(*["insert into slow select * from slow"] * 9)
     job = make_job(tables=[APPEND, {**APPEND, "source_table": "slow"}], rows_per_second=10)
-    run, join = lifecycle.queue_run(job, {}, Trigger.API), work_aside()
+    run, join = actions.queue_run(job, {}, Trigger.API), work_aside()
     wait_for(run.tables.filter(name="slow → slow", status=Status.RUNNING).exists)
     api.post(f"/api/runs/{run.pk}/stop/")
     assert [each.status for each in join()] == ["stopped"]
@@ -224,7 +224,7 @@ def test_a_form_that_is_sent_twice_queues_one_run(signed_in, make_job):
 @pytest.mark.parametrize("route", ["jobs/{job}/run", "runs/{run}/again", "jobs/{job}/backfill"])
 def test_the_api_takes_an_idempotency_key(api, make_stream, end_next, route):
     job = make_stream("${date}")
-    lifecycle.queue_run(job, {}, Trigger.API)
+    actions.queue_run(job, {}, Trigger.API)
     address = f"/api/{route.format(job=job.pk, run=end_next().pk)}/"
     days = {"since": "2025-01-01T00:00Z", "until": "2025-01-01T00:00Z", "again": True}
 

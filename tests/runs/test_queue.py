@@ -8,15 +8,15 @@ from django.utils import timezone
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.models import Job
-from runs import lifecycle
-from runs.claiming import claim
-from runs.ending import finish, give_up_on_silent_runs
+from runs import actions
 from runs.models import Run, Status, TableRun, Tally, Trigger, Worker
-from runs.waiting import waiting_for
+from runs.queue.claims import claim
+from runs.queue.completion import finish, give_up_on_silent_runs
+from runs.queue.wait_reasons import waiting_for
 
 
 def queue(job, **options):
-    return lifecycle.queue_run(job, {}, Trigger.API, **options)
+    return actions.queue_run(job, {}, Trigger.API, **options)
 
 
 def reason(run):
@@ -68,12 +68,12 @@ def test_a_queued_run_is_stopped_at_once_and_an_ended_one_cannot_be(make_stream)
     job = make_stream()
     run = queue(job)
     with pytest.raises(SyncError, match="stop it first"):
-        lifecycle.delete_job(job)
-    lifecycle.request_stop(run)
+        actions.delete_job(job)
+    actions.request_stop(run)
     assert (Run.objects.get().status, claim("a")) == ("stopped", None)
     with pytest.raises(SyncError, match="already ended"):
-        lifecycle.request_stop(run)
-    lifecycle.delete_job(job)
+        actions.request_stop(run)
+    actions.delete_job(job)
     assert not Run.objects.exists()
 
 

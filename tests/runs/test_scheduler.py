@@ -5,9 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from jobs.models import Job, Schedule
-from runs.claiming import claim
 from runs.models import Run
-from runs.scheduler import fire_due
+from runs.queue.claims import claim
+from runs.scheduling.scheduler import fire_due
 
 
 def at(hour, minute=0):

@@ -5,7 +5,7 @@ from rest_framework.exceptions import ValidationError
 
 from engine.connectors.sql.references import named_tables
 from engine.connectors.sql.statements import WITH_BACKSLASHES
-from jobs.checking import check_job, saved_findings
+from jobs.checks.inspection import check_job, saved_findings
 from runs.models import RejectedRow
 from teams.models import Project
 from tests.support.datax_jobs import job_text, reader, writer

@@ -3,11 +3,11 @@
 import psutil
 import pytest
 
-from runs import lifecycle
-from runs.claiming import claim
-from runs.ending import finish
+from runs import actions
+from runs.execution.executor import execute
 from runs.models import Run, Status, Trigger
-from runs.worker.execution import execute
+from runs.queue.claims import claim
+from runs.queue.completion import finish
 from tests.support.systems import rows_of
 
 
@@ -25,14 +25,14 @@ def command_of(process):
 
 def test_stop_ends_the_whole_group(make_stream, work_aside, wait_for, engine):
     job = make_stream("${password}", rows=10**6, per_second=50, engine=engine)
-    run = lifecycle.queue_run(job, {"password": "t0p-s3cret"}, Trigger.API)
+    run = actions.queue_run(job, {"password": "t0p-s3cret"}, Trigger.API)
     ended = work_aside()
     wait_for(lambda: Run.objects.filter(rows_read__gt=0).exists())
     group = subprocesses()
     # The guard and the engine; DataX adds Java.
     assert len(group) >= (3 if engine == "datax" else 2)
     assert "t0p-s3cret" not in str([(each.cmdline(), each.environ()) for each in group])
-    lifecycle.request_stop(run)
+    actions.request_stop(run)
     assert [run.status for run in ended()] == ["stopped"]
     wait_for(lambda: not any(map(command_of, group)))
     assert Run.objects.count() == 1
@@ -46,14 +46,14 @@ def test_the_engines_of_many_tables_end_as_any_other(
     slow = {"query": "select 1 as id from pg_sleep(600)", "target_table": "never"}
     job = make_job(postgresql, tables=[slow, {"source_table": "quick"}])
     before = psutil.Process().children()
-    run, ended = lifecycle.queue_run(job, {}, Trigger.API), work_aside()
+    run, ended = actions.queue_run(job, {}, Trigger.API), work_aside()
     sleeper = "pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
     wait_for(lambda: postgresql.execute(f"select 1 from {sleeper}"))
     started = set(psutil.Process().children()) - set(before)
     (server,) = [each for each in started if "engine.forkserver" in command_of(each)]
     (engine,) = server.children()
     if victim == "nobody":
-        lifecycle.request_stop(run)
+        actions.request_stop(run)
     else:
         {"engine": engine, "server": server}[victim].kill()
     statuses = [table.status for table in ended()[0].tables.all()]
@@ -62,9 +62,9 @@ def test_the_engines_of_many_tables_end_as_any_other(
 
 
 def test_a_worker_whose_run_was_given_up_cannot_commit(make_job, work, warehouse, monkeypatch):
-    # As if it had been frozen: its pulse has not yet seen what happened.
-    monkeypatch.setattr("runs.worker.pulse._POLL_SECONDS", 2)
-    lifecycle.queue_run(make_job(retries=0), {}, Trigger.API)
+    # As if it had been frozen: its heartbeat has not yet seen what happened.
+    monkeypatch.setattr("runs.execution.heartbeat._POLL_SECONDS", 2)
+    actions.queue_run(make_job(retries=0), {}, Trigger.API)
     run = claim("frozen")
     finish(run, Status.LOST)
     execute(run)
@@ -82,7 +82,7 @@ def test_an_append_whose_commit_gets_no_answer_is_not_repeated(
         " initially deferred for each row execute function doze()",
     )
     job = make_job(target=postgresql, tables=[{"source_table": "orders"}])
-    lifecycle.queue_run(job, {}, Trigger.API)
+    actions.queue_run(job, {}, Trigger.API)
     ended = work_aside()
     sleeper = "pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
     wait_for(lambda: postgresql.execute(f"select pg_terminate_backend(pid) from {sleeper}"))
@@ -113,10 +113,10 @@ def test_a_hang_in_the_workers_own_query_is_broken_too(make_job, work_aside, wai
     postgresql.execute("alter table a add column note text")
     with postgresql.connect() as blocker, blocker.transaction():
         blocker.execute("select from b")
-        run = lifecycle.queue_run(job, {}, Trigger.API)
+        run = actions.queue_run(job, {}, Trigger.API)
         ended = work_aside()
         wait_for(lambda: postgresql.execute("select 1 from pg_locks where not granted"))
-        lifecycle.request_stop(run)
+        actions.request_stop(run)
         assert [run.status for run in ended()] == ["stopped"]
 
 
@@ -133,10 +133,10 @@ def test_stop_cancels_a_sql_steps_statement(
     database = request.getfixturevalue(system)
     database.execute("create table t (id int)")
     job = make_job(target=database, script=f"insert into t values (1); select {sleep}(601)")
-    run = lifecycle.queue_run(job, {}, Trigger.API)
+    run = actions.queue_run(job, {}, Trigger.API)
     ended, ours = work_aside(), f"select 1 from {sleepers} = '{database.name}'"
     wait_for(lambda: database.execute(ours))
-    lifecycle.request_stop(run)
+    actions.request_stop(run)
     assert [run.status for run in ended()] == ["stopped"]
     wait_for(lambda: not database.execute(ours))
     assert rows_of(database, "t") == []

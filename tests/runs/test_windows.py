@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from engine.errors import SyncError
 from jobs.models import Job, Schedule
-from jobs.variables import Window, render
-from runs import lifecycle
+from jobs.parameters.variables import Window, render
+from runs import actions
 from runs.models import Run, Status, Trigger, WindowMark
-from runs.scheduler import fire_due
-from runs.windows import Windows, reset_window
+from runs.scheduling.scheduler import fire_due
+from runs.scheduling.windows import Windows, reset_window
 from tests.support.dashboard import log_of
 from tests.support.systems import rows_of
 
@@ -74,7 +74,7 @@ def test_a_table_that_fails_misses_no_row_and_makes_no_other_repeat_one(
     shop.execute("create table late as select * from orders")
     assert run_job(job, scheduled_for=day(4)).status == "succeeded"
     # The old window has been covered since.
-    retry = lifecycle.retry_failed(first)
+    retry = actions.retry_failed(first)
     assert run_job(job, scheduled_for=day(4)).status == "unchanged"
     assert Run.objects.get(pk=retry.pk).status == "unchanged"
     assert rows_of(warehouse, "orders") == rows_of(warehouse, "late") == rows_of(shop, "orders")
@@ -106,13 +106,13 @@ def test_a_retry_after_midnight_is_for_the_scheduled_day(make_stream, end_next):
     fire_due(day(2))
     end_next(Status.FAILED, transient=True)
     failed = end_next(Status.FAILED)
-    by_hand = [lifecycle.retry_failed(failed), lifecycle.run_again(failed, Trigger.PAGE)]
+    by_hand = [actions.retry_failed(failed), actions.run_again(failed, Trigger.PAGE)]
     assert [values(run) for run in (failed, *by_hand)] == [{"date": "2025-01-01"}] * 3
 
 
 def test_a_backfill_has_a_run_for_each_time_and_moves_no_mark(make_stream, work):
     job = make_stream("${start_time}-${end_time}", schedule="0 6 * * *", time_format="dd HH")
-    lifecycle.backfill(job, day(2, 6), day(3, 6), {})
+    actions.backfill(job, day(2, 6), day(3, 6), {})
     assert [(run.status, *run.shown_parameters.values()) for run in work()] == [
         ("succeeded", "01 06", "02 06"),
         ("succeeded", "02 06", "03 06"),
@@ -122,31 +122,31 @@ def test_a_backfill_has_a_run_for_each_time_and_moves_no_mark(make_stream, work)
 
 def test_a_backfill_lets_other_runs_pass_and_can_be_stopped_whole(make_stream, end_next):
     job = make_stream("${date}")
-    assert len(lifecycle.backfill(job, day(1), day(31), {})) == 31
-    later = lifecycle.queue_run(job, {}, Trigger.API)
-    assert (end_next(), lifecycle.stop_all(job), end_next()) == (later, 31, None)
+    assert len(actions.backfill(job, day(1), day(31), {})) == 31
+    later = actions.queue_run(job, {}, Trigger.API)
+    assert (end_next(), actions.stop_all(job), end_next()) == (later, 31, None)
 
 
 def test_what_cannot_be_backfilled_is_refused(make_stream):
     with pytest.raises(SyncError, match="uses dates"):
-        lifecycle.backfill(make_stream(), day(1), day(2), {})
+        actions.backfill(make_stream(), day(1), day(2), {})
     job = make_stream("${date}", schedule="* * * * *")
     with pytest.raises(SyncError, match="at most 1000"):
-        lifecycle.backfill(job, day(1), day(2), {})
+        actions.backfill(job, day(1), day(2), {})
     with pytest.raises(SyncError, match="no time in this range"):
-        lifecycle.backfill(job, day(2), day(1), {})
+        actions.backfill(job, day(2), day(1), {})
     with pytest.raises(SyncError, match="has not come"):
-        lifecycle.queue_run(job, {}, Trigger.API, scheduled_for=timezone.now() + timedelta(1))
+        actions.queue_run(job, {}, Trigger.API, scheduled_for=timezone.now() + timedelta(1))
 
 
 def test_a_window_that_is_given_or_reset_is_the_users(make_stream):
     job = make_stream("${start_time} ${end_time}")
-    given = Windows(lifecycle.queue_run(job, {"end_time": "5"}, Trigger.API)).filling(None)
+    given = Windows(actions.queue_run(job, {"end_time": "5"}, Trigger.API)).filling(None)
     assert (given.values, given.mark) == ({"start_time": "0", "end_time": "5"}, None)
     reset_window(job, day(1))
-    assert values(lifecycle.queue_run(job, {}, Trigger.API))["start_time"] == "1735689600"
+    assert values(actions.queue_run(job, {}, Trigger.API))["start_time"] == "1735689600"
 
 
 def test_a_parameter_takes_the_place_of_a_variable(make_stream):
     job = make_stream("${date}", parameters={"date": "mine"})
-    assert values(lifecycle.queue_run(job, {}, Trigger.API)) == {"date": "mine"}
+    assert values(actions.queue_run(job, {}, Trigger.API)) == {"date": "mine"}

@@ -10,13 +10,13 @@ from django.utils import timezone
 
 from alerts.models import Channel, Delivery
 from datasources.models import Datasource
-from increments.models import Mark, Window
 from jobs.models import Dependency, Job, Schedule, TableMapping
-from jobs.serializers import JobSerializer
-from jobs.versions import record_version
+from jobs.serializers.job import JobSerializer
+from jobs.versions.store import record_version
 from runs.models import LogChunk, Run, TableRun, Tally, Worker
 from teams.models import Event, Membership, Project, Token
 from tests.support.routes import all_routes
+from watermarks.models import Mark, Window
 
 _PROJECTS, _DAYS = 20, 30
 _AGO = {

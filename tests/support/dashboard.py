@@ -89,7 +89,7 @@ def make_job(request, make_datasource):
     `source` and `target` are systems or datasources. A table is a name or the API's dict.
     With `raw_json` or `script`, it makes a raw job or a SQL step on `target`.
     """
-    from jobs.serializers import JobSerializer
+    from jobs.serializers.job import JobSerializer
 
     numbers = count(1)
 
@@ -117,14 +117,14 @@ def work(transactional_db, settings):
 
     Engines are forked, as for a job of many tables. A `Site` and `work_aside` start each anew.
     """
-    from runs.claiming import claim
+    from runs.execution.executor import execute
     from runs.models import Run
-    from runs.worker.execution import execute
+    from runs.queue.claims import claim
 
     def drain(groups=("default",), *, forked=True):
         done = []
         forks = partial(jobs.fork_server, settings.LANGUAGE_CODE)
-        with patch("runs.worker.steps.builtin_command", forks) if forked else nullcontext():
+        with patch("runs.execution.steps.builtin_command", forks) if forked else nullcontext():
             while run := claim("test", groups):
                 execute(run)
                 done.append(Run.objects.get(pk=run.pk))
@@ -136,11 +136,11 @@ def work(transactional_db, settings):
 @pytest.fixture
 def run_job(work):
     """Queue a run, do it through the worker's code, and give the ended run."""
-    from runs import lifecycle
+    from runs import actions
     from runs.models import Trigger
 
     def run(job, parameters=None, **options):
-        queued = lifecycle.queue_run(job, parameters or {}, Trigger.API, **options)
+        queued = actions.queue_run(job, parameters or {}, Trigger.API, **options)
         work()
         queued.refresh_from_db()
         return queued
@@ -191,6 +191,6 @@ def saved(serializer):
 
 
 def log_of(run):
-    from runs.logs import whole_log
+    from runs.history.logs import whole_log
 
     return "".join(whole_log(run))

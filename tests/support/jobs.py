@@ -16,8 +16,8 @@ from pathlib import Path
 
 from engine.jobfile import dump_job
 from engine.report import FAILED, FAILED_FOR_NOW
-from runs.worker.forking import ForkServer
-from runs.worker.group import ProcessGroup
+from runs.process.fork_server import ForkServer
+from runs.process.group import ProcessGroup
 
 ROOT = Path(__file__).parents[2]
 ENGINE = [sys.executable, "-m", "engine"]

@@ -8,9 +8,9 @@ from pathlib import Path
 from engine.connectors import connect
 from engine.errors import MissingTableError
 from engine.jobjson import job_json, staged_jobs
-from engine.planning import new_table
 from engine.plans import CopyPlan, ReadPlan, WritePlan
 from engine.schema import TableName
+from engine.target_tables import new_table
 from tests.support import jobs
 from tests.support.named_servers import NAMED
 

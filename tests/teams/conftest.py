@@ -4,7 +4,7 @@ import pytest
 
 from alerts.serializers import ChannelSerializer
 from jobs.models import Job
-from runs import lifecycle
+from runs import actions
 from runs.models import RejectedRow, Run, Status, TableRun, Trigger, Worker
 from teams.models import Project
 from tests.support.dashboard import saved
@@ -21,13 +21,13 @@ def world(make_datasource, make_job, shop, warehouse):
     table = {"source_table": "orders", "mode": "upsert", "cursor": "updated_at"}
     job = make_job(source, target, [table], name="sales-job", project="sales", schedule="0 3 * * *")
     raw = make_job(name="sales-raw", project="sales", raw_json=stream_job())
-    run = lifecycle.queue_run(job, {}, Trigger.API)
+    run = actions.queue_run(job, {}, Trigger.API)
     Run.objects.update(status=Status.FAILED, cause="sales-cause", rows_rejected=1)
     Job.objects.update(last_status=Status.FAILED, last_cause="sales-cause", last_run_id=run.pk)
     Worker.objects.create(name="worker", groups=["default"], slots=1)
-    busy = lifecycle.queue_run(raw, {}, Trigger.API)
+    busy = actions.queue_run(raw, {}, Trigger.API)
     Run.objects.filter(pk=busy.pk).update(status=Status.RUNNING, worker="worker")
-    lifecycle.queue_run(raw, {}, Trigger.API)
+    actions.queue_run(raw, {}, Trigger.API)
     mapping = job.tables.get()
     table_run = TableRun.objects.create(run=run, mapping=mapping, name="orders", rows_rejected=1)
     RejectedRow.objects.create(table=table_run, reason="too long", values_json='["private-value"]')

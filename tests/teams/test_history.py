@@ -5,7 +5,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from jobs.models import Job
-from jobs.serializers import JobSerializer
+from jobs.serializers.job import JobSerializer
 from teams.models import Project
 from tests.support.dashboard import saved
 from tests.support.datax_jobs import stream_job

@@ -5,7 +5,7 @@ from copy import deepcopy
 import pytest
 
 from common.yaml_text import Document
-from moving.applying import apply
+from import_export.apply import apply
 
 ODD = [None, "", " ", "\0", "${", "%s{x}'", "x" * 600, "-1", "9" * 30, [], [None], [[]], {"\0": {}}]
 TABLE = {

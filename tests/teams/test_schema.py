@@ -16,7 +16,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from alerts import api as alerts_api
-from datasources import connecting
+from datasources import connections
 from engine.errors import SyncError
 from teams.models import Token
 from tests.support.people import member
@@ -40,14 +40,14 @@ def test_the_schema_is_valid_and_has_every_route(api):
 @pytest.fixture
 def offline(monkeypatch):
     """Made-up addresses must never be dialled."""
-    real = connecting.connector_class
+    real = connections.connector_class
 
     def only_local(kind):
         if kind not in ("sqlite", "folder"):
             raise SyncError("Only local files may be opened here.")
         return real(kind)
 
-    monkeypatch.setattr(connecting, "connector_class", only_local)
+    monkeypatch.setattr(connections, "connector_class", only_local)
     monkeypatch.setattr(alerts_api, "send_test", lambda channel: None)
     # As Django's own test client does, so that the test's transaction outlives each request.
     for signal in (request_started, request_finished):

@@ -28,9 +28,9 @@ def folder_lock(store: Store, folder: str, workspace: str) -> Iterator[None]:
         # that a run which is only waiting is not taken for dead.
         own = f"{basename(workspace)}_lock{attempt}"
         try:
-            draft = store.draft(workspace, join(folder, own))
-            draft.seal()
-            draft.publish()
+            new_file = store.new_file(workspace, join(folder, own))
+            new_file.seal()
+            new_file.publish()
             others = set(filter(LOCK.fullmatch, store.entries(folder)[0])) - {own}
             now = time.monotonic()
             for name in sorted(others):

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from posixpath import basename
 
-from engine.connectors.files.packing import ENDINGS
+from engine.connectors.files.compression import ENDINGS
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),

@@ -8,9 +8,9 @@ from posixpath import basename, dirname, join, normpath
 from typing import Any
 
 from engine.connectors.files import names
-from engine.connectors.files.finding import TABLES
-from engine.connectors.files.packing import WRITTEN
+from engine.connectors.files.compression import WRITTEN
 from engine.connectors.files.store import Store
+from engine.connectors.files.wildcards import TABLES
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.options import Options

@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from engine.arrays import blame
 from engine.batch import Batch
-from engine.connectors.files import finding, names
+from engine.connectors.files import names, wildcards
+from engine.connectors.files.base64_columns import with_bytes
+from engine.connectors.files.compression import ENDINGS, read_compression
 from engine.connectors.files.formats import Decoder, DecoderMaker
-from engine.connectors.files.marked import with_bytes
-from engine.connectors.files.packing import ENDINGS, read_compression
 from engine.connectors.files.source import Source, read_encoding
 from engine.connectors.files.store import Store
 from engine.errors import MissingTableError, SyncError
@@ -68,12 +68,12 @@ class FileReader(Reader):
         options: Options,
         context: Context,
         store: Store,
-        search: finding.Search = finding.ACROSS_FOLDERS,
+        search: wildcards.Search = wildcards.ACROSS_FOLDERS,
     ) -> None:
         options.expect(READER_KEYS)
         options.require("path")
         self._options, self._context = options, context
-        self._store, self._search = store, finding.TABLES if store.root else search
+        self._store, self._search = store, wildcards.TABLES if store.root else search
         self._format = options.choice("fileFormat", _FORMATS, "csv")
         self._delimited = self._format in ("text", "csv")
         self._by_name = options.flag("columnsByName", not self._delimited)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, TextIO
 
-from engine.connectors.files.packing import packed
+from engine.connectors.files.compression import packed
 from engine.connectors.files.store import Store, file_errors
 from engine.errors import SyncError
 from engine.messages import gettext as _

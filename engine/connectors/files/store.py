@@ -34,7 +34,7 @@ def file_errors(action: str, path: str) -> Iterator[None]:
         raise kind(message, transient=isinstance(error, ConnectionError | TimeoutError)) from None
 
 
-class Draft(ABC):
+class NewFile(ABC):
     """A file that nobody sees before `publish`, which takes one step."""
 
     stream: BinaryIO
@@ -101,7 +101,7 @@ class Store(ABC):
         return self.read(path)
 
     @abstractmethod
-    def draft(self, workspace: str, path: str) -> Draft:
+    def new_file(self, workspace: str, path: str) -> NewFile:
         """The file that is to appear at `path`. It may keep its bytes in `workspace`."""
 
     @abstractmethod
@@ -134,7 +134,7 @@ class Store(ABC):
 class Renaming(Store):
     """A store that writes a file in its workspace, and then moves it into place."""
 
-    def draft(self, workspace: str, path: str) -> Draft:
+    def new_file(self, workspace: str, path: str) -> NewFile:
         return _Moved(self, workspace, path)
 
     @abstractmethod
@@ -147,7 +147,7 @@ class Renaming(Store):
     def move(self, path: str, target: str) -> None: ...
 
 
-class _Moved(Draft):
+class _Moved(NewFile):
     def __init__(self, store: Renaming, workspace: str, path: str) -> None:
         self._store, self._target = store, path
         # No pattern for the real file fits this name.

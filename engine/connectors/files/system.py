@@ -10,9 +10,9 @@ from posixpath import basename, dirname, join, normpath
 
 from engine.connectors.base import Place, Plugin
 from engine.connectors.files import names
-from engine.connectors.files.filed import Filed, datax_type, quiet_context
+from engine.connectors.files.base import FileConnector, datax_type, quiet_context
 from engine.connectors.files.parameters import Parameter, Parameters
-from engine.connectors.files.publishing import is_published, visible
+from engine.connectors.files.publication import is_published, visible
 from engine.connectors.files.reader import FileReader
 from engine.connectors.files.settings import FORMAT_FIELDS
 from engine.connectors.files.store import Store
@@ -27,7 +27,7 @@ _MOST_SCHEMAS = 500
 _BROWSING_SECONDS = 3
 
 
-class FileSystem(Filed):
+class FileSystem(FileConnector):
     def __init__(self, settings: Mapping[str, str]) -> None:
         super().__init__(settings)
         # A table has no file, and a column no values, until the first rows are published.

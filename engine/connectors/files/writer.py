@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from engine.batch import Batch
 from engine.connectors.files import names
+from engine.connectors.files.compression import WRITTEN, packed, read_compression
 from engine.connectors.files.formats import Encoder
-from engine.connectors.files.packing import WRITTEN, packed, read_compression
-from engine.connectors.files.publishing import Publication, visible
+from engine.connectors.files.publication import Publication, visible
 from engine.connectors.files.source import Source, read_encoding
 from engine.connectors.files.store import Store, file_errors
 from engine.errors import SyncError

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from urllib.parse import unquote, urlsplit
 
 from engine.connectors.base import Setting
-from engine.connectors.files.finding import Search
 from engine.connectors.files.parameters import Parameter, shared_options
 from engine.connectors.files.reader import READER_KEYS, FileReader
 from engine.connectors.files.remote import require_port
 from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
 from engine.connectors.files.store import Store
 from engine.connectors.files.system import FileSystem
+from engine.connectors.files.wildcards import Search
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
 from engine.errors import SyncError
 from engine.messages import gettext as _

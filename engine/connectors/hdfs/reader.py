@@ -10,15 +10,15 @@ import pyarrow as pa
 from engine import javatime
 from engine.arrays import Converted, blame, join
 from engine.batch import Batch
-from engine.connectors.files.finding import HADOOP
+from engine.coercion import fit
+from engine.coercion.rule import Policy
 from engine.connectors.files.formats import Decoder
 from engine.connectors.files.parameters import HIVE_NULL, shared_options
 from engine.connectors.files.reader import READER_KEYS, FileReader
+from engine.connectors.files.wildcards import HADOOP
 from engine.connectors.hdfs.hivetypes import typed_column
 from engine.connectors.hdfs.store import KEYS, HdfsStore
 from engine.errors import SyncError
-from engine.fitting import fit
-from engine.fitting.rule import Policy
 from engine.javatypes import from_base64
 from engine.messages import gettext as _
 from engine.options import DATAX_HINT, Options

@@ -7,16 +7,16 @@ import pyarrow as pa
 
 from engine import javatime
 from engine.batch import Batch
+from engine.coercion import fit_batch
+from engine.coercion.rule import Policy
 from engine.connectors.files import names
-from engine.connectors.files.finding import HADOOP
-from engine.connectors.files.packing import ENDINGS
+from engine.connectors.files.compression import ENDINGS
 from engine.connectors.files.parameters import HIVE_NULL, shared_options
+from engine.connectors.files.wildcards import HADOOP
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
 from engine.connectors.hdfs.hivetypes import typed_column
 from engine.connectors.hdfs.store import KEYS, HdfsStore
 from engine.errors import SyncError
-from engine.fitting import fit_batch
-from engine.fitting.rule import Policy
 from engine.javatypes import Display
 from engine.messages import gettext as _
 from engine.options import Options

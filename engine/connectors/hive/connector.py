@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import unquote, urlsplit
 
 from engine.connectors.base import Place, Plugin
-from engine.connectors.files.filed import Filed, quiet_context
-from engine.connectors.files.finding import HADOOP
+from engine.connectors.files.base import FileConnector, quiet_context
 from engine.connectors.files.parameters import Parameter
-from engine.connectors.files.publishing import is_published
+from engine.connectors.files.publication import is_published
 from engine.connectors.files.remote import require_port
+from engine.connectors.files.wildcards import HADOOP
 from engine.connectors.hdfs.connector import CLUSTER_FIELDS, Hdfs, cluster_options, name_node_url
 from engine.connectors.hdfs.hivetypes import type_name
 from engine.connectors.hdfs.store import HdfsStore
@@ -46,7 +46,7 @@ class _CaselessTable(Table):
         return next((each for each in self.columns if each.name.lower() == name.lower()), None)
 
 
-class Hive(Filed):
+class Hive(FileConnector):
     kind = "hive"
     label = "Hive"
     fields = (*SERVER_FIELDS, *TABLE_FIELDS, *CLUSTER_FIELDS)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from engine.coercion import fit
+from engine.coercion.rule import Policy
 from engine.connectors.hive import catalog
 from engine.connectors.hive.catalog import Address, Storage
 from engine.connectors.hive.session import Session, literal, quote
 from engine.errors import SyncError
-from engine.fitting import fit
-from engine.fitting.rule import Policy
 from engine.messages import gettext as _
 from engine.schema import TEXT, Kind
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from engine.connectors.files.filed import datax_type
+from engine.connectors.files.base import datax_type
 from engine.connectors.files.parameters import Parameter
 from engine.connectors.hdfs.connector import cluster_options, name_node_url
 from engine.connectors.hdfs.store import URL

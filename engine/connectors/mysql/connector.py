@@ -14,13 +14,13 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
-lazy from engine.connectors.mysql import reading
-lazy from engine.connectors.mysql.loading import BulkLoad
-lazy from engine.connectors.mysql.reading import exact_expression
-lazy from engine.connectors.mysql.swapping import MySqlSwap, begin_swap
+lazy from engine.connectors.mysql import rows
+lazy from engine.connectors.mysql.loader import BulkLoad
+lazy from engine.connectors.mysql.rows import exact_expression
+lazy from engine.connectors.mysql.swap import MySqlSwap, begin_swap
 lazy from engine.connectors.mysql.views import ViewLoad
 lazy from engine.connectors.sql.database import Batches
-lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.loader import Load, LoadSpec
 
 _SERVER_PREPARES = "&useServerPrepStmts=true&emulateUnsupportedPstmts=false"
 _MOST_PARAMETERS = 65_535
@@ -106,8 +106,8 @@ class MySQL(Session):
         has_instants = any(column.type.kind is Kind.INSTANT for column in columns)
         offset = self.zone_offset() if has_instants else ""
         with self.explained():
-            exact = reading.exact_query(self, query, columns, offset_is_known=bool(offset))
-            for values in reading.stream(self.connection, exact, columns, offset):
+            exact = rows.exact_query(self, query, columns, offset_is_known=bool(offset))
+            for values in rows.stream(self.connection, exact, columns, offset):
                 yield columns, values
 
     # Cursors
@@ -176,14 +176,14 @@ class MySQL(Session):
                 )
         return ""
 
-    def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
+    def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         # In one statement, because CREATE INDEX would commit.
-        columns, twin = self.quote_all(key), TableName(name, table.name.schema)
+        columns, key_table = self.quote_all(key), TableName(name, table.name.schema)
         self.execute(
-            f"CREATE TEMPORARY TABLE {self.qualified(twin)} (PRIMARY KEY ({columns})) "
+            f"CREATE TEMPORARY TABLE {self.qualified(key_table)} (PRIMARY KEY ({columns})) "
             f"ENGINE = InnoDB SELECT {columns} FROM {self.qualified(table.name)} LIMIT 0"
         )
-        return twin
+        return key_table
 
     def load(self, spec: LoadSpec) -> Load:
         return (ViewLoad if spec.is_in_place and spec.table.is_view else BulkLoad)(self, spec)

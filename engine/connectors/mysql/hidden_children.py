@@ -7,7 +7,7 @@ referenced: then it deletes that row. The session's counters tell which of the t
 import re
 
 from engine.connectors.mysql.catalog import definition
-from engine.connectors.mysql.loading import SQL_MODE
+from engine.connectors.mysql.loader import SQL_MODE
 from engine.connectors.sql.database import RowError
 from engine.errors import unless_refused
 from engine.schema import Table, TableName

@@ -9,8 +9,8 @@ import pymysql
 
 from engine.connectors.base import Setting
 from engine.connectors.mysql import errors
+from engine.connectors.mysql.authentication import sign_in
 from engine.connectors.mysql.link import Link
-from engine.connectors.mysql.signing_in import sign_in
 from engine.connectors.sql.database import CommitError, ended_transaction
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
@@ -128,7 +128,7 @@ class Session(DataxServer):
 
     def cancel(self) -> None:
         if self._connection is not None:
-            with self.twin() as other:
+            with self.new_connection() as other:
                 other.execute(f"KILL {self._connection.thread_id():d}")
 
     @property
@@ -195,17 +195,17 @@ class Session(DataxServer):
     # Locks
 
     def try_exclusive(self, statement: str) -> bool:
-        """MySQL's own limit on the wait cannot be set below a second, so a twin ends it."""
+        """MySQL's own limit on the wait is at least a second, so another session ends it."""
         thread, is_done = self.connection.thread_id(), threading.Event()
 
         def end_waiting() -> None:
-            with suppress(SyncError), self.twin() as other:
+            with suppress(SyncError), self.new_connection() as other:
                 while not is_done.wait(LOCK_SECONDS):
                     if other.execute(_AWAITS_LOCK, thread):
                         other.execute(f"KILL QUERY {thread:d}")
 
         watcher = threading.Thread(target=end_waiting, daemon=True)
-        # In case the twin cannot connect.
+        # In case the other session cannot connect.
         self.execute("SET lock_wait_timeout = 1")
         watcher.start()
         try:

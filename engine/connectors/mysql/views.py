@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from engine.batch import Batch
-from engine.connectors.mysql.loading import BulkLoad
-from engine.connectors.sql.loading import Conflict, Load, LoadSpec
+from engine.connectors.mysql.loader import BulkLoad
+from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.schema import Table, TableName
 lazy from engine.connectors.mysql.connector import MySQL
 

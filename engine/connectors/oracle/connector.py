@@ -17,9 +17,9 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Staging, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-lazy from engine.connectors.oracle.loading import ArrayLoad
+lazy from engine.connectors.oracle.loader import ArrayLoad
 lazy from engine.connectors.sql.database import Batches
-lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sql.objects import batches
 lazy from engine.options import Options
 
@@ -37,7 +37,7 @@ class Oracle(Session):
     lexicon = plsql.LEXICON
     staging_table = 'CREATE TABLE {} ("n" NUMBER GENERATED ALWAYS AS IDENTITY{})'
 
-    _twins: tuple[TableName, ...] = ()
+    _key_tables: tuple[TableName, ...] = ()
 
     def test(self) -> str:
         return f"Oracle {self.connection.version}"
@@ -46,11 +46,11 @@ class Oracle(Session):
         self.execute(f"ALTER SESSION SET TIME_ZONE = {self.literal(zone)}")
 
     def close(self) -> None:
-        twins, self._twins = self._twins, ()
+        key_tables, self._key_tables = self._key_tables, ()
         super().close()
         # On another connection, since DROP would commit what this one had written.
-        for table in twins:
-            with self.twin() as sweeper:
+        for table in key_tables:
+            with self.new_connection() as sweeper:
                 sweeper.drop_staging(table)
 
     # Names and types
@@ -183,16 +183,16 @@ class Oracle(Session):
     def advance(self, counter: Counter, value: int) -> None:
         dependents.advance(self, counter, value)
 
-    def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:  # noqa: ARG002
+    def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:  # noqa: ARG002
         """A staging table, made on another connection because CREATE would commit the load."""
-        twin, columns = self.new_staging_name(""), self.quote_all(key)
-        self._twins += (twin,)
-        with self.twin() as maker:
-            made, source = self.qualified(twin), self.qualified(table.name)
+        key_table, columns = self.new_staging_name(""), self.quote_all(key)
+        self._key_tables += (key_table,)
+        with self.new_connection() as maker:
+            made, source = self.qualified(key_table), self.qualified(table.name)
             maker.execute(f"CREATE TABLE {made} AS SELECT {columns} FROM {source} WHERE 1 = 0")
             maker.execute(f"ALTER TABLE {made} ADD UNIQUE ({columns})")
-        self._hold(twin)
-        return twin
+        self._hold(key_table)
+        return key_table
 
     def echo(self, text: str) -> str:
         """The text as the database's character set holds it."""

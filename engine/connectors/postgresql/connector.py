@@ -19,11 +19,11 @@ from engine.messages import gettext_noop
 from engine.plans import Mode, WritePlan
 from engine.report import log
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-lazy from engine.connectors.postgresql.loading import CopyLoad, inbox_sql, insert_sql
-lazy from engine.connectors.postgresql.reading import copy_out, copy_out_packed
-lazy from engine.connectors.postgresql.swapping import PostgresSwap, begin_swap
+lazy from engine.connectors.postgresql.loader import CopyLoad, inbox_sql, insert_sql
+lazy from engine.connectors.postgresql.rows import copy_out, copy_out_packed
+lazy from engine.connectors.postgresql.swap import PostgresSwap, begin_swap
 lazy from engine.connectors.sql.database import Batches
-lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.loader import Load, LoadSpec
 
 _TRUNCATE_TRIES = 20
 _SHOWS_ALL = """

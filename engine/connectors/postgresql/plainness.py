@@ -1,4 +1,4 @@
-"""Whether a twin could take a PostgreSQL table's place, and nobody tell the difference.
+"""Whether a shadow could take a PostgreSQL table's place, and nobody tell the difference.
 
 Both tests list what is known to be harmless. So whatever a later server adds counts against it.
 """
@@ -9,7 +9,7 @@ from engine.connectors.sql.database import Database
 from engine.schema import TableName
 
 # Views, triggers, policies, foreign keys, heirs and sequences all show in pg_depend. A standby's
-# snapshots cannot be seen from here, and a reader of the log would not know the twin.
+# snapshots cannot be seen from here, and a reader of the log would not know the shadow.
 _IS_PLAIN = """
 SELECT c.relkind = 'r' AND pg_get_userbyid(c.relowner) = current_user AND NOT c.relrowsecurity
   AND NOT EXISTS (
@@ -66,14 +66,14 @@ ORDER BY 2, 3, 4, c.oid
 """
 # CREATE TABLE … LIKE leaves these out.
 _RIGHTS_AND_COMMENT = """
-SELECT format('GRANT %%s ON %%s TO %%s%%s', privilege_type, twin,
+SELECT format('GRANT %%s ON %%s TO %%s%%s', privilege_type, shadow,
               CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
               CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
-FROM (SELECT %s::regclass, %s::regclass) given(original, twin)
+FROM (SELECT %s::regclass, %s::regclass) given(original, shadow)
 JOIN pg_class ON oid = original, aclexplode(relacl) WHERE grantee <> relowner
 UNION ALL
-SELECT format('COMMENT ON TABLE %%s IS %%L', twin, obj_description(original, 'pg_class'))
-FROM (SELECT %s::regclass, %s::regclass) given(original, twin)
+SELECT format('COMMENT ON TABLE %%s IS %%L', shadow, obj_description(original, 'pg_class'))
+FROM (SELECT %s::regclass, %s::regclass) given(original, shadow)
 """
 
 
@@ -81,15 +81,15 @@ def is_plain(database: Database, table: TableName) -> bool:
     return bool(database.execute(_IS_PLAIN, database.qualified(table))[0][0])
 
 
-def make_twin(database: Database, original: TableName, twin: TableName) -> None:
-    names = [database.qualified(original), database.qualified(twin)]
+def make_shadow(database: Database, original: TableName, shadow: TableName) -> None:
+    names = [database.qualified(original), database.qualified(shadow)]
     database.execute(f"CREATE TABLE {names[1]} (LIKE {names[0]} INCLUDING ALL)")
     for (statement,) in database.execute(_RIGHTS_AND_COMMENT, *names, *names):
         database.execute(statement)
 
 
-def are_alike(database: Database, original: TableName, twin: TableName) -> bool:
-    return _shape(database, original) == _shape(database, twin)
+def are_alike(database: Database, original: TableName, shadow: TableName) -> bool:
+    return _shape(database, original) == _shape(database, shadow)
 
 
 def index_names(database: Database, table: TableName) -> list[str]:

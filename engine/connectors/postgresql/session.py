@@ -259,7 +259,7 @@ class Session(DataxServer):
         if not self.is_pooled:
             return bool(self.execute("SELECT pg_try_advisory_lock(hashtext(%s))", name)[0][0])
         if self._claimant is None:
-            self._claimant = self.twin()
+            self._claimant = self.new_connection()
             self._claimant.execute(
                 f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL application_name = "
                 f"'{activity.READER}'; SET LOCAL idle_in_transaction_session_timeout = 0"

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.connectors.sql.database import Database
-from engine.connectors.sql.screening import refuse_skipped, wall_times
+from engine.connectors.sql.silent_changes import refuse_skipped, wall_times
 from engine.schema import Column
 
 # A gap may lie across midnight, so each day is measured together with its neighbours.

@@ -18,7 +18,7 @@ lazy from botocore.session import Session
 from engine.connectors import needs_extra
 from engine.connectors.files import names, remote
 from engine.connectors.files.remote import Entry, Remote
-from engine.connectors.files.store import ABANDONED_SECONDS, Draft
+from engine.connectors.files.store import ABANDONED_SECONDS, NewFile
 from engine.connectors.files.streams import Chunks, upload_stream, windows
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -71,7 +71,7 @@ class BucketStore(Remote):
         if self._client:
             self._client.close()
 
-    def draft(self, workspace: str, path: str) -> Draft:  # noqa: ARG002
+    def new_file(self, workspace: str, path: str) -> NewFile:  # noqa: ARG002
         extras = {"ServerSideEncryption": "AES256"} if self._options.flag("encrypt") else {}
         return _Upload(self, self.locate(path)[1:], extras)
 
@@ -235,7 +235,7 @@ def _prefix(folder: str) -> str:
     return join(folder, "").lstrip("/")
 
 
-class _Upload(Draft):
+class _Upload(NewFile):
     """Nobody sees the parts of an upload until it is completed."""
 
     def __init__(self, store: BucketStore, key: str, extras: dict[str, str]) -> None:

@@ -93,7 +93,7 @@ class Database(Connector):
                 self._connection = self.open_connection()
         return self._connection
 
-    def twin(self) -> Self:
+    def new_connection(self) -> Self:
         return type(self)(self.settings)
 
     def close(self) -> None:

@@ -125,9 +125,9 @@ class DataxServer(ServerConnector):
         """A name that is safe from sweeping while this connection lives. Dead runs' tables go."""
         for name in self.all_tables(schema):
             owner = re.fullmatch(rf"({STAGING_PREFIX}[0-9a-f]{{14}})(_old)?", name)
-            # A twin asks, because a connection is always granted the locks that it holds.
+            # Another connection asks, as one is always granted the locks that it holds.
             if owner:
-                with self.twin() as sweeper:
+                with self.new_connection() as sweeper:
                     if sweeper.claim(owner[1]):
                         sweeper.drop_staging(TableName(name, schema))
         table = TableName(STAGING_PREFIX + secrets.token_hex(7), schema)

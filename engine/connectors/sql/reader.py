@@ -140,12 +140,12 @@ class SqlReader(Reader):
         snapshot = database.share_snapshot() if wanted > 0 else ""
         # Without a shared snapshot, one connection reads all: a row that moves is still read once.
         for _channel in range(wanted if snapshot else 0):
-            twin = database.twin()
-            self._prepare(twin)
-            if not twin.join_read(snapshot, queries):
-                twin.close()
+            other = database.new_connection()
+            self._prepare(other)
+            if not other.join_read(snapshot, queries):
+                other.close()
                 return
-            source.idle.append(twin)
+            source.idle.append(other)
 
     def _select(
         self, database: SqlConnector, table_sql: str, what: str = "", more: str = ""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from engine.arrays import contents, float_text, join, map_distinct, mend, misfits, to_hex
 from engine.batch import Batch
-from engine.connectors.sql.loading import LoadSpec
+from engine.connectors.sql.loader import LoadSpec
 from engine.errors import SyncError
 from engine.javatime import plain_seconds
 from engine.messages import gettext as _

@@ -6,22 +6,22 @@ from functools import partial
 from typing import Any
 
 from engine.batch import Batch, PackedBatch
-from engine.connectors.sql.loading import Conflict, Loader, LoadSpec
+from engine.coercion import fit_batch
+from engine.coercion.rule import Policy
+from engine.coercion.spelling import Spelling
+from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
 from engine.connectors.sql.repeats import Repeats
-from engine.connectors.sql.replacing import Dependents, InPlace
+from engine.connectors.sql.replace import Dependents, InPlace
 from engine.connectors.sql.sequences import advance_sequences
-from engine.connectors.sql.swapping import Swap
+from engine.connectors.sql.swap import Swap
 from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import MissingTableError, SyncError, unless_refused
-from engine.fitting import fit_batch
-from engine.fitting.rule import Policy
-from engine.fitting.spelling import Spelling
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.planning import upsert_key
 from engine.rejects import Fault, Rejects
 from engine.report import log
 from engine.schema import Column, Table, TableName
+from engine.target_tables import upsert_key
 
 DIRECT_HINT = gettext_noop(
     'To write anyway, choose direct writes in the job ("directWrite": true in the writer).'
@@ -151,12 +151,12 @@ class Target:
     def takes_packed(self, source: Sequence[Column]) -> bool:
         load = self._loader.load
         pairs = zip(source, self._columns_written, strict=True)
-        are_twins = all(one.type.is_twin_of(other.type) for one, other in pairs)
+        are_same = all(one.type.is_same_as(other.type) for one, other in pairs)
         # The server sees to a column's own NOT NULL, but not to that of a key.
         written = zip(self._columns_written, load.spec.columns, strict=True)
         is_stricter = any(own.nullable and not ours.nullable for ours, own in written)
         needs_keys = self._in_place or self._repeats
-        return are_twins and not is_stricter and not needs_keys and load.takes_packed()
+        return are_same and not is_stricter and not needs_keys and load.takes_packed()
 
     def prepare(self, batch: Batch) -> Callable[[], None]:
         loader, policy = self._loader, self._rules.policy
@@ -205,7 +205,7 @@ class Target:
             self._swap.discard()
 
     def _reject(self, row: Batch, fault: Fault) -> None:
-        # The server's words name a twin, which the user has never heard of.
+        # The server's words name a shadow table, which the user has never heard of.
         reason = fault.reason.replace(self._table.name.name, self._name.name)
         self._rejects.report(row, {0: Fault(fault.column, reason) if self._swap else fault})
 

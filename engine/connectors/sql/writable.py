@@ -10,8 +10,8 @@ from engine.connectors.sql.statements import rolls_back, starts_with
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Table, TableName
-lazy from engine.connectors.sql.loading import Load, LoadSpec
-lazy from engine.connectors.sql.swapping import Swap
+lazy from engine.connectors.sql.loader import Load, LoadSpec
+lazy from engine.connectors.sql.swap import Swap
 
 # New readers queue behind a request for an exclusive lock, so none may stand for longer than this.
 LOCK_SECONDS = 0.3
@@ -161,14 +161,16 @@ class WritableDatabase(Database):
     # Loading
 
     def begin_swap(self, table: Table) -> Swap[Any] | None:  # noqa: ARG002
-        """A twin to load instead of emptying `table`, where that is quicker and loses nothing."""
+        """A shadow table to load instead of emptying `table`, if that is quicker and as safe."""
         return None
 
-    def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
+    def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         """A table of the connection's own, with just the columns of `key`, and unique on them."""
-        twin, columns = self.quote(name), self.quote_all(key)
-        self.create_temporary(twin, f"SELECT {columns} FROM {self.qualified(table.name)} LIMIT 0")
-        self.execute(f"CREATE UNIQUE INDEX {self.quote(name + '_key')} ON {twin} ({columns})")
+        key_table, columns = self.quote(name), self.quote_all(key)
+        self.create_temporary(
+            key_table, f"SELECT {columns} FROM {self.qualified(table.name)} LIMIT 0"
+        )
+        self.execute(f"CREATE UNIQUE INDEX {self.quote(name + '_key')} ON {key_table} ({columns})")
         return TableName(name)
 
     def create_temporary(self, name_sql: str, query: str) -> None:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from engine.batch import Batch
+from engine.coercion.rule import Policy
+from engine.coercion.spelling import Spelling
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import CommitError
-from engine.connectors.sql.loading import Conflict
+from engine.connectors.sql.loader import Conflict
 from engine.connectors.sql.statements import (
     changed_table,
     controls_transaction,
@@ -19,8 +21,6 @@ from engine.connectors.sql.statements import (
 )
 from engine.connectors.sql.target import DIRECT_HINT, Target, WriteRules
 from engine.errors import SyncError
-from engine.fitting.rule import Policy
-from engine.fitting.spelling import Spelling
 from engine.javatime import zone_info
 from engine.job import expect_keys
 from engine.messages import gettext as _

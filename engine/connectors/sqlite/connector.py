@@ -20,14 +20,14 @@ from engine.connectors.sql.database import (
 )
 from engine.connectors.sql.writable import BaseTables
 from engine.connectors.sqlite import activity, types
-from engine.connectors.sqlite.locking import ReaderLock
+from engine.connectors.sqlite.reader_lock import ReaderLock
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import ReadPlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.sql.database import Batches
-lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sqlite.rows import RowLoad, batches
 
 _BUSY_SECONDS = 60

@@ -11,9 +11,9 @@ import pyarrow as pa
 from engine.arrays import float_text
 from engine.batch import Batch
 from engine.connectors.sql.database import Database, RowError
-from engine.connectors.sql.loading import Conflict, Load, LoadSpec
-from engine.connectors.sql.merging import exactly_spelt, respelt_key
+from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.connectors.sql.objects import next_count
+from engine.connectors.sql.upsert import exactly_spelt, respelt_key
 from engine.connectors.sqlite.types import INTEGER, REAL
 from engine.schema import Column, ColumnType, Kind
 
@@ -129,7 +129,7 @@ class RowLoad(Load):
 
 def _objects(values: pa.Array, source: Column, target: Column) -> list[Any]:
     """Numbers are bound as numbers, since SQLite's own reading of a float's text is not exact."""
-    keeps_own = target.type.kind is Kind.ANY or source.type.is_twin_of(target.type)
+    keeps_own = target.type.kind is Kind.ANY or source.type.is_same_as(target.type)
     type_ = source.type if keeps_own else target.type
     objects: list[Any]
     if type_.kind is Kind.FLOAT:

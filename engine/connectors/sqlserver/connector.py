@@ -17,9 +17,9 @@ from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.sql.database import Batches
-lazy from engine.connectors.sql.loading import Load, LoadSpec
+lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sql.objects import batches
-lazy from engine.connectors.sqlserver.loading import JsonLoad, LiteralLoad
+lazy from engine.connectors.sqlserver.loader import JsonLoad, LiteralLoad
 lazy from engine.javatime import zone_info
 
 
@@ -211,14 +211,15 @@ class SqlServer(Session):
     def advance(self, counter: Counter, value: int) -> None:
         dependents.advance(self, counter, value)
 
-    def temporary_twin(self, table: Table, name: str, key: Sequence[str]) -> TableName:
-        twin, columns = self.quote(f"#{name}"), self.quote_all(key)
+    def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:
+        key_table, columns = self.quote(f"#{name}"), self.quote_all(key)
         source = f"FROM {self.qualified(table.name)}"
         # Through a union, an identity column is copied as a plain one.
         self.execute(
-            f"SELECT TOP 0 {columns} INTO {twin} {source} UNION ALL SELECT TOP 0 {columns} {source}"
+            f"SELECT TOP 0 {columns} INTO {key_table} {source} "
+            f"UNION ALL SELECT TOP 0 {columns} {source}"
         )
-        self.execute(f"CREATE UNIQUE INDEX {name}_key ON {twin} ({columns})")
+        self.execute(f"CREATE UNIQUE INDEX {name}_key ON {key_table} ({columns})")
         return TableName(f"#{name}")
 
     def identity(self, table: TableName) -> str:

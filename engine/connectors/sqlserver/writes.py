@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from engine.connectors.sql.database import Database
-from engine.connectors.sql.loading import Conflict, LoadSpec
-from engine.connectors.sql.merging import assigned_columns, exactly_spelt, matched_keys
+from engine.connectors.sql.loader import Conflict, LoadSpec
+from engine.connectors.sql.upsert import assigned_columns, exactly_spelt, matched_keys
 from engine.connectors.sqlserver import types
 from engine.connectors.sqlserver.literals import table_of
 from engine.schema import ColumnType, Kind

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from jobs.importing import Imported, Importer
+from jobs.datax_import.files import Imported, Importer
 from teams.commands import SiteCommand
 from teams.models import Project
 

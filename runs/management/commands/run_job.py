@@ -6,15 +6,15 @@ from typing import Any
 from django.core.management import CommandError
 from django.utils import timezone
 
-from common.outages import patiently
+from common.outages import retry_in_outage
 from common.validation import valid_or_told
 from jobs.models import Job
-from runs import lifecycle
-from runs.idempotency import queue_once
-from runs.logs import read_log
+from runs import actions
+from runs.history.logs import read_log
 from runs.models import GOOD, Run, Status, Trigger
+from runs.queue.idempotency import queue_once
+from runs.queue.wait_reasons import waiting_for
 from runs.serializers import RunRequestSerializer
-from runs.waiting import waiting_for
 from teams.commands import SiteCommand
 
 _POLL_SECONDS = 0.1
@@ -47,7 +47,7 @@ class Command(SiteCommand):
             key,
             f"run_job {job.pk}",
             values,
-            lambda: [lifecycle.queue_run(job, values, Trigger.COMMAND)],
+            lambda: [actions.queue_run(job, values, Trigger.COMMAND)],
         )
         if run.queued_at < asked_at:
             self.stdout.write(f"Run {run.pk} of {job} is for the same load, so no other is queued.")
@@ -58,7 +58,7 @@ class Command(SiteCommand):
         try:
             self._follow(run)
             # A script that heard of a failure now would load again what the retry loads.
-            while retry := patiently(partial(getattr, run, "next_try")):
+            while retry := retry_in_outage(partial(getattr, run, "next_try")):
                 self.stderr.write(f"{_outcome(run)} Run {retry.pk} tries again.")
                 self._follow(run := retry)
         except KeyboardInterrupt:
@@ -75,8 +75,8 @@ class Command(SiteCommand):
         while run.is_active:
             time.sleep(_POLL_SECONDS)
             # The run outlasts an outage, and a script that heard of a failure would repeat it.
-            patiently(run.refresh_from_db)
-            while text := patiently(partial(read_log, run, offset)):
+            retry_in_outage(run.refresh_from_db)
+            while text := retry_in_outage(partial(read_log, run, offset)):
                 self.stdout.write(text, ending="")
                 offset += len(text)
             self.stdout.flush()

@@ -7,9 +7,9 @@ from typing import Any
 from django.utils import timezone
 
 from common.outages import if_reachable
-from runs.chores import Chores
+from runs.housekeeping import Housekeeping
 from runs.models import Worker
-from runs.scheduler import fire_due, next_due
+from runs.scheduling.scheduler import fire_due, next_due
 from teams.commands import SiteCommand
 
 # A schedule that is saved meanwhile is noticed after this long at the most.
@@ -24,8 +24,8 @@ class Command(SiteCommand):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, _frame: received.append(number))
         name = f"{socket.gethostname()}:{os.getpid()}"
-        chores = Chores(Worker(name=name, role=Worker.Role.SCHEDULER))
-        chores.start()
+        housekeeping = Housekeeping(Worker(name=name, role=Worker.Role.SCHEDULER))
+        housekeeping.start()
         while not received:
             pause = _LONGEST_SLEEP
             with if_reachable():
@@ -36,4 +36,4 @@ class Command(SiteCommand):
                     fire_due()
                     continue
             time.sleep(pause)
-        chores.stop()
+        housekeeping.stop()

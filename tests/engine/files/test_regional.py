@@ -7,8 +7,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from engine.coercion.regional import respell
 from engine.errors import SyncError
-from engine.fitting.regional import respell
 from engine.plans import Mode, Selected, Transform
 from engine.schema import TEXT, Kind
 from tests.support.files import columns_of, write_table

@@ -1,0 +1,108 @@
+"""A swap of MySQL tables, since its TRUNCATE cannot be undone."""
+
+import re
+import secrets
+from collections.abc import Hashable
+
+from engine.connectors.mysql.catalog import definition
+from engine.connectors.mysql.loader import SQL_MODE
+from engine.connectors.sql.swap import RENAME_TRIES, Swap, is_worth_swapping
+from engine.connectors.sql.writable import retry
+from engine.errors import SyncError, unless_refused
+from engine.schema import Table, TableName
+lazy from engine.connectors.mysql.connector import MySQL
+
+# A table that keeps history, for one, is of another type.
+_IS_PLAIN = """
+SELECT 1 FROM information_schema.tables
+WHERE table_schema = %s AND table_name = %s AND table_type = 'BASE TABLE' AND engine = 'InnoDB'
+"""
+_TRANSACTIONS = """
+SELECT trx_mysql_thread_id, trx_started, trx_mysql_thread_id = CONNECTION_ID(), trx_query
+FROM information_schema.innodb_trx WHERE '{}' <> ''
+"""
+
+
+class MySqlSwap(Swap["MySQL"]):
+    def __init__(self, database: MySQL, original: Table, shadow: TableName) -> None:
+        super().__init__(database, original, shadow)
+        self._retired = TableName(f"{shadow.name}_old", shadow.schema)
+        self._retired_sql = database.qualified(self._retired)
+
+    def prepare(self) -> bool:
+        """Make the shadow, and say whether it is the original's equal in every way."""
+        database, shadow = self.database, self.shadow_sql
+        database.execute(_TRANSACTIONS)  # it takes the PROCESS privilege
+        # Making it under one name and renaming it proves the rights that publishing needs.
+        database.execute(f"CREATE TABLE {self._retired_sql} LIKE {self.original_sql}")
+        database.execute(f"RENAME TABLE {self._retired_sql} TO {shadow}")
+        # Triggers are hidden from a user who could not make one, and a rename would lose them.
+        probe = database.qualified(TableName(f"{self.table.name.name}_t", self._retired.schema))
+        database.execute(
+            f"CREATE TRIGGER {probe} BEFORE DELETE ON {shadow} FOR EACH ROW SET @t = 0"
+        )
+        database.execute(f"DROP TRIGGER {probe}")
+        return self._is_same()
+
+    def snapshots(self) -> set[Hashable] | None:
+        database, mark = self.database, secrets.token_hex(8)
+        # A list that shows this very query is fresh.
+        database.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        rows = database.execute(_TRANSACTIONS.format(mark))
+        database.execute("ROLLBACK")
+        if not any(is_own and mark in (query or "") for *_, is_own, query in rows):
+            return None
+        return {(thread, start) for thread, start, is_own, _ in rows if not is_own}
+
+    def rename(self) -> bool:
+        database = self.database
+        original, shadow, retired = self.original_sql, self.shadow_sql, self._retired_sql
+        renaming = f"RENAME TABLE {original} TO {retired}, {shadow} TO {original}"
+        if not retry(lambda: self._is_same() and database.try_exclusive(renaming), RENAME_TRIES):
+            return False
+        try:
+            database.execute("SET foreign_key_checks = 1")
+            database.execute(f"DROP TABLE {retired}")
+        except SyncError as error:
+            if error.transient:
+                return True  # the new rows are in place, and a later run sweeps the old ones away
+            # A foreign key that this user cannot see has followed the old table.
+            database.execute(f"RENAME TABLE {original} TO {shadow}, {retired} TO {original}")
+            raise
+        return True
+
+    def begin_copy(self) -> None:
+        self.database.execute(f"SET sql_mode = '{SQL_MODE}'")
+
+    def discard(self) -> None:
+        self.database.drop_staging(self.table.name)
+        self.database.drop_staging(self._retired)
+
+    def _is_same(self) -> bool:
+        """The original may gain an index, a trigger or a child at any time."""
+        database, name = self.database, self.original.name
+        if database.describe(name).has_triggers or database.is_referenced(name):
+            return False
+        return self._shape(self.original) == self._shape(self.table)
+
+    def _shape(self, table: Table) -> str:
+        body = definition(self.database, table.name).partition("\n")[2]
+        return re.sub(r" AUTO_INCREMENT=\d+", "", body)
+
+
+def begin_swap(database: MySQL, table: Table) -> MySqlSwap | None:
+    """Call it first in a transaction: its DDL commits, and it starts another."""
+    is_plain = database.execute(_IS_PLAIN, table.name.schema, table.name.name)
+    if not is_plain or table.has_triggers or table.references:
+        return None
+    swap, usable = None, False
+    with unless_refused():
+        # With the checks off, a foreign key to the table is not reported, and would be lost.
+        checks_keys = database.execute("SELECT @@foreign_key_checks")[0][0]
+        if checks_keys and is_worth_swapping(database, table.name):
+            swap = MySqlSwap(database, table, database.new_staging_name(table.name.schema))
+            usable = swap.prepare()
+    if swap and not usable:
+        swap.discard()
+    database.begin_write()
+    return swap if usable else None

@@ -1,0 +1,103 @@
+"""A swap of PostgreSQL tables.
+
+TRUNCATE would stall readers for the whole load. DELETE is slow, and doubles the table's size.
+"""
+
+from collections.abc import Hashable
+
+from engine.connectors.postgresql import plainness
+from engine.connectors.postgresql.errors import LockError
+from engine.connectors.postgresql.session import LOCK_BRIEFLY
+from engine.connectors.sql.swap import RENAME_TRIES, Swap, is_worth_swapping
+from engine.connectors.sql.writable import retry
+from engine.errors import SyncError
+from engine.schema import Table, TableName
+lazy from engine.connectors.postgresql.connector import PostgreSQL
+
+# Any user may see these columns. Autovacuum has no user, and reads nothing for one.
+_SNAPSHOTS = """
+SELECT pid, virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE locktype = 'virtualxid' AND virtualxid = virtualtransaction AND backend_xmin IS NOT NULL
+  AND datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid()
+"""
+# Autovacuum gives way only after a second, and no reader or writer queues behind the first lock.
+_LOCK = f"""
+SET LOCAL lock_timeout = '3s'; LOCK TABLE {{0}} IN SHARE UPDATE EXCLUSIVE MODE;
+{LOCK_BRIEFLY}; LOCK TABLE {{0}}
+"""
+
+
+class PostgresSwap(Swap["PostgreSQL"]):
+    # Until the shadow is committed, and after it is renamed, there is nothing to drop.
+    _has_shadow = False
+
+    def finish(self) -> None:
+        # A rough sample keeps readers' plans sound until autovacuum takes a full one.
+        self.database.execute(
+            f"SET LOCAL default_statistics_target = 10; ANALYZE {self.shadow_sql}"
+        )
+        self._has_shadow = True
+        super().finish()
+
+    def snapshots(self) -> set[Hashable]:
+        return set(self.database.execute(_SNAPSHOTS))
+
+    def rename(self) -> bool:
+        database, original, shadow = self.database, self.original.name, self.table.name
+        if not retry(self._try_lock, RENAME_TRIES):
+            return False
+        # The original may have gained an index, a right or a view during the load.
+        is_same = plainness.is_plain(database, original) and plainness.are_alike(
+            database, original, shadow
+        )
+        if is_same:
+            self._take_names()
+        database.commit()
+        self._has_shadow = not is_same
+        return is_same
+
+    def begin_copy(self) -> None:
+        self.database.await_other_replaces(self.original.name)
+        # No foreign key or trigger can be added under this lock.
+        self.database.execute(f"LOCK TABLE {self.original_sql} IN ROW EXCLUSIVE MODE")
+
+    def discard(self) -> None:
+        if self._has_shadow:
+            self.database.drop_staging(self.table.name)
+
+    def _try_lock(self) -> bool:
+        self.database.begin_write()
+        try:
+            self.database.execute(_LOCK.format(f"{self.shadow_sql}, {self.original_sql}"))
+        except LockError:
+            self.database.execute("ROLLBACK")
+            return False
+        return True
+
+    def _take_names(self) -> None:
+        database, original, shadow = self.database, self.original.name, self.table.name
+        names = zip(*(plainness.index_names(database, t) for t in (shadow, original)), strict=True)
+        database.execute(f"DROP TABLE {self.original_sql}")
+        database.execute(f"ALTER TABLE {self.shadow_sql} RENAME TO {database.quote(original.name)}")
+        for own, wanted in names:
+            index = database.qualified(TableName(own, shadow.schema))
+            database.execute(f"ALTER INDEX {index} RENAME TO {database.quote(wanted)}")
+
+
+def begin_swap(database: PostgreSQL, table: Table) -> PostgresSwap | None:
+    database.savepoint()
+    swap = None
+    try:
+        if is_worth_swapping(database, table.name) and plainness.is_plain(database, table.name):
+            shadow = database.new_staging_name(table.name.schema)
+            plainness.make_shadow(database, table.name, shadow)
+            if plainness.are_alike(database, table.name, shadow):
+                swap = PostgresSwap(database, table, shadow)
+    except SyncError as error:
+        # A user may write a table without the right to make one beside it.
+        if error.transient:
+            raise
+    if swap is None:
+        database.undo()
+    database.release()
+    return swap

@@ -1,1 +1,0 @@
-"""Copying only what is new: marks, windows and the rules that keep them gapless."""

@@ -1,0 +1,251 @@
+"""What a draft would do, found from its source and target, with the suggestions that follow."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from common.controls import sort_out
+from common.names import free_name
+from engine import checks
+from engine.connectors.base import Connector
+from engine.connectors.files.names import split_endings
+from engine.errors import SyncError
+from engine.schema import Column, Table, TableName
+from engine.target_tables import new_table, suggest_split_key
+from jobs.builder.choices import suggest
+from jobs.builder.draft import Draft
+from jobs.builder.draft_columns import column_spec, follow_source, suggest_targets
+from jobs.builder.draft_tables import suggest_column, table_spec
+from jobs.builder.picker import Picker
+from jobs.checks.findings import Finding, adopt
+from jobs.checks.inspection import missing_plugins
+from jobs.models import ColumnMapping, Job, Mode, Origin, TableMapping
+from jobs.parameters.variables import Value
+from jobs.plans.cursors import suggest_cursor
+from jobs.plans.patterns import suggest_tables
+from jobs.plans.planner import Planner, match_by_name, planning
+from jobs.plans.portable_json import portable_job
+from jobs.serializers.tables import TABLE_SETTINGS, TableSerializer
+
+
+class _StopError(Exception):
+    """The preview cannot go further; its reason is already beside a field."""
+
+
+class Preview:
+    """It goes as far as the draft allows; what it did not reach stays empty."""
+
+    def __init__(self, draft: Draft, job: Job, values: Mapping[str, str]) -> None:
+        self.draft, self.job = draft, job
+        self.serializer = TableSerializer()
+        self.errors: dict[str, Any] = {}
+        self.table_errors: dict[str, Any] = {}
+        # For each end, its schemas and the tables of the chosen one.
+        self.catalogs: dict[str, tuple[list[str], list[str]]] = {}
+        self.source_table: Table | None = None
+        self.source_columns: tuple[Column, ...] | None = None
+        self.cursors: list[str] = []
+        self.suggested_cursor = ""
+        self.target_table: Table | None = None
+        # By column, of the target as it is or as it will be made.
+        self.target_types: dict[str, str] | None = None
+        self.creates_target = False
+        self.created: Table | None = None
+        self.ddl = self.problem = ""
+        self.portable: dict[str, Any] | None = None
+        self.hazards: list[Finding] = []
+        if job.source and job.target:
+            self._take(values)
+
+    def _take(self, values: Mapping[str, str]) -> None:
+        self.hazards = missing_plugins(self.job)
+        try:
+            for end, datasource in zip(("source", "target"), self.job.ends, strict=True):
+                with _beside(self.errors, end):
+                    datasource.connect()
+            with planning(self.job, values) as planner:
+                self._list_tables("source", planner.source)
+                self._list_tables("target", planner.target)
+                if self.draft.picker:
+                    self._pick(planner, self.draft.picker)
+                if not self.draft.picker:
+                    self._compare(planner)
+        except _StopError:
+            pass
+        except SyncError as error:
+            self.problem = str(error)
+
+    def _list_tables(self, end: str, connector: Connector) -> None:
+        with _beside(self.errors, end):
+            schemas = connector.schemas()
+        self.catalogs[end] = (schemas, [])
+        name, picker = f"{end}_schema", self.draft.picker
+        if end in self.draft.carried_schemas and self.draft.table[name] not in schemas[1:]:
+            self.draft.table[name] = ""
+        schema = picker.values[name] if picker else getattr(self._mapping_so_far(), name)
+        if "$" not in schema:
+            with _beside(self.table_errors, name):
+                self.catalogs[end] = (schemas, connector.tables(schema))
+
+    def _pick(self, planner: Planner, picker: Picker) -> None:
+        with _beside(self.table_errors, "picked"):
+            picker.look(planner.source, self.draft.tables)
+            if not picker.done:
+                return
+            if not picker.chosen:
+                raise SyncError(_("Tick at least one table."))
+            if self.job.source == self.job.target and not picker.renames:
+                raise SyncError(_("Each table would be its own target: give a prefix or a suffix."))
+            entries = suggest_tables(
+                planner.source,
+                picker.chosen,
+                source_schema=picker.values["source_schema"],
+                target_schema=picker.values["target_schema"],
+                mode=picker.values["mode"],
+                suggest_cursors=bool(picker.values["suggest_cursors"]),
+                target=planner.target,
+            )
+        for entry in entries:
+            name = picker.target_of(_stem(planner, entry["source_table"]))
+            entry["target_table"] = self._as_in_target(planner, name)
+        self.draft.add_tables(entries)
+
+    def _mapping_so_far(self) -> TableMapping:
+        spec = table_spec(self.draft.table)
+        valid, errors = sort_out(self.serializer, {name: spec[name] for name in TABLE_SETTINGS})
+        self.table_errors |= errors
+        return TableMapping(**valid)
+
+    def _compare(self, planner: Planner) -> None:
+        table, mapping = self.draft.table, self._mapping_so_far()
+        if not (mapping.query or mapping.source_table):
+            return
+        names = [column.name for column in self._read_source(planner, mapping)]
+        follow_source(table, self.draft.place, names)
+        suggest_column(table, "cursor", "", self.draft.place, names)
+        if self.source_table:
+            best = suggest_split_key(self.source_table) if planner.source.speaks_sql else ""
+            suggest_column(table, "split_key", best, self.draft.place, names)
+        if mapping.source_table:
+            name = _stem(planner, mapping.source_table)
+            name += "_copy" if self.job.source == self.job.target else ""
+            suggest(table, "target_table", self._as_in_target(planner, name))
+        self._name_partition(planner)
+        mapping = self._mapping_so_far()
+        if mapping.target_table:
+            with _beside(self.table_errors, "target_table"):
+                self.target_table = planner.describe_target(mapping)
+            self.creates_target = self.target_table is None
+        if self.target_table:
+            self.target_types = {each.name: str(each.type) for each in self.target_table.columns}
+        suggest_targets(table["columns"], self._matches(planner, names))
+        if not mapping.target_table:
+            return
+        suggest(table, "mode", self._safest_mode(planner).value)
+        if self.source_table:
+            with _beside(self.table_errors, "cursor"):
+                mode = table["mode"]
+                self.suggested_cursor = suggest_cursor(planner.source, self.source_table, mode)
+        if self.draft.is_new:
+            suggest(self.draft.settings, "name", self._free_name(mapping.target_table))
+        self._plan(planner, self._mapping_so_far())
+
+    def _matches(self, planner: Planner, names: Sequence[str]) -> dict[str, str]:
+        """The target to suggest for each source column; an empty one if it should not be copied."""
+        table, target = self.draft.table, self.target_table
+        usual = {name: planner.target.usual_name(name) for name in names}
+        matches = match_by_name(names, target) if target else usual
+        if self.job.add_new_columns:
+            matches = {name: name for name in names if target and not target.column(name)} | matches
+        elif table["saved_place"] == self.draft.place and not table["by_name"]:
+            # A column that the source has gained is not copied just because the job was opened.
+            saved = {column["source"] for column in table["columns"] if column["chosen"]}
+            matches = {name: match for name, match in matches.items() if name in saved}
+        return {name: matches.get(name, "") for name in names}
+
+    def _name_partition(self, planner: Planner) -> None:
+        """A partitioned target is written one partition at a time, which its name must give."""
+        table = self.draft.table
+        if table["target_table"] not in self.catalogs["target"][1]:
+            return
+        with _beside(self.table_errors, "target_table"):
+            keys = planner.target.partition_keys(planner.target_name(self._mapping_so_far()))
+        parts = [f"/{key}=${{{key if len(keys) > 1 else Value.DATE}}}" for key in keys]
+        table["target_table"] += "".join(parts)
+
+    def _plan(self, planner: Planner, mapping: TableMapping) -> None:
+        columns = [ColumnMapping(**column_spec(column)) for column in self.draft.table["columns"]]
+        plan = planner.copy_plan(mapping, columns)
+        if self.creates_target:
+            self.created = new_table(planner.source, plan)
+            self.ddl = planner.target.table_definition(self.created)
+            self.target_types = _types_to_be(planner.target, self.created)
+        if not self.hazards:
+            self.hazards = adopt(checks.datax_hazards(planner.source, planner.target, plan))
+        self.portable = portable_job(planner, plan)
+
+    def _read_source(self, planner: Planner, mapping: TableMapping) -> tuple[Column, ...]:
+        blamed = "query" if mapping.query else "source_table"
+        if not mapping.query:
+            bare = TableMapping(
+                source_schema=mapping.source_schema, source_table=mapping.source_table
+            )
+            with _beside(self.table_errors, blamed):
+                name = planner.read_plan(bare).table or TableName("")
+                self.source_table = planner.source.describe(name)
+            blamed = "where" if mapping.where else blamed
+        with _beside(self.table_errors, blamed):
+            self.source_columns = planner.source_columns(mapping)
+        cursors = filter(planner.source.can_be_cursor, self.source_columns)
+        self.cursors = [each.name for each in cursors]
+        return self.source_columns
+
+    def _safest_mode(self, planner: Planner) -> Mode:
+        """An upsert can be run again, where an append would double rows or fail on the key."""
+        keyed = self.target_table or self.source_table
+        # A new table gets the source's key, under whatever names its columns are given.
+        side, columns = "target" if self.target_table else "source", self.draft.table["columns"]
+        copied = {
+            column[side]
+            for column in columns
+            if column["target"] and (self.target_table or column["origin"] == Origin.COLUMN)
+        }
+        has_key = keyed and any(set(key) <= copied for key in keyed.sure_keys)
+        return Mode.UPSERT if has_key and Mode.UPSERT.value in planner.target.modes else Mode.APPEND
+
+    def _as_in_target(self, planner: Planner, name: str) -> str:
+        """The target's table of that name in any letter case, or else a name for a new one."""
+        existing, folded = self.catalogs["target"][1], name.casefold()
+        namesakes = (other for other in existing if other.casefold() == folded)
+        return name if name in existing else next(namesakes, planner.target.usual_name(name))
+
+    def _free_name(self, table: str) -> str:
+        what = table if len(self.draft.tables) == 1 else self.job.source
+        name = _("%(source)s to %(target)s") % {"source": what, "target": self.job.target}
+        return free_name(Job.objects.all(), name)
+
+
+def _types_to_be(target: Connector, table: Table) -> dict[str, str]:
+    names = [column.name for column in table.columns]
+    return dict(zip(names, target.column_types(table), strict=True))
+
+
+def _stem(planner: Planner, source_table: str) -> str:
+    """A file's suffix or a partition has no place in a table's name."""
+    if planner.target.speaks_sql and not planner.source.speaks_sql:
+        stem, format_ending, _packing = split_endings(source_table.partition("/")[0])
+        stem = stem if format_ending else re.sub(r"\.[A-Za-z]+$", "", stem)
+        return stem.replace(".", "_").strip("*?_-")
+    return source_table
+
+
+@contextmanager
+def _beside(errors: dict[str, Any], name: str) -> Iterator[None]:
+    try:
+        yield
+    except SyncError as error:
+        errors[name] = [str(error)]
+        raise _StopError from None

@@ -1,0 +1,1 @@
+"""What Check finds before a job runs."""

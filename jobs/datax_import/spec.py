@@ -1,0 +1,158 @@
+"""A whole DataX job as `JobSerializer` takes it."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from datasources.models import Datasource
+from engine import checks
+from engine.connectors.sql.statements import NAME, split_statements
+from engine.errors import SyncError
+from engine.job import Job as ParsedJob
+from engine.jobfile import variable_names
+from engine.options import Options
+from jobs.checks.findings import adopt
+from jobs.datax_import.columns import column_mappings
+from jobs.datax_import.ends import End, only
+from jobs.models import ColumnMapping, Job, Mode, TableMapping
+from jobs.plans.catalog_cache import catalog_cache
+from jobs.plans.planner import Planner
+
+_READER_KEYS = ("where", "splitPk", "splitFactor", "fetchSize", "samplePercentage")
+# By their names in a writer's JSON.
+_SWITCHES = {
+    "allowEmpty": "allow_empty",
+    "allowRounding": "allow_rounding",
+    "zeroDatesAsNull": "zero_dates_as_null",
+    "directWrite": "direct_writes",
+}
+_WRITER_KEYS = (
+    "writeMode",
+    "preSql",
+    "postSql",
+    "batchSize",
+    "batchByteSize",
+    "distinctKeys",
+    *_SWITCHES,
+)
+_CLEARS = re.compile(rf"(?:truncate(?:\s+table)?|delete\s+from)\s+(@table|{NAME})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class FormJob:
+    # Neither is saved yet.
+    source: Datasource
+    target: Datasource
+    settings: dict[str, Any]
+
+
+def form_job(document: Mapping[str, Any], values: Mapping[str, str], silent: set[str]) -> FormJob:
+    """`values` stand in for its parameters while it is checked.
+
+    `silent` remembers addresses that do not answer, so that many jobs wait for each once.
+    """
+    top = Options(document, "")
+    only(top, ("job", "core"))
+    only(top.block("core"), ("transport", "container"))
+    job = ParsedJob.parse(dict(document))
+    source, target = End.of(job.reader, _READER_KEYS), End.of(job.writer, _WRITER_KEYS)
+    if job.dry_run or target.table is None:
+        raise SyncError(_("It writes no table."))
+    with ExitStack() as stack:
+        for end in (source, target):
+            stack.enter_context(catalog_cache(stack.enter_context(end.database)))
+        limit = top.block("job").block("setting").block("errorLimit")
+        settings = _settings(job, limit, source, target, values, silent)
+    return FormJob(source.datasource, target.datasource, settings)
+
+
+def _settings(
+    job: ParsedJob,
+    limit: Options,
+    source: End,
+    target: End,
+    values: Mapping[str, str],
+    silent: set[str],
+) -> dict[str, Any]:
+    if "record" not in limit and limit.number("percentage"):
+        raise SyncError(_("The forms have no %(option)s.") % {"option": limit.name("percentage")})
+    table = _reading(source) | _writing(target)
+    read, written = source.columns(silent), target.columns(silent)
+    table["columns"] = column_mappings((source, read), (target, written), job.transformers)
+    settings: dict[str, Any] = {
+        "channels": job.channels,
+        "error_limit": limit.integer("record", 0),
+        "rows_per_second": int(job.rows_per_second or 0) or None,
+        "bytes_per_second": int(job.bytes_per_second or 0) or None,
+        "batch_size": target.options.integer("batchSize", 0) or None,
+        "source_session_sql": _script(_statements(source, "session")),
+        "target_session_sql": _script(_statements(target, "session")),
+        **{name: target.options.flag(key) for key, name in _SWITCHES.items()},
+    }
+    settings["zero_dates_as_null"] |= bool(re.search("convert_?to_?null", source.url, re.I))
+    # A window of time may well hold no row.
+    is_windowed = "$" in table.get("where", "") + source.query
+    settings["allow_empty"] |= table["mode"] == Mode.REPLACE and is_windowed
+    if read and written and set(variable_names(json.dumps([table, settings]))) <= values.keys():
+        _refuse_if_it_would_fail(
+            Planner(Job(**settings), values, source.database, target.database), table
+        )
+    return settings | {"tables": [table]}
+
+
+def _refuse_if_it_would_fail(planner: Planner, table: Mapping[str, Any]) -> None:
+    """The forms are stricter, and an import must not break a job that works."""
+    mapping = TableMapping(**{name: value for name, value in table.items() if name != "columns"})
+    plan = planner.copy_plan(mapping, [ColumnMapping(**column) for column in table["columns"]])
+    for finding in adopt(checks.check(planner.source, planner.target, plan, on_datax=False)):
+        if finding.level == "error":
+            raise SyncError(finding.message)
+
+
+def _reading(source: End) -> dict[str, Any]:
+    if source.table is None:
+        return {"query": source.query}
+    key = source.database.parse_name(source.options.text("splitPk"))
+    return {
+        "source_schema": source.table.schema,
+        "source_table": source.table.name,
+        "where": source.options.text("where").strip().removesuffix(";"),
+        "split_key": key.name if key else "",
+    }
+
+
+def _writing(target: End) -> dict[str, Any]:
+    assert target.table
+    written = target.options.text("writeMode").strip()
+    match = re.fullmatch(r"insert|(replace|update)\s*(?:\((.*)\))?|", written, re.IGNORECASE)
+    if not match:
+        raise SyncError(_("The forms have no %(option)s.") % {"option": f"writeMode {written}"})
+    mode, before = Mode.UPSERT if match[1] else Mode.APPEND, _statements(target, "preSql")
+    clears = _CLEARS.fullmatch(before[-1]) if before else None
+    cleared = clears and (clears[1] == "@table" or target.database.parse_name(clears[1]))
+    if mode == Mode.APPEND and cleared in (True, target.table):
+        mode, before = Mode.REPLACE, before[:-1]
+    key = (target.database.parse_name(name) for name in (match[2] or "").split(","))
+    return {
+        "target_schema": target.table.schema,
+        "target_table": target.table.name,
+        "mode": mode.value,
+        "key": [name.name for name in key if name],
+        "pre_sql": _script(before),
+        "post_sql": _script(_statements(target, "postSql")),
+    }
+
+
+def _statements(end: End, key: str) -> list[str]:
+    lexicon = end.database.lexicon
+    return [each for text in end.options.texts(key) for each in split_statements(text, lexicon)]
+
+
+def _script(statements: list[str]) -> str:
+    # On its own line, or a comment that ends a statement would swallow the semicolon.
+    return ("\n;\n" if re.search("--|#", " ".join(statements)) else ";\n").join(statements)

@@ -1,0 +1,1 @@
+"""The `${name}` parameters in a job's texts, and their values."""

@@ -1,0 +1,1 @@
+"""From a job's tables to the engine's plans."""

@@ -1,0 +1,1 @@
+"""Job JSON as users write it, and the secrets in it."""

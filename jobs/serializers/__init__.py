@@ -1,0 +1,1 @@
+"""The one validation of jobs, for pages, API and commands."""

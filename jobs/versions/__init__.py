@@ -1,0 +1,1 @@
+"""Each save of a job, and what it referred to."""

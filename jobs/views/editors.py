@@ -1,0 +1,122 @@
+"""Pages that make and change jobs. Those that show a job with its runs are in runs.views."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from common.controls import Control, posted
+from common.downloads import download
+from common.redirects import after_saving
+from datasources.models import Datasource
+from engine.errors import SyncError
+from jobs import clones
+from jobs.builder.draft import Draft
+from jobs.builder.page import BuilderPage
+from jobs.builder.texts import RawPage, ScriptPage, TextPage
+from jobs.checks.inspection import check_job
+from jobs.datax_import.files import Importer
+from jobs.models import Job, JobKind
+from jobs.plans.portable_json import downloadable, table_json
+from teams.access import home_project, projects, visible
+from teams.models import Role
+
+
+def edit(request: HttpRequest, pk: int) -> HttpResponseBase:
+    job = get_object_or_404(Job, pk=pk)
+    editors = {JobKind.FORM: build, JobKind.RAW: write_json, JobKind.SCRIPT: write_script}
+    return editors[job.kind](request, job)
+
+
+def build(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
+    if not visible(Datasource.objects.all(), role=Role.EDITOR).exists():
+        return render(request, "jobs/builder/no_datasources.html", {"kind": JobKind.FORM})
+    form = posted(request)
+    draft = Draft.from_form(form) if form else Draft.start(job, request.GET.dict())
+    action = form.get("action", "")
+    draft.act(action)
+    page = BuilderPage(draft, job)
+    verb, _colon, confirmed = action.partition(":")
+    if verb == "save" and not draft.picker and (saved := page.save_draft(confirmed)):
+        return after_saving(request, saved)
+    if action == "check" and not draft.picker:
+        page.check()
+    if action == "download" and page.preview.portable:
+        name = draft.settings["name"] or draft.table["target_table"]
+        return download([downloadable(page.preview.portable)], name, "json", "application/json")
+    return render(request, "jobs/builder/page.html", {"page": page, "job": job, "kind": "form"})
+
+
+def write_json(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
+    return _write(request, RawPage, job)
+
+
+def write_script(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
+    return _write(request, ScriptPage, job)
+
+
+def _write(request: HttpRequest, editor: type[TextPage], job: Job | None) -> HttpResponse:
+    form = posted(request)
+    page = editor(job, form, request.GET.get("project", ""))
+    if saved := page.act(form.get("action", "")):
+        return after_saving(request, saved)
+    return render(request, page.template, {"page": page, "job": job, "kind": page.body})
+
+
+@require_POST
+def clone(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    try:
+        copy = clones.clone(job)
+    except SyncError as error:
+        messages.error(request, str(error))
+        return redirect(job)
+    messages.success(request, _("This is the copy. It will not run by itself until you say so."))
+    return redirect("job-edit", copy.pk)
+
+
+def upload(request: HttpRequest) -> HttpResponse:
+    form, files = posted(request), request.FILES.getlist("files")
+    project = Control("project", _("Project"), form.get("project", home_project(Role.ADMIN).name))
+    project.offer_names(projects(Role.ADMIN))
+    switches = {
+        "keep_raw": _("Keep them as raw JSON, even where the builder could hold them"),
+        "replace": _("Replace jobs of the same name"),
+    }
+    chosen = next((each for each in projects(Role.ADMIN) if each.name == project.value), None)
+    importer = Importer(chosen, replace="replace" in form, keep_raw="keep_raw" in form)
+    if request.method == "POST" and not files:
+        messages.error(request, _("Choose at least one file."))
+    context = {
+        "results": [importer.import_file(file.name or "", file) for file in files],
+        "project": project,
+        "switches": [Control(key, text, key in form, "checkbox") for key, text in switches.items()],
+    }
+    return render(request, "jobs/import.html", context)
+
+
+@require_POST
+def check(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    check_job(job)
+    if not job.findings:
+        messages.success(request, _("The check found nothing wrong."))
+    return redirect(job)
+
+
+def download_raw(_request: HttpRequest, pk: int) -> HttpResponseBase:
+    job = get_object_or_404(Job, pk=pk, target=None)
+    return download([job.raw_json, "\n"], job.name, "json", "application/json")
+
+
+def download_table(request: HttpRequest, pk: int, table: int) -> HttpResponseBase:
+    job = get_object_or_404(Job, pk=pk)
+    mapping = get_object_or_404(job.tables, pk=table)
+    try:
+        text = table_json(job, mapping)
+    except SyncError as error:
+        messages.error(request, str(error))
+        return redirect(job)
+    return download([text], f"{job.name} {mapping.target_table}", "json", "application/json")

@@ -1,0 +1,185 @@
+"""What people ask of runs, for pages, API and commands alike."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import groupby
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from datasources.encryption import readable
+from engine.errors import SyncError
+from jobs.models import Job
+from jobs.parameters.values import masked_values, parameters_of, run_values
+from runs.models import ACTIVE, Run, Status, Trigger
+from runs.queue import children, retries, triggers
+from runs.queue.lock import queue_lock
+from runs.queue.wakeups import wake_for
+from runs.scheduling.backfills import plan_backfill, refuse_future
+from teams import audit
+from teams.access import current, names_of
+from teams.models import Verb
+
+
+def queue_run(
+    job: Job,
+    given: Mapping[str, str],
+    trigger: Trigger,
+    *,
+    only_tables: Collection[int] = (),
+    cursor_range: Mapping[str, str | None] | None = None,
+    scheduled_for: datetime | None = None,
+    seen_at: datetime | None = None,
+) -> Run:
+    """`only_tables` are ids of the job's tables, and `cursor_range` needs exactly one.
+
+    `seen_at` is when the page that asks for it was opened.
+    """
+    run = _new_run(job, run_values(job, given), trigger)
+    if scheduled_for:
+        refuse_future(scheduled_for)
+    run.scheduled_for = scheduled_for or run.queued_at
+    run.only_tables = sorted(set(only_tables))
+    run.cursor_range = dict(cursor_range) if cursor_range else None
+    tables = dict(job.tables.values_list("pk", "cursor")) if only_tables else {}
+    for unknown in set(only_tables) - tables.keys():
+        raise SyncError(_("%(job)s has no table %(id)d.") % {"job": job, "id": unknown})
+    if cursor_range and not (len(run.only_tables) == 1 and tables[run.only_tables[0]]):
+        raise SyncError(_("A range is run for one table, which has a cursor."))
+    run.whole = not cursor_range and len(run.only_tables) == len(tables)
+    return _ask_for([run], seen_at)[0]
+
+
+def queue_each(
+    jobs: Iterable[Job], trigger: Trigger, seen_at: datetime | None = None
+) -> tuple[list[Run], dict[Job, str]]:
+    """A run of each job, with its defaults; and the reason for each job that cannot run so."""
+    runs, refusals, now = [], {}, timezone.now()
+    for job in jobs:
+        try:
+            runs.append(run := _new_run(job, run_values(job, {}), trigger))
+            run.scheduled_for = run.queued_at = now
+        except SyncError as error:
+            refusals[job] = str(error)
+    return _ask_for(runs, seen_at), refusals
+
+
+def run_again(run: Run, trigger: Trigger) -> Run:
+    """What is left of a run that did not succeed, or the run that sees to that; else all of it.
+
+    It has the same values. Only a success that was for "now" is for now again.
+    """
+    job, values = run.job, readable(run, "parameters")
+    known = [item.name for item in parameters_of(job) if item.name in values]
+    again = _new_run(job, run_values(job, {name: values[name] for name in known}), trigger)
+    with queue_lock():
+        run.refresh_from_db()
+        last = run.last_try
+        if last.is_active or (last != run and not last.can_retry):
+            return _queue([last])[0]
+        again.window_start, again.cursor_range = last.window_start, last.cursor_range
+        again.scheduled_for, again.whole = last.scheduled_for, last.whole
+        if last.can_retry:
+            again.retry_of, again.only_tables = last, _rest_of(last).only_tables
+            return _queue([retries.without_later_loads(again)])[0]
+        again.scheduled_for = again.queued_at if run.is_for_now else run.scheduled_for
+        again.only_tables = [] if run.whole else run.only_tables
+        return _ask_for([again])[0]
+
+
+def retry_failed(run: Run) -> Run:
+    """As `run_again` does for a run that did not succeed, but it refuses any other."""
+    with queue_lock():
+        if not (later := run.next_try):
+            retry = _rest_of(run)
+            retry.requested_by = current().username
+            later = retries.without_later_loads(retry)
+        if later.status != Status.QUEUED:
+            # Its tables may have succeeded since, and would be copied twice.
+            raise SyncError(_("This was tried again in run %(number)d.") % {"number": later.pk})
+        return _queue([later])[0]
+
+
+def backfill(
+    job: Job, since: datetime, until: datetime, parameters: Mapping[str, str], again: bool = False
+) -> list[Run]:
+    """The runs that `plan_backfill` calls for."""
+    values, runs = run_values(job, parameters), []
+    with queue_lock():
+        for time in plan_backfill(job, since, until, values, again=again):
+            if time.only_tables is None:
+                continue
+            runs.append(run := _new_run(job, values, Trigger.BACKFILL))
+            run.window_start, run.scheduled_for, run.whole = time.start, time.end, False
+            run.only_tables = time.only_tables
+        return _queue(runs)
+
+
+def request_stop(run: Run) -> None:
+    with queue_lock():
+        if not triggers.stop([run.pk]):
+            raise SyncError(_("This run has already ended."))
+        children.release_children(failed=run.job_id if run.whole else None)
+        audit.record(Verb.STOPPED, run.job, f"#{run.pk}", run.get_absolute_url())
+
+
+def stop_all(job: Job) -> int:
+    """Stop every run of the job that has not ended, as after a mistaken backfill."""
+    with queue_lock():
+        active = job.runs.filter(status__in=ACTIVE).values_list("pk", flat=True)
+        if count := triggers.stop(list(active)):
+            children.release_children(failed=job.pk)
+            audit.record(Verb.STOPPED, job, f"×{count}")
+        return count
+
+
+def delete_job(job: Job) -> None:
+    with queue_lock():
+        if job.runs.filter(status__in=ACTIVE).exists():
+            message = _("%(name)s has a run that has not ended: stop it first.")
+            raise SyncError(message % {"name": job})
+        if followers := names_of(job.followers.all()):
+            message = _("%(name)s cannot be deleted while these jobs run after it: %(jobs)s.")
+            raise SyncError(message % {"name": job, "jobs": followers})
+        audit.delete(job)
+
+
+def _new_run(job: Job, values: Mapping[str, str], trigger: Trigger) -> Run:
+    run = Run(job=job, trigger=trigger, requested_by=current().username, engine=job.engine)
+    run.parameters, run.shown_parameters = values, masked_values(job, values)
+    return run
+
+
+def _rest_of(run: Run) -> Run:
+    if not run.can_retry or not (retry := retries.rest_of(run)):
+        raise SyncError(_("This run has no failed table to try again."))
+    return retry
+
+
+def _ask_for(runs: Sequence[Run], seen_at: datetime | None = None) -> list[Run]:
+    """Queue these new runs, so that none repeats a retry or a run that its parents call for."""
+    with queue_lock():
+        queued = _queue(retries.join_retries(runs, seen_at))
+        # A retry that has ended would never release the children.
+        pairs = zip(runs, queued, strict=True)
+        children.hold_children([(asked, run) for asked, run in pairs if run.is_active])
+    return queued
+
+
+def _queue(runs: list[Run]) -> list[Run]:
+    """Any of them may be saved already, or even have ended."""
+    with queue_lock():
+        Run.objects.bulk_create([run for run in runs if not run.pk])
+        for job, group in groupby((run for run in runs if run.is_active), lambda run: run.job):
+            first, *rest = group
+            _hurry(job)
+            first.not_before = None
+            detail = f"#{first.pk}" + (f"–{rest[-1].pk}" if rest else "")
+            audit.record(Verb.RAN, job, detail, first.get_absolute_url())
+        wake_for(runs)
+    return runs
+
+
+def _hurry(job: Job) -> None:
+    """Someone who asks for a run should not have to sit out a retry's back-off."""
+    job.runs.filter(status=Status.QUEUED).exclude(not_before=None).update(not_before=None)

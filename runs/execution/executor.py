@@ -1,0 +1,222 @@
+"""One claimed run, table by table. A table that fails does not stop the rest."""
+
+import logging
+import traceback
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.outages import OUTAGES, retry_in_outage
+from datasources.models import Datasource
+from engine.errors import SyncError
+from jobs.models import Engine, JobKind, TableMapping
+from jobs.parameters.values import masked_values
+from jobs.plans.planner import planning
+from jobs.raw_json.masks import MASK
+from runs.execution.heartbeat import Halt, Heartbeat
+from runs.execution.raw_load import RawLoad
+from runs.execution.script_load import ScriptLoad
+from runs.execution.steps import Steps, StoppedError
+from runs.execution.table_load import TableLoad
+from runs.execution.table_runs import TableRuns
+from runs.execution.target_guard import TargetGuard
+from runs.execution.window_load import Load, WindowLoad, may_double
+from runs.history.logs import LogWriter
+from runs.models import GOOD, PUBLISHED, Run, Status, TableRun, WindowMark
+from runs.process.fork_server import ForkServer
+from runs.process.launch import datax_script
+from runs.queue.completion import conclusion, finish
+from runs.scheduling.periods import Periods
+from runs.scheduling.windows import Windows
+from watermarks.receipts import drop_receipt
+
+logger = logging.getLogger(__name__)
+
+_ENDING = (
+    *("status", "finished_at", "exit_code", "rows_written"),
+    *("progress", "cause", "transient", "log_end"),
+)
+
+
+def execute(run: Run) -> None:
+    log = LogWriter(run)
+    try:
+        with Heartbeat(run) as heartbeat:
+            ending = _Executor(run, log, heartbeat).carry_out()
+    except Exception as error:
+        cause, transient = _explain(error, log)
+        log.say(cause, "ERROR")
+        ending = {"status": Status.FAILED, "cause": cause, "transient": transient}
+    except BaseException:
+        cause = _("The worker was shut down during the run.")
+        finish(run, Status.LOST, cause=cause, transient=True)
+        raise
+    retry_in_outage(log.store)
+    retry_in_outage(lambda: finish(run, **ending))
+
+
+class _Executor:
+    def __init__(self, run: Run, log: LogWriter, heartbeat: Heartbeat) -> None:
+        self.run, self.job, self.log, self.heartbeat = run, run.job, log, heartbeat
+        self.windows, self.periods = Windows(run), Periods(run.job)
+        # A datasource that was found not to answer, and what it said.
+        self.outage: tuple[Datasource, SyncError] | None = None
+
+    def carry_out(self) -> dict[str, Any]:
+        """Gives what `finish` needs to know."""
+        job, values = self.job, self.windows.parameters
+        hidden = [name for name, text in masked_values(job, values).items() if text == MASK]
+        self.log.learn_secrets(values[name] for name in hidden)
+        for datasource in filter(None, (job.source, job.target)):
+            self.log.learn_secrets(datasource.secrets.values())
+        if job.engine == Engine.DATAX:
+            # Before a table is created or staged for nothing.
+            datax_script()
+        table_runs = self._copy_tables() if job.kind == JobKind.FORM else self._run_whole()
+        retry_in_outage(table_runs.close)
+        halt = self.heartbeat.run_halt
+        if halt and not all(table.status in GOOD for table in table_runs.tables):
+            ending = {"status": halt.status, "transient": halt.transient, "requeue": halt.requeue}
+            # Whoever asked for a stop may have noted why.
+            return ending | ({"cause": halt.cause} if halt.cause else {})
+        return conclusion(table_runs.tables) | {"blamed": self.outage and self.outage[0]}
+
+    def _run_whole(self) -> TableRuns:
+        table_runs = TableRuns(self.run, [TableRun(run=self.run, name=self.job.name)])
+        steps = Steps(table_runs.tables[0], table_runs, self.log, self.heartbeat)
+        if self.job.is_script:
+            self._attempt(steps, ScriptLoad(self.job))
+        else:
+            with closing(RawLoad(self.job, self.windows.parameters)) as load:
+                self._attempt(steps, load)
+        self._look_for_outage(table_runs.tables[0])
+        return table_runs
+
+    def _copy_tables(self) -> TableRuns:
+        run, mappings = self.run, self.job.tables.order_by("depth", "position")
+        if run.only_tables:
+            mappings = mappings.filter(pk__in=run.only_tables)
+        table_runs = TableRuns(
+            run, [TableRun(run=run, mapping=each, name=str(each)) for each in mappings]
+        )
+        if not table_runs.tables:
+            raise SyncError(_("The tables of this run are no longer part of the job."))
+        server = ForkServer([end.kind for end in self.job.ends])
+        forks = server if len(table_runs.tables) > 1 else None
+        with planning(self.job, {}) as planner, closing(server):
+            self.heartbeat.connectors = (planner.source, planner.target)
+            guard = TargetGuard(planner, lambda mapping: self.windows.filling(mapping).values)
+            for table in table_runs.tables:
+                if self.heartbeat.run_halt:
+                    break
+                assert table.mapping
+                steps = Steps(table, table_runs, self.log, self.heartbeat, forks)
+                self._attempt(steps, TableLoad(planner, guard, table.mapping))
+                if table.status in PUBLISHED:
+                    drop_receipt(planner.target, steps.receipt)
+                if table.status not in GOOD:
+                    # They may be broken, or in the middle of something.
+                    planner.source.close()
+                    planner.target.close()
+                    self._look_for_outage(table)
+        return table_runs
+
+    def _attempt(self, steps: Steps, load: Load) -> None:
+        table, mark = steps.table, None
+        self.heartbeat.moved()
+        try:
+            if self.outage:
+                raise self.outage[1]
+            self.windows.recover(table.mapping, lambda: may_double(load))
+            filling = self.windows.filling(table.mapping)
+            self._show(filling.values)
+            if filling.mark:
+                written = WindowLoad(load, filling, filling.mark, steps).run()
+            else:
+                written = load.run(filling.values, steps)
+        except Exception as error:
+            halt = self.heartbeat.halt
+            steps.begin()
+            self._fail(steps, halt or self._halt_for(error))
+        else:
+            if written is None and table.started_at is None:
+                steps.table_runs.note_unchanged(table)
+                return
+            table.rows_written, mark = written or 0, filling.mark
+            table.status = Status.WITH_REJECTS if table.rows_rejected else Status.SUCCEEDED
+        if table.status in PUBLISHED:
+            counts = {"written": table.rows_written, "rejected": table.rows_rejected}
+            message = _("Finished: %(written)d rows written, %(rejected)d rejected.") % counts
+            self.log.say(message, "WARN" if table.rows_rejected else "INFO")
+        table.progress, table.finished_at, table.log_end = 1, timezone.now(), self.log.length
+        retry_in_outage(lambda: self._save_ending(steps, mark))
+
+    @transaction.atomic
+    def _save_ending(self, steps: Steps, mark: WindowMark | None) -> None:
+        table = steps.table
+        steps.table_runs.save(table, *_ENDING)
+        if table.status in PUBLISHED and table.mapping and (added := table.mapping.columns_to_add):
+            saved = TableMapping.objects.filter(pk=table.mapping.pk, columns_to_add=added)
+            saved.update(columns_to_add=[])
+        # A run that has shown no value has no window and no date.
+        if table.status not in PUBLISHED or not self.run.shown_parameters:
+            return
+        if not table.mapping_id or TableMapping.objects.filter(pk=table.mapping_id).exists():
+            self.periods.record(self.run, table.mapping_id, mark.time if mark else None)
+            if mark:
+                mark.save()
+
+    def _halt_for(self, error: Exception) -> Halt:
+        if isinstance(error, StoppedError):
+            return Halt(Status.STOPPED)
+        cause, transient = _explain(error, self.log)
+        return Halt(Status.FAILED, cause, transient)
+
+    def _fail(self, steps: Steps, halt: Halt) -> None:
+        table = steps.table
+        table.status, table.cause, table.transient = halt.status, halt.cause, halt.transient
+        level = "WARN" if halt.status == Status.STOPPED else "ERROR"
+        self.log.say(halt.cause or _("Stopped."), level)
+        if table.committing or (steps.launched and not self.job.is_all_or_nothing):
+            table.rows_written = None
+
+    def _look_for_outage(self, table: TableRun) -> None:
+        """Ask the servers once, so that 500 tables do not each wait for one that is down."""
+        if self.outage or table.status != Status.FAILED or self.heartbeat.run_halt:
+            return
+        for datasource in filter(None, (self.job.source, self.job.target)):
+            try:
+                with datasource.connect() as connector:
+                    connector.test()
+            except SyncError as error:
+                cause = self.log.clean(f"{datasource}: {error}")
+                self.outage = datasource, SyncError(cause, transient=error.transient)
+                table.cause, table.transient = cause, error.transient
+                retry_in_outage(lambda: table.save(update_fields=["cause", "transient"]))
+                return
+
+    def _show(self, values: Mapping[str, str]) -> None:
+        """Note on the run the values that were not known when it was queued."""
+        run = self.run
+        if values.keys() - run.shown_parameters.keys():
+            run.shown_parameters = masked_values(self.job, values) | run.shown_parameters
+            Run.objects.filter(pk=run.pk).update(shown_parameters=run.shown_parameters)
+
+
+def _explain(error: Exception, log: LogWriter) -> tuple[str, bool]:
+    """The cause in one sentence, and whether another try may pass."""
+    if isinstance(error, SyncError):
+        return log.clean(str(error)), error.transient
+    if isinstance(error, OUTAGES):
+        message = _("Syncdeck's own database could not be used: %(reason)s")
+        return log.clean(message % {"reason": " ".join(str(error).split())}), True
+    if isinstance(error, IntegrityError):
+        return _("The job was changed while it ran."), True
+    trace = log.clean("".join(traceback.format_exception(error)))
+    logger.error("A run crashed: %s", trace)
+    log.write(trace)
+    return _("Syncdeck met a fault of its own (%(kind)s).") % {"kind": type(error).__name__}, False

@@ -1,0 +1,149 @@
+"""A raw job, run as it is written, except that it may not lose rows in silence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from engine.connectors import connect, connector_class, parse_url
+from engine.connectors.base import Connector
+from engine.connectors.sql.statements import expand_tables
+from engine.errors import SyncError
+from engine.options import Options
+from engine.plans import ReadPlan
+from jobs.checks.inspection import plugin_kind
+from jobs.models import Engine, Job
+from jobs.parameters.variables import preview_values
+from jobs.raw_json import raw
+from runs.execution.steps import Steps
+from runs.execution.window_load import deletes
+from watermarks.spans import with_late_rows
+lazy from engine.connectors.sql.connector import SqlConnector
+
+
+@dataclass
+class RawLoad:
+    job: Job
+    # The run's parameters.
+    parameters: Mapping[str, str]
+    # Each is opened once, by its URL and account.
+    _databases: dict[tuple[str, ...], SqlConnector] = field(default_factory=dict)
+    # What takes the place of each table or query of the reader.
+    _widened: list[ReadPlan] = field(default_factory=list)
+
+    @property
+    def overwrites(self) -> bool:
+        return self._writer.text("writeMode").strip().lower().startswith(("update", "replace"))
+
+    @property
+    def clears_first(self) -> bool:
+        writer = self._writer
+        return writer.text("writeMode") == "truncate" or deletes(" ".join(writer.texts("preSql")))
+
+    def reads(self, values: Mapping[str, str]) -> Sequence[tuple[Connector, ReadPlan]]:
+        reader = raw.plugins(self._document(values))[0][0]
+        kind, options = plugin_kind(reader.text("name")), reader.block("parameter")
+        session, found = tuple(options.texts("session")), []
+        if not (kind and issubclass(dialect := connector_class(kind), SqlConnector)):
+            return []
+        for entry in options.blocks("connection"):
+            entry.require("jdbcUrl")
+            url = entry.texts("jdbcUrl")[0]
+            place = (url, options.text("username"))
+            if place not in self._databases:
+                self._databases[place] = dialect.from_job(url, options)
+            database = self._databases[place]
+            plans = [ReadPlan(query=query) for query in entry.texts("querySql") if query.strip()]
+            for table in expand_tables(entry.texts("table")):
+                name, where = database.parse_name(table), options.text("where").rstrip("; ；")
+                # People also write a join or a subquery as `table`.
+                joined = f"SELECT {','.join(options.texts('column'))} FROM {table}"
+                query = joined + (where and f" WHERE {where}")
+                plans.append(ReadPlan(name, where=where) if name else ReadPlan(query=query))
+            found += [(database, replace(plan, session_sql=session)) for plan in plans]
+        return found
+
+    def add_rows(self, values: Mapping[str, str], late: Sequence[Sequence[ReadPlan]]) -> bool:
+        plans = [
+            with_late_rows(plan, [each[number] for each in late])
+            for number, (_database, plan) in enumerate(self.reads(values))
+        ]
+        self._widened = [plan for plan in plans if plan]
+        entries = raw.plugins(self._document(values))[0][0].block("parameter").blocks("connection")
+        has_join = any(entry.texts("table") for entry in entries) and not all(
+            plan.table for plan in self._widened
+        )
+        return len(self._widened) == len(plans) and not has_join
+
+    def run(self, values: Mapping[str, str], steps: Steps) -> int:
+        """Gives the number of rows written."""
+        self.close()
+        document = self._document(values)
+        self._widen(document)
+        reader, writer = raw.plugins(document)[0]
+        names = writer.block("parameter").items("column")
+        if all(isinstance(name, str) for name in names) and names != ["*"]:
+            steps.table.columns = names
+        if self.job.engine == Engine.DATAX:
+            _forbid_silent_rejects(document)
+            _try_signing_in(reader)
+            _try_signing_in(writer)
+        output = steps.run(document, self.job.engine)
+        return output.rows - output.rejected
+
+    def close(self) -> None:
+        for database in self._databases.values():
+            database.close()
+
+    @cached_property
+    def _writer(self) -> Options:
+        document = self._document({**preview_values(self.job), **self.parameters})
+        return raw.plugins(document)[0][1].block("parameter")
+
+    def _document(self, values: Mapping[str, str]) -> dict[str, Any]:
+        return raw.reveal(self.job.raw_json, self.job.raw_secrets, values)
+
+    def _widen(self, document: dict[str, Any]) -> None:
+        if not self._widened:
+            return
+        parameter, plans = document["job"]["content"][0]["reader"]["parameter"], iter(self._widened)
+        if self._widened[0].table:
+            # The shards of a table share one filter, and the same hashes.
+            parameter["where"] = self._widened[0].where
+            return
+        for number, entry in enumerate(Options(parameter, "").blocks("connection")):
+            queries = [next(plans).query for query in entry.texts("querySql") if query.strip()]
+            parameter["connection"][number]["querySql"] = queries
+
+
+def _forbid_silent_rejects(document: dict[str, Any]) -> None:
+    # With no limit, DataX reports success even if it rejects every row.
+    setting = document["job"]["setting"] = document["job"].get("setting") or {}
+    limit = setting.get("errorLimit") or {}
+    if limit.get("record") in (None, "") and limit.get("percentage") in (None, ""):
+        setting["errorLimit"] = {"record": 0}
+
+
+def _try_signing_in(plugin: Options) -> None:
+    """Find a wrong host or password now; DataX would retry it for minutes."""
+    kind, options = plugin_kind(plugin.text("name")), plugin.block("parameter")
+    account = {name: options.text(name) for name in ("username", "password") if name in options}
+    for connection in options.blocks("connection") if kind else ():
+        refusals = [_refusal(kind, url, account) for url in connection.texts("jdbcUrl")]
+        if refusals and all(refusals) and refusals[0]:
+            raise refusals[0]
+
+
+def _refusal(kind: str, url: str, account: dict[str, str]) -> SyncError | None:
+    try:
+        url_kind, settings = parse_url(url)
+    except SyncError:
+        # JDBC has forms that only DataX can judge.
+        return None
+    try:
+        with connect(url_kind, account | settings) as connector:
+            connector.test()
+    except SyncError as error:
+        sure = url_kind == kind and error.setting in ("host", "port", "database", *account)
+        return error if sure else None
+    return None

@@ -1,0 +1,43 @@
+"""A SQL step, which the built-in engine runs like any other job."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from engine.connectors.base import Connector
+from engine.errors import SyncError
+from engine.jobjson import script_json
+from engine.plans import ReadPlan
+from jobs.models import Engine, Job
+from jobs.plans.planner import statements
+from runs.execution.steps import Steps
+from runs.execution.window_load import deletes
+
+
+@dataclass(frozen=True)
+class ScriptLoad:
+    job: Job
+    overwrites = False
+
+    @property
+    def clears_first(self) -> bool:
+        return deletes(self.job.script)
+
+    def reads(self, _values: Mapping[str, str]) -> Sequence[tuple[Connector, ReadPlan]]:
+        return []
+
+    def add_rows(self, _values: Mapping[str, str], _late: Sequence[Sequence[ReadPlan]]) -> bool:
+        return False
+
+    def run(self, values: Mapping[str, str], steps: Steps) -> int:
+        """Gives the number of rows that its statements changed."""
+        job = self.job
+        assert job.target
+        with job.target.connect() as target:
+            if not (script := statements(target, job.script, values)):
+                raise SyncError(_("The script has no statement."))
+            # A server that is down is found while another try can still do no harm.
+            target.test()
+            document = script_json(target, script, direct=job.direct_writes)
+        return steps.run(document, Engine.BUILTIN).rows

@@ -1,0 +1,177 @@
+"""Runs job JSON for one table, and records what the subprocess tells."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.outages import if_reachable, retry_in_outage
+from engine.errors import SyncError
+from engine.events import Event, Progress, Rejection
+from engine.jobjson import for_datax, report_rejects
+from jobs.models import Engine
+from jobs.raw_json.masks import masked_json, secrets_in
+from runs.execution.heartbeat import Heartbeat
+from runs.execution.table_runs import TableRuns
+from runs.history.logs import LogWriter, storable
+from runs.models import RejectedRow, Status, TableRun
+from runs.process.datax_log import DataxLog
+from runs.process.fork_server import ForkServer
+from runs.process.launch import builtin_command, datax_command, launch
+from runs.process.reject_masks import Masks
+from runs.process.report import Report
+from runs.queue.lock import queue_lock
+from watermarks.receipts import Receipt
+
+_SAVE_SECONDS = 0.5
+_COMMIT_SECONDS = 60
+
+
+class StoppedError(Exception):
+    """The run was told to stop, and its subprocess is gone."""
+
+
+@dataclass
+class Steps:
+    """The one or two subprocesses of one table."""
+
+    table: TableRun
+    table_runs: TableRuns
+    log: LogWriter
+    heartbeat: Heartbeat
+    forks: ForkServer | None = None
+    # A subprocess has started, so the target may have been touched.
+    launched: bool = False
+    # Stores whatever must be known if the worker dies during the commit.
+    before_commit: Callable[[], object] = lambda: None
+    # A window's append asks for a receipt, and has it here if the target keeps them.
+    wants_receipt: bool = False
+    receipt: Receipt = field(default_factory=dict)
+    _saved_rejects: int = 0
+
+    def begin(self) -> None:
+        """Say that the table has something to copy. Until then nothing is stored of it."""
+        table = self.table
+        if table.started_at is None:
+            table.status, table.started_at = Status.RUNNING, timezone.now()
+            table.log_start = self.log.length
+            self.save("status", "started_at", "log_start")
+            self.log.say(_("Starting %(table)s.") % {"table": table})
+
+    def save(self, *fields: str) -> None:
+        retry_in_outage(lambda: self.table_runs.save(self.table, *fields))
+
+    def run(self, job: Mapping[str, Any], engine: str, *, publishing: bool = False) -> Progress:
+        """Raises unless it succeeds. `publishing` is the step that follows DataX's."""
+        self.begin()
+        table, command = self.table, self.forks or builtin_command()
+        ready = report_rejects(dict(job), settings.MAX_SAVED_REJECTS)
+        if engine == Engine.DATAX:
+            command = datax_command(table.run.job.jvm_memory)
+            ready = for_datax(ready, settings.TIME_ZONE)
+        self.log.learn_secrets(secrets_in(ready))
+        shown = "publish_json" if publishing else "job_json"
+        setattr(table, shown, self.log.clean(masked_json(ready)))
+        self.save(shown, "columns")
+        self.heartbeat.moved()
+        if self.heartbeat.must_stop():
+            raise StoppedError
+        step = _Step(self, Report(Masks.of(ready)), engine, publishing=publishing)
+        self.launched = True
+        try:
+            table.exit_code = launch(command, ready, step, builtin=engine != Engine.DATAX)
+        finally:
+            self.log.end_relay()
+        retry_in_outage(step.record)
+        if table.exit_code == 0:
+            self.heartbeat.moved()
+            return step.report.progress
+        if self.heartbeat.must_stop():
+            raise StoppedError
+        raise step.error(table.exit_code)
+
+    def note_commit(self) -> bool:
+        """False if the run was given up meanwhile, so that it cannot commit beside its retry."""
+        with queue_lock():
+            ours = TableRun.objects.filter(pk=self.table.pk, run__status=Status.RUNNING)
+            if not ours.update(committing=True):
+                return False
+            self.before_commit()
+            return True
+
+    def save_rejects(self, rejects: Sequence[Rejection]) -> int:
+        """Gives the number that the table has by now."""
+        rejects = rejects[: settings.MAX_SAVED_REJECTS - self._saved_rejects]
+        RejectedRow.objects.bulk_create(
+            RejectedRow(
+                table=self.table,
+                number=reject.number,
+                source=storable(reject.source),
+                column=storable(reject.column),
+                reason=self.log.clean(reject.reason),
+                values_json=json.dumps(reject.values),
+            )
+            for reject in rejects
+        )
+        self._saved_rejects += len(rejects)
+        return self._saved_rejects
+
+
+class _Step:
+    """Listens to one subprocess."""
+
+    def __init__(self, steps: Steps, report: Report, engine: str, *, publishing: bool) -> None:
+        self.report = report
+        self._steps, self._publishing = steps, publishing
+        self._datax_log = DataxLog(report.take) if engine == Engine.DATAX else None
+        self._rejected_before = steps.table.rows_rejected
+        self._saved, self._saved_at = report.progress, time.monotonic()
+        self._committing_until = 0.0
+
+    def on_event(self, event: Event) -> None:
+        self.report.take(event)
+
+    def on_line(self, line: str) -> None:
+        kept = self._datax_log.read(line) if self._datax_log else line
+        if kept is not None:
+            self._steps.log.relay(self.report.take_line(kept))
+
+    def keep_going(self) -> bool:
+        heartbeat, now = self._steps.heartbeat, time.monotonic()
+        self._steps.log.flush_if_due()
+        if self.report.progress != self._saved and now - self._saved_at >= _SAVE_SECONDS:
+            heartbeat.moved()
+            with if_reachable():
+                self.record()
+            self._saved, self._saved_at = self.report.progress, time.monotonic()
+        # A commit that is cut short leaves nobody knowing whether it took place.
+        return not heartbeat.must_stop() or time.monotonic() < self._committing_until
+
+    def may_commit(self) -> bool:
+        steps = self._steps
+        steps.heartbeat.moved()
+        if steps.heartbeat.must_stop() or not retry_in_outage(steps.note_commit):
+            return False
+        steps.table.committing, self._committing_until = True, time.monotonic() + _COMMIT_SECONDS
+        return True
+
+    def record(self) -> None:
+        table, progress = self._steps.table, self.report.progress
+        saved = self._steps.save_rejects(self.report.rejects)
+        self.report.rejects = []
+        table.rows_rejected = max(self._rejected_before + progress.rejected, saved)
+        if not self._publishing:
+            table.rows_read, table.bytes_read = progress.rows, progress.size
+            table.progress = progress.fraction
+        self._steps.table_runs.save(table, "rows_read", "bytes_read", "rows_rejected", "progress")
+
+    def error(self, exit_code: int) -> SyncError:
+        if self._datax_log:
+            self._datax_log.finish()
+        failure = self.report.failure(exit_code)
+        return SyncError(failure.cause, transient=failure.transient)

@@ -1,0 +1,199 @@
+"""One table of a form-built job: compare the schemas, prepare the target, and copy."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from engine.checks import check, datax_hazards, filtered_source
+from engine.errors import SyncError, unless_refused
+from engine.jobfile import variable_names
+from engine.jobjson import job_json, staged_jobs
+from engine.plans import CopyPlan, Selected
+from engine.target_tables import new_table, output_columns
+from jobs.checks.findings import adopt
+from jobs.models import ColumnMapping, Engine, TableMapping
+from jobs.models.tables import ROWS_COPIED
+from jobs.plans.planner import Comparison, Planner, match_by_name
+from runs.execution.steps import Steps
+from runs.execution.target_guard import TargetGuard
+from runs.history.logs import LogWriter
+from runs.models import TableRun, Trigger
+from watermarks.dates import dates_in
+from watermarks.incremental_load import Increment
+from watermarks.receipts import with_receipt
+
+
+def copy_table(
+    planner: Planner, mapping: TableMapping, steps: Steps, guard: TargetGuard
+) -> int | None:
+    """Gives the number of rows written, or None if the table's cursor shows nothing new."""
+    if not mapping.cursor:
+        # Should the cursor come back, the target will be ahead of its watermark.
+        mapping.marks.update(was_reset=True)
+        guard.check(plan := _prepare(planner, mapping, steps.log), steps)
+        if steps.wants_receipt and not plan.write.direct_writes:
+            # Without one, a crash in the commit is left to the user to look into.
+            with unless_refused():
+                plan, steps.receipt = with_receipt(planner, plan)
+        written = _copy(planner, steps, plan)
+        guard.note_load(mapping)
+        return written
+    increment, run = Increment.of(planner, mapping), steps.table.run
+    if not increment.mark.version and _was_loaded_without_mark(mapping, steps.table):
+        increment.mark.was_reset = True
+    is_past = bool(run.window_start or run.parameters.keys() & dates_in(planner, mapping).keys())
+    # Someone who presses Run can wait for the oldest rows to be checked too.
+    everything = run.trigger == Trigger.PAGE
+    if run.cursor_range:
+        increment.repeat(run.cursor_range.get("after"), run.cursor_range.get("through"))
+    elif not increment.find_rows(run.scheduled_for, is_past=is_past, everything=everything):
+        return None
+    steps.begin()
+
+    def before_creating() -> None:
+        if increment.start_over():
+            steps.log.say(_("The target table is gone, so all rows are copied again."), "WARN")
+
+    def copy(plan: CopyPlan, before_commit: Callable[[], object]) -> tuple[int, int]:
+        steps.before_commit = before_commit
+        written = _copy(planner, steps, plan)
+        return steps.table.rows_read, written
+
+    plan = _prepare(planner, mapping, steps.log, before_creating)
+    guard.check(plan, steps)
+    increment.fill_gaps(plan)
+    for warning in increment.warnings:
+        steps.log.say(warning, "WARN")
+    for note in increment.notes():
+        steps.log.say(note)
+    return increment.load(plan, run.pk, copy)
+
+
+def _was_loaded_without_mark(mapping: TableMapping, table: TableRun) -> bool:
+    """Before it had a cursor, before it was taken out of the job and put back, or by a clone."""
+    if mapping.marks.count() > 1:
+        return False
+    job, place = mapping.job, {name: getattr(mapping, name) for name in ROWS_COPIED}
+    alike = TableMapping.objects.filter(job__source=job.source, job__target=job.target, **place)
+    # With parameters, the same text may stand for other rows.
+    if variable_names(" ".join(place.values())):
+        alike = alike.filter(pk=mapping.pk)
+    same = Q(mapping__in=alike) | Q(mapping=None, run__job=job, name=table.name)
+    return TableRun.objects.filter(same, rows_written__gt=0).exists()
+
+
+def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
+    source, target = planner.source, planner.target
+    steps.table.columns = list(plan.write.columns)
+    if planner.job.engine != Engine.DATAX:
+        job = job_json(source, target, plan)
+        # The catalog connections would sit idle, and count against the servers' limits.
+        source.close()
+        target.close()
+        output = steps.run(job, Engine.BUILTIN)
+        return output.rows - output.rejected
+    with ExitStack() as stack:
+        try:
+            datax_job, publish_job = stack.enter_context(staged_jobs(source, target, plan))
+        except SyncError as error:
+            if error.transient or not plan.write.direct_writes:
+                raise
+            _refuse_hazards(planner, plan, error)
+            output = steps.run(job_json(source, target, plan, portable=True), Engine.DATAX)
+        else:
+            staged = steps.run(datax_job, Engine.DATAX)
+            steps.log.say(_("DataX has staged the rows; they are now checked and published."))
+            publish_job["job"]["setting"]["errorLimit"]["record"] -= staged.rejected
+            publish_job["core"] = {
+                "stagedRows": staged.rows - staged.rejected,
+                "stagingRejects": staged.rejected,
+            }
+            output = steps.run(publish_job, Engine.BUILTIN, publishing=True)
+    return output.rows - output.rejected
+
+
+def _refuse_hazards(planner: Planner, plan: CopyPlan, obstacle: SyncError) -> None:
+    """Direct writes give up all or nothing. They do not give up exact values."""
+    for hazard in adopt(datax_hazards(planner.source, planner.target, plan)):
+        advice = _("Choose the built-in engine, which needs no staging.")
+        raise SyncError(f"{obstacle} {hazard.message} {advice}")
+
+
+def _prepare(
+    planner: Planner,
+    mapping: TableMapping,
+    log: LogWriter,
+    before_creating: Callable[[], None] = lambda: None,
+) -> CopyPlan:
+    columns = list(mapping.columns.all())
+    comparison = planner.compare(mapping, columns)
+    if comparison.unmapped and planner.job.add_new_columns:
+        columns = _add_columns(planner, mapping, columns, comparison, log)
+        comparison = planner.compare(mapping, columns)
+    plan = comparison.plan
+    if comparison.unmapped:
+        message = _("These source columns are not mapped, and are not copied: %(names)s.")
+        log.say(message % {"names": ", ".join(comparison.unmapped)}, "WARN")
+    # A table that a parameter names may rightly have other columns next time.
+    remembers = not columns and not variable_names(mapping.source_table)
+    TableMapping.objects.filter(pk=mapping.pk).update(
+        new_columns=comparison.unmapped,
+        matched_columns=[selected.value for selected in plan.read.columns] if remembers else [],
+    )
+    on_datax = planner.job.engine == Engine.DATAX
+    findings = adopt(check(planner.source, planner.target, plan, on_datax=on_datax))
+    errors = [finding.message for finding in findings if finding.level == "error"]
+    # Warnings stand on the job's page, and would only fill the log of every run.
+    for error in errors[1:]:
+        log.say(error, "ERROR")
+    if errors:
+        raise SyncError(errors[0])
+    # The built-in engine says so itself.
+    for finding in adopt(filtered_source(planner.source, plan.read)) if on_datax else ():
+        log.say(finding.message, "WARN")
+    if comparison.target_table is None:
+        table = new_table(planner.source, plan)
+        if definition := planner.target.table_definition(table):
+            before_creating()
+            log.say(_("Creating the target table:") + f"\n{definition}")
+        planner.target.create_table(table)
+    return plan
+
+
+def _add_columns(
+    planner: Planner,
+    mapping: TableMapping,
+    columns: list[ColumnMapping],
+    comparison: Comparison,
+    log: LogWriter,
+) -> list[ColumnMapping]:
+    """Add the new source columns to the target, and to the mapping if it lists its columns."""
+    plan, target = comparison.plan, comparison.target_table
+    matches = match_by_name(comparison.unmapped, target)
+    # A new column whose name is taken by another mapping stays unmapped, and is reported.
+    wanted = {name: matches.get(name, name) for name in comparison.unmapped}
+    wanted = {name: goal for name, goal in wanted.items() if goal not in plan.write.columns}
+    if target and (lacking := [name for name in wanted if not target.column(wanted[name])]):
+        read = replace(plan.read, columns=tuple(map(Selected, lacking)))
+        added = [
+            # The rows that are already there have no value for it.
+            replace(column, name=name, nullable=True, has_default=False, generated=False)
+            for name, column in zip(lacking, output_columns(planner.source, read), strict=True)
+        ]
+        planner.target.add_columns(plan.write.table, added)
+        log.say(_("Added new columns to the target: %(names)s.") % {"names": ", ".join(lacking)})
+    if not columns:
+        return columns
+    more = [
+        ColumnMapping(table=mapping, position=len(columns) + index, source=name, target=goal)
+        for index, (name, goal) in enumerate(wanted.items())
+    ]
+    with transaction.atomic():
+        # If the job was saved meanwhile, that mapping stands, and the next run looks again.
+        if ColumnMapping.objects.select_for_update().filter(pk=columns[0].pk).exists():
+            ColumnMapping.objects.bulk_create(more)
+    return columns + more

@@ -1,0 +1,1 @@
+"""What runs leave behind: lists, logs and figures, and how long they are kept."""

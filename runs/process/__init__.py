@@ -1,0 +1,1 @@
+"""The subprocess of either engine, and what it reports."""

@@ -1,0 +1,59 @@
+"""What of a rejected row may be shown."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from engine.events import Rejection
+from engine.options import Options
+from engine.rejects import brief
+from jobs.raw_json.masks import MASK
+
+_QUOTED_ROW = re.compile(r"(Failing row contains |Batch entry \d+ INSERT INTO .*? VALUES ?)\(.*")
+_QUOTED_KEY = re.compile(r"\)=\(.*\)")
+# DataX leaves a value that it cannot convert out of the row, and quotes it in the reason.
+_QUOTED_BY_DATAX = re.compile(
+    r"(?<=无法将)\[.*\](?= ?转换为)|(?<=String)\[.*\](?=不能转为)", re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class Masks:
+    """The places of the columns that a job's transformers change."""
+
+    places: frozenset[int] = frozenset()
+    # A script can change any column.
+    everywhere: bool = False
+
+    @classmethod
+    def of(cls, job: Mapping[str, Any]) -> Masks:
+        entries = Options(job, "").block("job").blocks("content")
+        steps = [step for entry in entries for step in entry.blocks("transformer")]
+        edits = [step.block("parameter") for step in steps if step.text("name") != "dx_filter"]
+        places = (each.integer("columnIndex", 0, 0) for each in edits if "columnIndex" in each)
+        return cls(frozenset(places), any("code" in each for each in edits))
+
+    def apply(self, reject: Rejection) -> Rejection:
+        """The row without the values that had not yet been through their masks."""
+        if reject.stage == "writer" or not (self.places or self.everywhere):
+            return reject
+        # The engine gives a line that it cannot read as it stands, so any field may be that value.
+        is_line = reject.stage == "reader" and (reject.number or len(reject.values) == 1)
+        places = range(len(reject.values)) if is_line or self.everywhere else self.places
+        hidden = {place: text for place, text in enumerate(reject.values) if place in places}
+        values = [MASK if place in hidden else text for place, text in enumerate(reject.values)]
+        return replace(reject, values=values, reason=without_values(reject.reason, hidden.values()))
+
+
+def without_rows(line: str) -> str:
+    return _QUOTED_ROW.sub(r"\1(…)", line)
+
+
+def without_values(reason: str, values: Iterable[str | None]) -> str:
+    for value in filter(None, values):
+        for quoted in (brief(value), f"'{value}'", f'"{value}"'):
+            reason = reason.replace(quoted, _("its value"))
+    return _QUOTED_BY_DATAX.sub("[…]", _QUOTED_KEY.sub(")=(…)", reason))

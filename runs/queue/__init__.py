@@ -1,0 +1,1 @@
+"""Which runs wait, start and end, and what follows from each end."""

@@ -1,0 +1,87 @@
+"""Which queued run starts next. One that must wait stays queued, and holds no slot."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from datasources.models import DEFAULT_MAX_RUNS
+from jobs.models import Dependency, Engine
+from jobs.models.jobs import DEFAULT_GROUP
+from runs.models import Run, Status, live_workers
+from runs.queue.lock import queue_lock
+
+# A retry keeps the place of the run that it repeats, and a long backfill holds up no schedule.
+LINE = ("-whole", "-attempt", "pk")
+
+
+@dataclass(frozen=True)
+class Busy:
+    """What the running runs take up."""
+
+    # The id of each job's run.
+    jobs: dict[int, int]
+    # The limit of each datasource that has reached it.
+    datasources: dict[int, int]
+    workers: Counter[str]
+
+    @classmethod
+    def now(cls) -> Busy:
+        running = Run.objects.filter(status=Status.RUNNING).values_list(
+            *("pk", "job", "worker", "job__source", "job__source__max_runs"),
+            *("job__target", "job__target__max_runs"),
+        )
+        jobs, limits = {}, dict[int, int | None]()
+        workers, used = Counter[str](), Counter[int]()
+        for pk, job, worker, source, source_limit, target, target_limit in running:
+            jobs[job] = pk
+            workers[worker] += 1
+            limits |= {source: source_limit, target: target_limit}
+            used.update({source, target} - {None})
+        most = {pk: limits[pk] or DEFAULT_MAX_RUNS for pk in used}
+        return cls(jobs, {pk: most[pk] for pk in used if used[pk] >= most[pk]}, workers)
+
+
+def startable(groups: Collection[str], busy: Busy, *, has_datax: bool) -> QuerySet[Run]:
+    queued = Run.objects.filter(status=Status.QUEUED)
+    backing_off = queued.filter(not_before__gt=timezone.now()).values("job")
+    runs = queued.filter(_of_groups(groups), awaits_parents=False).exclude(job__in=backing_off)
+    if not has_datax:
+        # Where no worker has it, the run is taken all the same, to fail with that reason.
+        able = [each for each in live_workers() if each.has_datax]
+        theirs = _of_groups({group for each in able for group in each.groups})
+        runs = runs.exclude(theirs & Q(job__engine=Engine.DATAX))
+    if busy.jobs:
+        runs = runs.exclude(job__in=busy.jobs)
+    if full := busy.datasources:
+        runs = runs.exclude(job__source__in=full).exclude(job__target__in=full)
+    return runs
+
+
+def claim(
+    worker: str, groups: Collection[str] = (DEFAULT_GROUP,), *, has_datax: bool = True
+) -> Run | None:
+    """Take the first run that can start."""
+    with queue_lock():
+        runs = startable(groups, Busy.now(), has_datax=has_datax)
+        first = runs.order_by(*LINE).values_list("pk", flat=True).first()
+        if first is None:
+            return None
+        run = Run.objects.select_related("job__source", "job__target").get(pk=first)
+        now = timezone.now()
+        facts = {"status": Status.RUNNING, "worker": worker, "started_at": now}
+        facts |= {"engine": run.job.engine, "job_version": run.job.version}
+        Run.objects.filter(pk=first, status=Status.QUEUED).update(**facts, heartbeat_at=Now())
+        if run.whole and not run.retry_of_id:
+            # This run sees all that its parents have done so far.
+            Dependency.objects.filter(child=run.job_id).update(ready_for=None, awaited_for=None)
+    for name, value in facts.items():
+        setattr(run, name, value)
+    return run
+
+
+def _of_groups(groups: Collection[str]) -> Q:
+    return Q(job__worker_group__in=[*groups, *([""] if DEFAULT_GROUP in groups else [])])

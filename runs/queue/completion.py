@@ -1,0 +1,150 @@
+"""The end of a run, and all that follows from it in the same transaction."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import F
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from alerts import incidents
+from datasources.models import Datasource
+from jobs.models import Job
+from runs.models import FAILING, GOOD, QUIET, Run, Status, TableRun, Tally
+from runs.queue.children import release_children, tell_children
+from runs.queue.lock import queue_lock
+from runs.queue.retries import retry_of, save_retry
+from runs.queue.wakeups import wake_for
+
+DEFAULT_RETRIES = 3
+_LONGEST_DELAY = 3600
+
+
+def finish(
+    run: Run,
+    status: Status,
+    *,
+    requeue: bool = False,
+    blamed: Datasource | None = None,
+    only_if: Mapping[str, Any] = {},
+    **facts: Any,
+) -> bool:
+    """End a running run. False if it had ended already.
+
+    `requeue` says that the rest of it is still owed; `blamed` is a datasource that is down.
+    """
+    now = timezone.now()
+    facts |= {"status": status, "finished_at": now, "quiet": status in QUIET}
+    with queue_lock():
+        if not Run.objects.filter(pk=run.pk, status=Status.RUNNING, **only_if).update(**facts):
+            return False
+        for name, value in facts.items():
+            setattr(run, name, value)
+        if status not in GOOD:
+            _end_tables(run, now)
+            run.refresh_from_db(fields=["stop_requested", "rows_written", "cause"])
+        _count(run, now)
+        goes_on = status not in GOOD and not run.stop_requested and _try_again(run, now, requeue)
+        if run.whole:
+            _note_on_job(run, now)
+        if run.whole and not goes_on:
+            tell_children(run, succeeded=status in GOOD)
+            if status in GOOD:
+                incidents.succeeded(run.job)
+            elif status in FAILING:
+                incidents.failed(run.job, run.cause, run.get_absolute_url(), blamed)
+        release_children(failed=run.job_id if run.whole and status not in GOOD else None)
+    return True
+
+
+def conclusion(tables: Sequence[TableRun]) -> dict[str, Any]:
+    """What `finish` needs to know of a run whose tables ended so."""
+    statuses = {table.status for table in tables}
+    failed = [table for table in tables if table.status == Status.FAILED]
+    if not failed:
+        ranked = (Status.WITH_REJECTS, Status.SUCCEEDED)
+        status = next((each for each in ranked if each in statuses), Status.UNCHANGED)
+        return {"status": status, "exit_code": None if status in QUIET else 0, "progress": 1}
+    cause = failed[0].cause
+    if len(tables) > 1:
+        message = _("%(count)d of %(total)d tables failed, first %(table)s: %(cause)s")
+        counts = {"count": len(failed), "total": len(tables)}
+        cause = message % (counts | {"table": failed[0], "cause": cause})
+    return {
+        "status": Status.FAILED,
+        "cause": cause,
+        "exit_code": failed[0].exit_code,
+        "transient": any(table.transient for table in failed),
+    }
+
+
+def give_up_on_silent_runs() -> None:
+    # By the database's clock, since two machines' clocks may differ.
+    silent = {"heartbeat_at__lt": Now() - timedelta(seconds=settings.LOST_AFTER_SECONDS)}
+    for run in Run.objects.filter(status=Status.RUNNING, **silent).select_related("job"):
+        tables = list(run.tables.defer("job_json", "publish_json"))
+        if tables and all(table.status in GOOD for table in tables):
+            finish(run, only_if=silent, **conclusion(tables))
+        else:
+            cause = _("The worker %(worker)s stopped answering.") % {"worker": run.worker}
+            finish(run, Status.LOST, only_if=silent, cause=cause, transient=True)
+
+
+def _end_tables(run: Run, now: datetime) -> None:
+    in_hand = run.tables.filter(status=Status.RUNNING)
+    unseen = in_hand.filter(committing=True) if run.job.is_all_or_nothing else in_hand
+    if unseen.update(rows_written=None):
+        Run.objects.filter(pk=run.pk).update(rows_written=None)
+    in_hand.update(status=run.status, finished_at=now)
+    run.tables.filter(status=Status.QUEUED).update(status=Status.STOPPED)
+
+
+def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
+    job = run.job
+    if not (run.transient or at_once):
+        return False
+    unsure = run.tables.filter(rows_written=None)
+    if job.retries is not None:
+        # Its owner accepts some repeated rows, but a commit that was cut off may hold them all.
+        unsure = unsure.filter(committing=True)
+    if doubtful := next((table for table in unsure if not table.is_safe_to_repeat), None):
+        advice = _("Rows of %(table)s may have arrived: look before you run it again.")
+        run.cause = f"{run.cause} {advice % {'table': doubtful}}"
+        run.save(update_fields=["cause"])
+        return False
+    allowed = DEFAULT_RETRIES if job.retries is None else job.retries
+    if (run.attempt > allowed and not at_once) or not (retry := retry_of(run)):
+        return False
+    if not at_once:
+        delay = min(job.retry_delay << (run.attempt - 1), max(_LONGEST_DELAY, job.retry_delay))
+        retry.not_before = now + timedelta(seconds=delay)
+    save_retry(retry)
+    wake_for([retry])
+    return True
+
+
+def _note_on_job(run: Run, now: datetime) -> None:
+    job, facts = run.job, dict[str, Any](last_run_id=run.pk, last_finished_at=now)
+    facts |= {"last_status": run.status, "last_cause": run.cause}
+    rows = Job.objects.filter(pk=job.pk)
+    if run.status in GOOD:
+        # The limit may have been edited during the run.
+        job.freshness = rows.values_list("freshness", flat=True).get()
+        facts |= {"last_success_at": now, "stale_at": job.stale_after(now)}
+    rows.update(**facts)
+
+
+def _count(run: Run, now: datetime) -> None:
+    amounts = {
+        "succeeded": int(run.status in GOOD and run.status not in QUIET),
+        "unchanged": int(run.status == Status.UNCHANGED),
+        "failed": int(run.status in FAILING),
+        "rows_written": run.rows_written or 0,
+    }
+    key = {"project_id": run.job.project_id, "hour": now.replace(minute=0, second=0, microsecond=0)}
+    more = {name: F(name) + amount for name, amount in amounts.items() if amount}
+    if more and not Tally.objects.filter(**key).update(**more):
+        Tally.objects.create(**key, **amounts)

@@ -1,0 +1,64 @@
+"""Runs that nobody asked for by hand: those of schedules and of parents.
+
+Everything here is called inside the queue's lock.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from jobs.models import Job, Overlap
+from runs.models import ACTIVE, AUTOMATIC, Run, Status, Trigger
+from runs.queue.wakeups import wake_for
+
+
+def automatic_run(job: Job, trigger: Trigger, scheduled_for: datetime) -> Run:
+    return Run(job=job, trigger=trigger, scheduled_for=scheduled_for, engine=job.engine)
+
+
+def queue_all(wanted: Iterable[tuple[Run, str]]) -> None:
+    """Queue each run as its `Overlap` says. Few queries, since 500 may be due in one second."""
+    pairs, active = list(wanted), defaultdict(list)
+    job_ids = {run.job_id for run, _overlap in pairs}
+    for run in Run.objects.filter(status__in=ACTIVE, whole=True, job__in=job_ids).order_by("pk"):
+        active[run.job_id].append(run)
+    for run, overlap in pairs:
+        others = active[run.job_id]
+        if others and overlap == Overlap.SKIP:
+            _skip(run, _("The job's last run had not ended."))
+        elif overlap == Overlap.QUEUE and (waiting := next(filter(_can_merge, others), None)):
+            _merge(run, waiting)
+        elif others and overlap == Overlap.REPLACE:
+            stop([other.pk for other in others], _("A newer run took its place."))
+    runs = [run for run, _overlap in pairs]
+    # A clock that is set back brings a time again.
+    Run.objects.bulk_create(runs, ignore_conflicts=True)
+    wake_for(runs)
+
+
+def stop(run_ids: list[int], cause: str = "") -> int:
+    """A queued run ends here. A running one is ended by its worker, which polls for this."""
+    runs, facts = Run.objects.filter(pk__in=run_ids), {"stop_requested": True, "cause": cause}
+    ended = {"status": Status.STOPPED, "finished_at": timezone.now()}
+    queued = runs.filter(status=Status.QUEUED).update(**facts, **ended)
+    return queued + runs.filter(status=Status.RUNNING).update(**facts)
+
+
+def _can_merge(run: Run) -> bool:
+    return run.status == Status.QUEUED and run.trigger in AUTOMATIC and run.attempt == 1
+
+
+def _merge(new: Run, waiting: Run) -> None:
+    """The run that waits keeps its place and takes the later time; the earlier one is skipped."""
+    if new.scheduled_for > waiting.scheduled_for:
+        later = {"trigger": new.trigger, "scheduled_for": new.scheduled_for}
+        Run.objects.filter(pk=waiting.pk).update(**later)
+        new.trigger, new.scheduled_for = waiting.trigger, waiting.scheduled_for
+    _skip(new, _("One run was waiting already, and stands for this one too."))
+
+
+def _skip(run: Run, cause: str) -> None:
+    run.status, run.quiet, run.cause, run.finished_at = Status.SKIPPED, True, cause, run.queued_at

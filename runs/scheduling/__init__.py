@@ -1,0 +1,1 @@
+"""The times that runs are for: schedules, windows and backfills."""

@@ -1,0 +1,117 @@
+"""Where a job has got to: each table's page with its watermark, and the window of ${start_time}."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from common.controls import Control, controls, posted, typed_values
+from common.validation import valid_or_told
+from engine.errors import SyncError
+from jobs.models import Job, TableMapping
+from runs import actions
+from runs.models import Run, Trigger
+from runs.scheduling.windows import reset_window
+from runs.serializers import WindowMarkSerializer
+from runs.views.run_requests import opened_at, queue_and_open
+from watermarks.marks import reset_mark
+from watermarks.models import Window
+from watermarks.serializers import RangeSerializer, ResetSerializer
+
+_SHOWN = 20
+
+
+def table_detail(request: HttpRequest, pk: int, table: int) -> HttpResponse:
+    """Posting here resets the table's watermark."""
+    mapping, errors = _mapping(pk, table), {}
+    if request.method == "POST":
+        asked = ResetSerializer(data={"after": posted(request).get("mark", "")})
+        try:
+            reset_mark(mapping, valid_or_told(asked).validated_data["after"])
+            messages.success(request, _("The watermark is reset."))
+            return redirect("table", pk, table)
+        except SyncError as error:
+            errors = {"mark": [str(error)]}
+    return _table_page(request, mapping, errors)
+
+
+@require_POST
+def run_table(request: HttpRequest, pk: int, table: int) -> HttpResponse:
+    """Run one table as its job would, or copy a range of its cursor again."""
+    mapping, form = _mapping(pk, table), posted(request)
+    asked = RangeSerializer(data={name: form.get(name) or None for name in ("after", "through")})
+    if not asked.is_valid():
+        return _table_page(request, mapping, asked.errors)
+    cursor_range = asked.validated_data if "after" in form else None
+    options: dict[str, Any] = {"only_tables": [mapping.pk], "cursor_range": cursor_range}
+    options["seen_at"] = opened_at(request)
+    try:
+        return queue_and_open(
+            request, lambda: actions.queue_run(mapping.job, {}, Trigger.PAGE, **options)
+        )
+    except SyncError as error:
+        messages.error(request, str(error))
+        return _table_page(request, mapping, {})
+
+
+def _mapping(pk: int, table: int) -> TableMapping:
+    mappings = TableMapping.objects.select_related("job__source", "job__target")
+    return get_object_or_404(mappings, job=pk, pk=table)
+
+
+def _table_page(request: HttpRequest, table: TableMapping, errors: dict[str, Any]) -> HttpResponse:
+    # A window's link fills in its range.
+    typed = posted(request) or request.GET.dict()
+    marks = list(table.marks.all()[:_SHOWN]) if table.cursor else []
+    windows = list(Window.objects.filter(mark__in=marks).defer("next_state")[:_SHOWN])
+    kept = Run.objects.filter(pk__in=[each.run_id for each in windows]).values_list("pk", flat=True)
+    texts = {
+        "mark": (_("Copy the rows after"), _("From the first row")),
+        "after": (_("After"), _("From the first row")),
+        "through": (_("Up to and including"), _("Up to the watermark")),
+    }
+    context = {
+        "job": table.job,
+        "table": table,
+        "columns": table.columns.all(),
+        "marks": marks,
+        "windows": windows,
+        "kept_runs": set(kept),
+        "copies": table.runs.defer("job_json", "publish_json", "columns").order_by("-pk")[:_SHOWN],
+        "fields": {
+            name: Control(
+                name, label, typed.get(name, ""), placeholder=hint, errors=errors.get(name, ())
+            )
+            for name, (label, hint) in texts.items()
+        },
+    }
+    return render(request, "jobs/table.html", context)
+
+
+def window(request: HttpRequest, pk: int) -> HttpResponse:
+    job, form = get_object_or_404(Job, pk=pk), posted(request)
+    labels = {"time": "${start_time}", "last_id": "${start_id}"}
+    values = typed_values(WindowMarkSerializer(), [*labels, "mapping"], form)
+    asked, refusals = WindowMarkSerializer(data=values), []
+    if asked.is_valid() and request.method == "POST":
+        try:
+            reset_window(job, **asked.validated_data)
+            messages.success(request, _("The watermark is reset."))
+            return redirect("job-window", pk)
+        except SyncError as error:
+            refusals = [str(error)]
+    fields = controls(asked, values, asked.errors)
+    for name, label in labels.items():
+        fields[name].label = label
+    tables = [(str(each.pk), str(each)) for each in job.tables.all()]
+    fields["mapping"].offer([("", _("All tables")), *tables])
+    context = {
+        "job": job,
+        "marks": job.window_marks.select_related("mapping").defer("spans"),
+        "fields": [fields[name] for name in ["mapping"] * (len(tables) > 1) + [*labels]],
+        "refusals": refusals,
+    }
+    return render(request, "jobs/window.html", context)

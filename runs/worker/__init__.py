@@ -1,1 +1,0 @@
-"""What a Celery worker does with a run that it has claimed."""

@@ -1,0 +1,1 @@
+"""Incremental loads: watermarks, windows and the rules that keep them gapless."""

@@ -1,0 +1,35 @@
+"""What each target column is filled from, so that an edit shows against the rows copied before."""
+
+import json
+from collections.abc import Iterable
+
+from jobs.models import ColumnMapping, Origin
+from watermarks.relation import short_digest
+
+# By target column: "=" and a source column's name, or "#" and a digest of anything else.
+type Definitions = dict[str, str]
+
+
+def definitions_of(columns: Iterable[ColumnMapping]) -> Definitions:
+    """As they are written, so that a date in a constant is no change from day to day."""
+    return {column.target: _definition(column) for column in columns if column.target}
+
+
+def redefined(old: Definitions, new: Definitions, names: Iterable[str]) -> list[str]:
+    """Those of the columns that are filled otherwise now. One matched by name is not listed."""
+
+    def differs(before: str | None, after: str | None) -> bool:
+        if before is None or after is None:
+            return (before or after or "").startswith("#")
+        return before != after
+
+    return [
+        name for name in names if (name in new or not new) and differs(old.get(name), new.get(name))
+    ]
+
+
+def _definition(column: ColumnMapping) -> str:
+    if column.origin == Origin.COLUMN and not column.transforms:
+        return f"={column.source}"
+    written = json.dumps([column.origin, column.source, column.transforms], sort_keys=True)
+    return f"#{short_digest(written)}"

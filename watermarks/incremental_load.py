@@ -1,0 +1,320 @@
+"""One run's load of a table that has a cursor, from the probe to the moved watermark."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from engine.errors import SyncError
+from engine.plans import CopyPlan, Mode
+from engine.target_tables import upsert_key
+from jobs.models import TableMapping
+from jobs.plans.planner import Planner
+from watermarks import doubles, marks
+from watermarks.dates import sliding_dates
+from watermarks.definitions import definitions_of
+from watermarks.landmarks import Loss, Target, Trail, late_value, target_names
+from watermarks.models import Mark, Outcome, Window
+from watermarks.older_rows import OlderRows, outdated_error
+from watermarks.probe import Probe, Prober, RenumberedError
+from watermarks.receipts import Receipt, drop_receipt, with_receipt
+from watermarks.relation import NOTHING, all_of, any_of, narrowed
+from watermarks.source import Source
+from watermarks.windows import State, already_copied
+
+# Publishes a plan, calling the function just before its commit. Gives the rows read and written.
+type Copy = Callable[[CopyPlan, Callable[[], object]], tuple[int, int]]
+
+
+@dataclass
+class Increment:
+    planner: Planner
+    mapping: TableMapping
+    mark: Mark
+    source: Source
+    # The rows to copy, as SQL.
+    condition: str = ""
+    # The ends of a range that a user asked for again, or of the rows of an earlier date.
+    repeated: tuple[str | None, str | None] | None = None
+    # What the log is to say of anything unusual.
+    warnings: list[str] = field(default_factory=list)
+    _probe: Probe | None = None
+    _loss: Loss | None = None
+    _dates: dict[str, Any] = field(default_factory=dict)
+    _must_repair: bool = False
+    _was_emptied: bool = False
+    _is_for_the_past: bool = False
+
+    @classmethod
+    def of(cls, planner: Planner, mapping: TableMapping) -> Increment:
+        source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
+        return cls(planner, mapping, marks.current_mark(planner, mapping), source)
+
+    def find_rows(self, time: datetime, *, is_past: bool, everything: bool) -> bool:
+        """Find the next window of a run for that time. An empty one moves the watermark at once."""
+        old, dates = self._state, sliding_dates(self.planner, self.mapping)
+        if dates != old.dates:
+            if dates and (is_past or time.timestamp() < old.dates_since):
+                return self._take_earlier_dates()
+            self._dates = {"dates": dates, "dates_since": time.timestamp()}
+        needs_load = self._look_at_target() or self._older.may_be_outdated(old)
+        self._take_next(everything=everything)
+        # The first run goes ahead in any case, since it may have a table to create.
+        if needs_load or not self.mark.state or self.source.has_rows(self.condition):
+            return True
+        new = self._next_state
+        if new.trail is None and new.value is not None and self._target:
+            # As after an upgrade or a reset, so that a restore shows before the next load.
+            plan = self.planner.compare(self.mapping, self.mapping.column_list).plan
+            new = self._traced(new, plan, already_copied(self.source, new), None)
+        if new != self._state:
+            marks.amend(self.mark, new)
+        return False
+
+    def repeat(self, after: str | None, through: str | None) -> None:
+        """Choose a range that was copied before. What lies above the watermark is left to it."""
+        source = self.source
+        self._look_at_target()
+        self.repeated = after, through
+        ends = ((">", after), ("<=", through))
+        self.condition = all_of(
+            *(source.compare(sign, source.value(end)) for sign, end in ends if end),
+            already_copied(source, self._state),
+        )
+
+    def start_over(self) -> bool:
+        """For a target that is gone or empty. False if nothing had been copied to it."""
+        if not (self._has_copied and marks.has_one_target(self.mapping)):
+            return False
+        marks.restart_marks(self.mark)
+        self._take_all()
+        return True
+
+    def fill_gaps(self, plan: CopyPlan) -> None:
+        """Have older rows copied again where the target lacks them, or raise if that is unsafe."""
+        state, loss = self._state, self._loss
+        if self._was_emptied and self._is_mirror and self.start_over():
+            self.warnings.append(_("The target table is empty, so all rows are copied again."))
+        elif self._was_emptied:
+            message = _(
+                "The target table is empty. To copy the older rows again, reset the watermark."
+            )
+            self.warnings.append(message)
+        elif self.repeated:
+            return
+        elif (names := self._older.outdated(state, plan)) and not self._older.are_gone():
+            # Under another key, the rows would stand beside their old selves.
+            if not self._is_mirror or self._older.is_in_key(names, plan):
+                raise outdated_error(names, state)
+            marks.move(self.mark, State())
+            self._take_all()
+            message = _("All rows are copied again, to bring these columns up to date: %(names)s.")
+            self.warnings.append(message % {"names": ", ".join(names)})
+        elif loss and self._must_repair and self._is_mirror:
+            self.condition = any_of(self.condition, self._older.lost_rows(loss))
+            self.warnings.append(_("The target has lost its newest rows, which are copied again."))
+        elif loss and self._must_repair:
+            raise self._older.loss_error(loss, state, plan)
+
+    def notes(self) -> list[str]:
+        """What the log says of the window."""
+        (after, through), probe = self._ends(), self._probe
+        values = {"cursor": self.mapping.cursor, "after": after or "—", "through": through or "—"}
+        notes = [_("Copying the rows with %(cursor)s from %(after)s to %(through)s.") % values]
+        if probe and (probe.arrivals.count or probe.arrivals.mixed):
+            notes.append(_("Rows have turned up below the watermark, and are copied too."))
+        if probe and probe.state.is_waiting:
+            notes.append(_("The newest rows wait for a later run, until no more can join them."))
+        return notes
+
+    def load(self, plan: CopyPlan, run_id: int, copy: Copy) -> int:
+        """Have `copy` publish the window, and move the watermark. Gives the rows written."""
+        old, appends = self._state, plan.write.mode is Mode.APPEND
+        loaded = replace(plan, read=narrowed(plan.read, self.condition))
+        if appends:
+            loaded = self._without_doubles(loaded)
+        receipt: Receipt = {}
+        if loaded.write.mode is Mode.APPEND and not plan.write.direct_writes and not self.repeated:
+            loaded, receipt = with_receipt(self.planner, loaded)
+        new = self._recorded() if self.repeated else self._next_state
+        if not self.repeated:
+            unsure = replace(new.inventory, is_unsure=appends)
+            new = replace(new, columns=list(plan.write.columns), inventory=unsure)
+            new = replace(new, definitions=definitions_of(self.mapping.columns.all()))
+        after, through = self._ends()
+        window = Window.objects.create(
+            mark=self.mark,
+            run_id=run_id,
+            after=after,
+            through=through,
+            is_repeat=bool(self.repeated),
+            receipt=receipt,
+            next_state=new.to_json(),
+            mark_version=self.mark.version,
+        )
+        try:
+            read, written = copy(loaded, lambda: marks.note_commit(window))
+        except Exception as error:
+            marks.note_failure(window, self.mark, error)
+            raise
+        marks.conclude(window, self.mark, published=True, rows=written)
+        # The rows are published, so nothing from here on may fail the run.
+        with suppress(SyncError):
+            if self.mark.version == window.mark_version + (not self.repeated):
+                marks.amend(self.mark, self._after_load(old, new, plan, read))
+        drop_receipt(self.planner.target, receipt)
+        return written
+
+    @property
+    def _state(self) -> State:
+        return State.from_json(self.mark.state)
+
+    @property
+    def _next_state(self) -> State:
+        assert self._probe
+        state = replace(self._probe.state, **self._dates)
+        trail = self._loss.trail if self._loss else state.trail
+        if trail and self._was_emptied:
+            trail = replace(trail, traces=[])
+        return replace(state, trail=self._target.rested(trail) if trail and self._target else None)
+
+    @property
+    def _has_copied(self) -> bool:
+        """A reset that no load has followed stands, whatever became of the target."""
+        return bool(self._state.columns if self.mark.was_reset else self.mark.state)
+
+    @property
+    def _is_mirror(self) -> bool:
+        """Rows can come again unasked. An append, or SQL around the load, may hand them on."""
+        mapping = self.mapping
+        is_plain = marks.has_one_target(mapping) and not (mapping.pre_sql or mapping.post_sql)
+        return mapping.mode == Mode.UPSERT and is_plain
+
+    @cached_property
+    def _older(self) -> OlderRows:
+        return OlderRows(self.planner, self.mapping, self.source)
+
+    @cached_property
+    def _prober(self) -> Prober:
+        return Prober(self.source, self.mapping, self.mark, self._key())
+
+    @cached_property
+    def _target(self) -> Target | None:
+        """If it is one table, which can be searched."""
+        planner, mapping = self.planner, self.mapping
+        is_searched = planner.target.speaks_sql and marks.has_one_target(mapping)
+        return Target(planner.target, planner.target_name(mapping)) if is_searched else None
+
+    def _look_at_target(self) -> bool:
+        """Whether it has lost rows that call for a load, which no probe of the source shows."""
+        planner, mapping, trail = self.planner, self.mapping, self._state.trail
+        if not (self.mark.state and planner.target.has_catalog and marks.has_one_target(mapping)):
+            return False
+        if self._older.are_gone():
+            if planner.describe_target(mapping) is None:
+                return True
+            last = self.mark.windows.filter(outcome=Outcome.PUBLISHED, is_repeat=False).first()
+            self._was_emptied = self._has_copied and last is not None and last.rows != 0
+            return self._was_emptied and self._is_mirror
+        if self._target and trail and not trail.rests:
+            self._loss = self._target.loss(self.source, trail)
+        if loss := self._loss:
+            is_refilled = self._is_mirror and not self._older.were_pruned(loss)
+            self._must_repair = loss.kept is not None or is_refilled
+        return self._must_repair
+
+    def _take_next(self, *, everything: bool = False) -> None:
+        old = self._state if self.mapping.mode == Mode.UPSERT else self._own(self._state)
+        try:
+            probe = self._prober.probe(old, everything=everything, has_slid=bool(self._dates))
+        except RenumberedError:
+            if not self._is_mirror:
+                raise
+            self.warnings.append(_("The source's rows were replaced, so all are copied again."))
+            marks.move(self.mark, State())
+            self._take_all()
+        else:
+            self._probe, self.condition = probe, probe.condition
+
+    def _take_all(self) -> None:
+        self._loss, self._was_emptied = None, False
+        if not self._is_for_the_past:
+            # A range alone would leave the table short for good.
+            self.repeated = None
+            self._take_next()
+
+    def _take_earlier_dates(self) -> bool:
+        """The watermark stands for the rows of later dates, and so says nothing of these."""
+        self.repeated, self.condition, self._is_for_the_past = (None, None), "", True
+        return self.source.has_rows("")
+
+    def _own(self, state: State) -> State:
+        """An upsert's digests name no rows, so an append takes those rows again, by their key."""
+        for group in ("tail", "nulls"):
+            if (seen := getattr(state, group)) and seen.digest:
+                self.mark.was_reset = True
+                state = replace(state, **dict[str, Any]({group: None}))
+        return state
+
+    def _ends(self) -> tuple[str | None, str | None]:
+        if self.repeated or self._probe is None:
+            return self.repeated or (None, None)
+        return self.mark.value, self._probe.state.value
+
+    def _key(self) -> tuple[str, ...]:
+        """Source columns that tell rows apart: the source's own key, or else the target's."""
+        if self.source.keys or Mode.UPSERT not in self.planner.target.modes:
+            return self.source.keys[0] if self.source.keys else ()
+        comparison = self.planner.compare(self.mapping, self.mapping.column_list)
+        origins = {new: old for old, new in target_names(comparison.plan).items()}
+        key = upsert_key(comparison.target_table, origins, ()) if comparison.target_table else ()
+        return tuple(origins[name] for name in key)
+
+    def _recorded(self) -> State:
+        """The state with the repeated rows known, so that none of them is later taken for new."""
+        state = self._state
+        if not state.inventory.bands:
+            return state
+        census = self._prober.census(state.inventory)
+        census.record(self.condition, only_listed=self._is_for_the_past)
+        return replace(state, inventory=census.inventory())
+
+    def _after_load(self, old: State, new: State, plan: CopyPlan, rows_read: int) -> State:
+        if self.repeated or self._probe is None:
+            return new
+        self.source.begin_session()
+        if new.inventory.is_unsure:
+            inventory = self._prober.confirmed(self._probe, old.settled.floor, rows_read)
+            new = replace(new, inventory=inventory)
+        return self._traced(new, plan, self.condition, old.value)
+
+    def _traced(self, state: State, plan: CopyPlan, rows: str, mark: str | None) -> State:
+        if not (target := self._target):
+            return state
+        trail, late = state.trail or Trail(), late_value(self.source, rows, mark)
+        key = self._prober.key
+        trace = None if trail.rests else target.trace(self.source, plan, key, rows, late)
+        trail = trail.with_trace(trace) if trace else trail.with_late(late)
+        return replace(state, trail=target.rested(trail))
+
+    def _without_doubles(self, plan: CopyPlan) -> CopyPlan:
+        """An append's plan, made safe if the target may have some of its rows already."""
+        doubts = doubles.Doubts(self.planner, self.mapping, self.source, plan, self._target)
+        state, probe = self._state, self._probe
+        if self._is_for_the_past:
+            return doubts.for_earlier_dates()
+        if probe and probe.arrivals.mixed:
+            raise doubles.mixed_rows(self.mapping.cursor, self._prober.range_of(probe.arrivals))
+        late = probe.arrivals.late if probe else NOTHING
+        if self.repeated or self.mark.was_reset:
+            was_asked = bool(self.repeated or (self.mark.version and not self._has_copied))
+            return doubts.for_range(*self._ends(), late, was_asked=was_asked)
+        if late != NOTHING and state.inventory.is_unsure:
+            return doubts.for_late_rows(late)
+        if state.trail and state.trail.rests:
+            return plan
+        return doubts.for_new_rows(self.condition, is_first=not self.mark.state)

@@ -1,0 +1,229 @@
+"""Every change of a watermark: a move after a load, recovery from a crash, and a reset."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from engine.errors import SyncError
+from engine.jobfile import variable_names
+from engine.plans import Mode
+from engine.schema import TableName
+from jobs.models import TableMapping
+from jobs.parameters.values import parameters_of
+from jobs.parameters.variables import Window as TimeWindow
+from jobs.parameters.variables import preview_values, render
+from jobs.plans.planner import Planner, planning
+from teams import audit
+from teams.models import Verb
+from watermarks.dates import dates_in, picking_dates
+from watermarks.definitions import definitions_of
+from watermarks.models import Listing, Mark, Outcome, Window
+from watermarks.receipts import COMMITTING, was_published
+from watermarks.relation import short_digest
+from watermarks.source import Source
+from watermarks.values import is_below
+from watermarks.windows import State
+
+_WINDOWS_KEPT = 1000
+# With a watermark for each day, the hashes of past days would pile up.
+_LISTINGS_KEPT = timedelta(days=7)
+_LONGEST_DATE = 100
+_GLUED = r"\w\$\{\w+\}|\$\{\w+\}[\w.]"
+
+
+def current_mark(planner: Planner, mapping: TableMapping) -> Mark:
+    """The watermark, with any load that was cut short accounted for."""
+    mark, route = _find(planner, mapping)
+    if (mark.origin, mark.destination) == tuple(route.values()):
+        return mark
+    may_double = mapping.mode == Mode.APPEND or not has_one_target(mapping)
+    if mark.destination == route["destination"] and mark.state and may_double:
+        raise SyncError(
+            _(
+                "The source, query, filter or cursor has changed, so the watermark no longer tells "
+                "which rows were copied. Reset it on the table's page: to the first row, or to "
+                "the last value that the target has."
+            )
+        )
+    # It may be the same table under another name.
+    move(mark, State(), was_reset=bool(mark.state), **route)
+    return mark
+
+
+def has_one_target(mapping: TableMapping) -> bool:
+    """Otherwise each run may write another table, which is not meant to have the older rows."""
+    return not variable_names(mapping.target_schema + mapping.target_table)
+
+
+def move(mark: Mark, state: State, **more: object) -> bool:
+    """False if the watermark has been moved meanwhile, as by a reset, which then stands."""
+    changes = {"state": state.to_json(), "was_reset": False, "updated_at": timezone.now(), **more}
+    unmoved = Mark.objects.filter(pk=mark.pk, version=mark.version)
+    if not unmoved.update(version=F("version") + 1, **changes):
+        return False
+    for name, value in (changes | {"version": mark.version + 1}).items():
+        setattr(mark, name, value)
+    return True
+
+
+def amend(mark: Mark, state: State) -> None:
+    """Store what a run has learnt besides the rows that it copied."""
+    moved_at = mark.updated_at if state.value == mark.value else timezone.now()
+    move(mark, state, was_reset=mark.was_reset, updated_at=moved_at)
+
+
+def note_commit(window: Window) -> None:
+    if window.receipt:
+        Window.objects.filter(pk=window.pk).update(receipt=window.receipt | {COMMITTING: True})
+
+
+def note_failure(window: Window, mark: Mark, error: Exception) -> None:
+    """A failed load may have been published all the same; the next run asks the target."""
+    if not window.receipt:
+        conclude(window, mark, published=False)
+    elif isinstance(error, SyncError) and not error.transient:
+        # The engine was refused, and not cut off, so a missing file was never there.
+        Window.objects.filter(pk=window.pk).update(receipt=window.receipt)
+
+
+def conclude(window: Window, mark: Mark, *, published: bool, rows: int | None = None) -> None:
+    outcome = Outcome.PUBLISHED if published else Outcome.VOID
+    with transaction.atomic():
+        pending = Window.objects.filter(pk=window.pk, outcome=Outcome.PENDING)
+        won = pending.update(outcome=outcome, rows=rows, next_state={}, receipt={})
+        if won and published and not window.is_repeat and mark.version == window.mark_version:
+            move(mark, State.from_json(window.next_state))
+        for oldest in mark.windows.values_list("pk", flat=True)[_WINDOWS_KEPT : _WINDOWS_KEPT + 1]:
+            mark.windows.filter(pk__lte=oldest).exclude(outcome=Outcome.PENDING).delete()
+
+
+def reset_mark(mapping: TableMapping, after: str | None = None, *, check: bool = True) -> Mark:
+    """Start again from the first row, or from those whose cursor is greater than `after`.
+
+    Without `check` the source is not asked whether it can read the value.
+    """
+    if not mapping.cursor:
+        raise SyncError(_("This table has no cursor, and so no watermark."))
+    after = (after or "").strip() or None
+    with planning(mapping.job, preview_values(mapping.job)) as planner:
+        mark, route = _find(planner, mapping, recover=False)
+        if after and check:
+            source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
+            _refuse_overshoot(source.unfiltered(), mark, after := source.value(after))
+    definitions = definitions_of(mapping.columns.all())
+    state = replace(State.after(after), definitions=definitions) if after else State()
+    while not move(mark, state, was_reset=True, **route):
+        mark.refresh_from_db()
+    audit.record(Verb.RESET, mapping.job, detail=f"{mapping}: {after or '—'}")
+    return mark
+
+
+def distrust_marks() -> None:
+    """For a restored site, whose targets may be ahead even of tables that had no watermark yet."""
+    Mark.objects.update(was_reset=True)
+    unmarked = TableMapping.objects.exclude(cursor="").filter(marks=None)
+    Mark.objects.bulk_create(Mark(mapping=mapping, was_reset=True) for mapping in unmarked)
+
+
+def _refuse_overshoot(source: Source, mark: Mark, value: str) -> None:
+    """The rows that are yet to be written up to that value would be passed over."""
+    reached = (mark.value, *mark.windows.values_list("through", flat=True)[:1])
+    if any(each and not (is_below(each, value) or is_below(value, each)) for each in reached):
+        return
+    if mark.floor and is_below(value, mark.floor):
+        return
+    if source.newest(value, until_now=True) or source.has_rows(source.compare("=", value)):
+        return
+    message = _("%(value)s is beyond the source's newest %(cursor)s, which is %(newest)s.")
+    newest = source.newest(None, until_now=True) or "—"
+    raise SyncError(message % {"value": value, "cursor": source.cursor.name, "newest": newest})
+
+
+def _find(
+    planner: Planner, mapping: TableMapping, *, recover: bool = True
+) -> tuple[Mark, dict[str, str]]:
+    job = planner.job
+    # As written, so that a date which slides is no change.
+    sql = " ".join(f"{mapping.query} {mapping.where}".split())
+    route = {
+        "origin": f"{job.source_id} {mapping.cursor}" + (sql and f" #{short_digest(sql)}"),
+        "destination": f"{job.target_id} {TableName(mapping.target_table, mapping.target_schema)}",
+    }
+    name, is_one_of_many = _source_name(planner, mapping)
+    mark = mapping.marks.filter(source_table=name).exclude(origin="").first()
+    if mark is None:
+        _name_marks(planner, mapping, name, route)
+        idle_since = timezone.now() - _LISTINGS_KEPT
+        Listing.objects.filter(mark__mapping=mapping, mark__updated_at__lt=idle_since).delete()
+        overlaps = not is_one_of_many and mapping.marks.exists()
+        mark, _made = mapping.marks.get_or_create(
+            source_table=name, defaults=route | {"was_reset": overlaps}
+        )
+    for window in mark.windows.filter(outcome=Outcome.PENDING) if recover else ():
+        conclude(window, mark, published=_was_published(window, mark))
+    return mark, route
+
+
+def _name_marks(planner: Planner, mapping: TableMapping, name: str, route: dict[str, str]) -> None:
+    """Take over the watermark that a restore left, and one that was shared by all dates."""
+    mapping.marks.filter(origin="").update(source_table=name, **route)
+    if not picking_dates(planner, mapping):
+        return
+    shared = _source_name(planner, mapping, by_dates=False)[0]
+    for mark in mapping.marks.filter(source_table=shared, **route):
+        last = mark.windows.filter(is_repeat=False).first()
+        time = last.created_at if last else mark.updated_at
+        dates = render(planner.job, dates_in(planner, mapping), TimeWindow(time, time))
+        own = _source_name(replace(planner, values={**planner.values, **dates}), mapping)[0]
+        if not mapping.marks.filter(source_table=own).exists():
+            mapping.marks.filter(pk=mark.pk).update(source_table=own)
+
+
+def _source_name(
+    planner: Planner, mapping: TableMapping, *, by_dates: bool = True
+) -> tuple[str, bool]:
+    """What tells apart the sets of rows that one mapping reads, and whether they share no row.
+
+    A parameter, a date in a name, and a date that a column must equal each pick other rows.
+    """
+    name, sql = str(planner.read_plan(mapping).table or ""), f"{mapping.query} {mapping.where}"
+    in_names = {*variable_names(f"{mapping.source_schema} {mapping.source_table}")}
+    picking, dates = set(), set()
+    if used := set(variable_names(sql)):
+        outside_literals = re.sub("'[^']*'", "", sql)
+        in_names |= set(variable_names(" ".join(re.findall(_GLUED, outside_literals))))
+        given = {each.name for each in parameters_of(planner.job) if not each.automatic}
+        picking = used & (given | in_names)
+        dates = picking_dates(planner, mapping) - picking if by_dates else set()
+    if picking:
+        # Hashed, as a value may be long or secret.
+        values = repr([(each, planner.values.get(each)) for each in sorted(picking)])
+        name = f"{name} #{short_digest(values)}"
+    shown = (planner.values.get(each, "")[:_LONGEST_DATE] for each in sorted(dates))
+    return " ".join([name, *shown]).strip(), bool(in_names or dates)
+
+
+def restart_marks(mark: Mark) -> None:
+    """For a target that is gone or empty: every table that fed it starts again."""
+    others = Mark.objects.filter(destination=mark.destination).exclude(pk=mark.pk)
+    others.update(state={}, was_reset=False, version=F("version") + 1)
+    move(mark, State())
+
+
+def _was_published(window: Window, mark: Mark) -> bool:
+    # Without a receipt the rows can safely be written again, or the job has waived that promise.
+    answer = was_published(window.receipt) if window.receipt else False
+    if answer is None and window.mark_version == mark.version:
+        message = _(
+            "The last load was cut off as it published its file, and that file is not there now. "
+            "If it was taken from there, reset the watermark to %(through)s. If it never arrived, "
+            "reset the watermark to %(after)s."
+        )
+        ends = {"after": window.after, "through": window.through}
+        raise SyncError(message % {name: end or _("the first row") for name, end in ends.items()})
+    return bool(answer)

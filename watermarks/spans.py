@@ -1,0 +1,234 @@
+"""Finds the rows that commit late for a window of `${start_time}` or `${start_id}`.
+
+Such a job names no cursor, so its own SQL is asked again with the values of its past windows, for
+the count and the hashes of their rows.
+"""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from itertools import accumulate
+from typing import Any, Self
+
+from engine.connectors.base import Connector
+from engine.errors import MissingTableError
+from engine.plans import ReadPlan
+from engine.schema import Kind
+from jobs.parameters.variables import EPOCH, Window
+from watermarks.bands import allowance
+from watermarks.hashes import HASHED_KINDS, MOST_NAMED, Hashes, hashes_of, one_of, packed, unpacked
+from watermarks.relation import Relation, all_of, any_of, narrowed, short_digest
+
+# What a job reads for a window: one table or query, or the shards of one.
+type Reads = Callable[[Window], Sequence[tuple[Connector, ReadPlan]]]
+
+_MOST_SPANS, _MOST_JOINED = 24, 20_000
+# Windows that are too big to check at every run are given up after this long.
+_KEPT_SECONDS = 24 * 3600
+_LATER = EPOCH.replace(year=1971)
+
+
+@dataclass(frozen=True)
+class Span:
+    """One past window, or several that follow each other."""
+
+    window: Window
+    count: int
+    checksum: int
+    # Of every row that it was seen to have, unless they are too many.
+    hashes: str | None
+    copied_at: float
+    # It is 0 until the first check.
+    checked_at: float = 0
+
+    def to_json(self) -> dict[str, Any]:
+        times = {name: getattr(self.window, name).isoformat() for name in ("start", "end")}
+        return asdict(self) | {"window": asdict(self.window) | times}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        times = {name: datetime.fromisoformat(stored["window"][name]) for name in ("start", "end")}
+        facts: dict[str, Any] = stored | {"window": Window(**stored["window"] | times)}
+        return cls(**facts)
+
+
+@dataclass
+class LateRows:
+    # The earliest window that has any.
+    first: Window | None = None
+    # For each past window, what reads just those rows in each shard.
+    plans: list[list[ReadPlan]] = field(default_factory=list)
+    count: int = 0
+    # Some cannot be told from the rows that were copied.
+    is_mixed: bool = False
+
+
+class Spans:
+    def __init__(self, reads: Reads, stored: dict[str, Any], window: Window) -> None:
+        """`window` is the one that is to be loaded now."""
+        self._reads, self._window, self._now = reads, window, time.time()
+        self._ends_open = _plans(reads) == _plans(reads, end=_LATER, end_id=1)
+        self._relations = [Relation(*read) for read in reads(window)]
+        relation = self._relations[0]
+        key = relation.table.keys[0] if relation.table and relation.table.keys else ()
+        words = set(re.findall(r"\w+", relation.plan.where.lower()))
+        columns = [
+            each
+            for each in relation.columns
+            if each.type.kind in HASHED_KINDS
+            # With its stamp, a row's next version is another row.
+            if each.name in key
+            or (each.type.is_dated and each.name.lower() in words)
+            or (not key and each.type.kind is not Kind.BINARY)
+        ]
+        self._is_keyed = bool(key)
+        self._hash = relation.database.row_hash(columns) if columns else "0"
+        places = [(each.address, plan) for each, plan in reads(Window(EPOCH, EPOCH))]
+        self._basis = short_digest(f"{self._hash} {places} {[str(c.type) for c in columns]}")
+        is_known = stored.get("basis") == self._basis
+        self._spans = [Span.from_json(each) for each in stored["spans"]] if is_known else []
+
+    @staticmethod
+    def follow(reads: Reads) -> bool:
+        """Whether the rows that are read depend on where the window starts."""
+        return _plans(reads) != _plans(reads, start=_LATER, start_id=1)
+
+    def check(self) -> LateRows:
+        """What it finds is then known."""
+        late, kept = LateRows(), []
+        depths = [*accumulate(span.count for span in reversed(self._spans))][::-1]
+        for span, depth in zip(self._spans, depths, strict=True):
+            is_small = depth <= allowance(0)
+            if span.checked_at and depth > allowance(self._now - span.checked_at):
+                kept.append(span)
+                continue
+            try:
+                now = self._compared(span, late)
+            except MissingTableError:
+                # A table that has a date in its name may be gone.
+                continue
+            if is_small or self._now - span.copied_at < _KEPT_SECONDS:
+                kept.append(replace(now, checked_at=now.checked_at if is_small else self._now))
+        self._spans = kept
+        return late
+
+    def add(self) -> None:
+        """Note the present window. Call it before the load, so that no row is noted uncopied."""
+        self._join()
+        self._spans = [*self._spans[1 - _MOST_SPANS :], self._measured(self._window)]
+        listed = 0
+        for number, span in reversed(list(enumerate(self._spans))):
+            listed += span.count if span.hashes else 0
+            if listed > MOST_NAMED:
+                self._spans[number] = replace(span, hashes=None)
+
+    def confirm(self, rows_read: int) -> None:
+        """A row that committed as the load began was read, and must not pass for a late one."""
+        last = self._spans[-1]
+        if rows_read == last.count or self._ends_open:
+            return
+        now = self._measured(last.window)
+        if now.count == rows_read:
+            self._spans[-1] = now
+        elif now.count > last.count:
+            # Nobody knows which of the new rows were read.
+            self._spans[-1] = replace(last, hashes=None)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"basis": self._basis, "spans": [span.to_json() for span in self._spans]}
+
+    def _compared(self, span: Span, late: LateRows) -> Span:
+        count, checksum = self._figures(span.window)
+        if (count, checksum) == (span.count, span.checksum):
+            return span
+        if span.hashes is None or count > 2 * MOST_NAMED:
+            if count > span.count or (count == span.count and self._is_keyed):
+                late.first, late.is_mixed = late.first or span.window, True
+            return replace(span, count=count, checksum=checksum, hashes=None)
+        known, present = unpacked(span.hashes), self._hashes(span.window)
+        came, left = present - known, known - present
+        # With no key, a row that is edited leaves as one row and comes as another.
+        is_edit = came.total() == left.total() or (came == present and count <= span.count)
+        if came and (self._is_keyed or not is_edit):
+            is_unclear = bool(left) and not self._is_keyed
+            late.first, late.count = late.first or span.window, late.count + came.total()
+            late.is_mixed |= is_unclear or not known.keys().isdisjoint(came)
+            named = one_of(self._hash, came)
+            late.plans.append([narrowed(each.plan, named) for each, _ in self._rows(span.window)])
+        hashes = packed(known | present if self._is_keyed else present)
+        return replace(span, count=present.total(), checksum=sum(present.elements()), hashes=hashes)
+
+    def _join(self) -> None:
+        """Join spans of like size, where the SQL gives the rows of both for the joined window."""
+        spans = self._spans
+        while len(spans) > 1:
+            below, above = spans[-2:]
+            if below.hashes is None or above.hashes is None:
+                return
+            if below.count + above.count > _MOST_JOINED or below.count > 2 * above.count > 0:
+                return
+            window = replace(above.window, start=below.window.start, start_id=below.window.start_id)
+            present, older = self._hashes(window), unpacked(below.hashes)
+            known = older | unpacked(above.hashes)
+            if present - known or (below.count and older.keys().isdisjoint(present)):
+                return
+            count, checksum = present.total(), sum(present.elements())
+            hashes = packed(known if self._is_keyed else present)
+            spans[-2:] = [Span(window, count, checksum, hashes, above.copied_at)]
+
+    def _measured(self, window: Window) -> Span:
+        count, checksum = self._figures(window)
+        if count > MOST_NAMED:
+            return Span(window, count, checksum, None, self._now)
+        hashes = self._hashes(window) if count else Counter()
+        return Span(window, hashes.total(), sum(hashes.elements()), packed(hashes), self._now)
+
+    def _figures(self, window: Window) -> tuple[int, int]:
+        count = checksum = 0
+        for rows, condition in self._rows(window):
+            hashes = rows.select(f"{self._hash} AS row_hash", condition)
+            query = f"SELECT COUNT(*), SUM(row_hash) FROM ({hashes}) h"
+            ((number, total),) = rows.database.execute(query)
+            count, checksum = count + int(number), checksum + int(total or 0)
+        return count, checksum
+
+    def _hashes(self, window: Window) -> Hashes:
+        found = (hashes_of(rows, self._hash, condition) for rows, condition in self._rows(window))
+        return sum(found, Counter())
+
+    def _rows(self, window: Window) -> list[tuple[Relation, str]]:
+        """Where the SQL names no end, the rows that the next window reads are left to it."""
+        relations = [
+            known.with_plan(plan)
+            if plan.table == known.plan.table and not plan.session_sql
+            else Relation(connector, plan)
+            for known, (connector, plan) in zip(self._relations, self._reads(window), strict=True)
+        ]
+        if not self._ends_open:
+            return [(each, "") for each in relations]
+        following = self._reads(replace(window, start=window.end, start_id=window.end_id))
+        return [
+            (each, f"{self._hash} NOT IN ({each.database.select(plan, [self._hash])})")
+            for each, (_connector, plan) in zip(relations, following, strict=True)
+        ]
+
+
+def with_late_rows(plan: ReadPlan, late: Sequence[ReadPlan]) -> ReadPlan | None:
+    """A plan that reads all those rows. None if they are of another table."""
+    if any(each.table != plan.table for each in late):
+        return None
+    if all(each.query == plan.query for each in late):
+        return replace(plan, where=any_of(*(narrowed(each, "").where for each in [plan, *late])))
+    parts = (
+        f"SELECT * FROM (\n{each.query.strip().rstrip(';')}\n) q WHERE "
+        + (all_of(narrowed(each, "").where) or "1 = 1")
+        for each in [plan, *late]
+    )
+    return replace(plan, query="\nUNION ALL\n".join(parts), where="")
+
+
+def _plans(reads: Reads, **changes: Any) -> list[ReadPlan]:
+    return [plan for _connector, plan in reads(replace(Window(EPOCH, EPOCH), **changes))]
