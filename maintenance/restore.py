@@ -47,6 +47,7 @@ def restore(path: Path, *, resume: bool) -> tuple[int, int]:
                 paused = 0 if resume else _hold_back(registry)
     except EOFError, ValueError, gzip.BadGzipFile, zlib.error:
         raise SyncError("The file is no backup of Syncdeck, or it is damaged.") from None
+    _relocate_files()
     if not resume:
         # With today's tables, which a backup of an earlier release has only now.
         distrust_marks()
@@ -72,6 +73,21 @@ def _as_of(migrations: list[str]) -> Iterator[Apps]:
         yield executor.loader.project_state(list(graph.nodes.keys() - later)).apps
     finally:
         upgrade_database()
+
+
+def _relocate_files() -> None:
+    """Point a path in the old home's `files` at this site's, if the file has been copied there."""
+    roots = settings.FILE_ROOTS
+    for datasource in Datasource.objects.all():
+        for name in (each.name for each in datasource.system.fields if each.local_path):
+            old = Path(datasource.settings.get(name, ""))
+            if not old.is_absolute() or any(map(old.is_relative_to, roots)):
+                continue
+            homes = (each for each in (old, *old.parents) if each.name == "files")
+            moved = (roots[0] / old.relative_to(each) for each in homes)
+            if new := next(filter(Path.exists, moved), None):
+                datasource.settings[name] = str(new)
+                datasource.save(update_fields=["settings"])
 
 
 def _hold_back(registry: Apps) -> int:
