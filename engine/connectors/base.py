@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from engine.connectors.catalog_cache import CatalogCache
 from engine.connectors.sql.statements import split_statements
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -39,7 +40,7 @@ class Setting:
     advanced: bool = False
 
 
-class Connector(ABC):
+class Connector(CatalogCache, ABC):
     """One system at one address. It connects on first use; `with` closes it.
 
     Every method raises `SyncError` for whatever a user can cause, and nothing else.
@@ -74,10 +75,10 @@ class Connector(ABC):
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def close(self) -> None:  # noqa: B027 - a system without connections has nothing to close
+    def close(self) -> None:
         """Let go of the connection, if there is one."""
 
-    def interrupt(self) -> None:  # noqa: B027 - nor anything to wait on
+    def interrupt(self) -> None:
         """From any thread, make whatever waits on the connection fail."""
 
     def as_database(self) -> SqlConnector:
@@ -187,7 +188,7 @@ class Connector(ABC):
 
     # Receipts, which tell after a crash whether an append with `WritePlan.receipt` went through
 
-    def open_receipts(self, table: TableName) -> None:  # noqa: B027 - files are their own receipts
+    def open_receipts(self, table: TableName) -> None:
         """Get ready to keep the receipts of loads into that table."""
 
     def was_published(self, table: TableName, receipt: str) -> bool:  # noqa: ARG002
@@ -200,7 +201,7 @@ class Connector(ABC):
             )
         )
 
-    def drop_receipt(self, table: TableName, receipt: str) -> None:  # noqa: B027
+    def drop_receipt(self, table: TableName, receipt: str) -> None:
         """Forget a published load."""
 
     # Scripts

@@ -66,7 +66,11 @@ class Preview:
             for end, datasource in zip(("source", "target"), self.job.ends, strict=True):
                 with _beside(self.errors, end):
                     datasource.connect()
-            with planning(self.job, values) as planner:
+            with (
+                planning(self.job, values) as planner,
+                planner.source.cached_catalog(),
+                planner.target.cached_catalog(),
+            ):
                 self._list_tables("source", planner.source)
                 self._list_tables("target", planner.target)
                 if self.draft.picker:

@@ -20,7 +20,6 @@ from jobs.models.tables import with_columns
 from jobs.parameters.scrubber import scrubber_of
 from jobs.parameters.values import parameters_of
 from jobs.parameters.variables import preview_values
-from jobs.plans.catalog_cache import catalog_cache
 from jobs.plans.cursors import cursor_doubts
 from jobs.plans.planner import Planner, planning
 from jobs.raw_json import raw
@@ -61,7 +60,7 @@ def inspect(job: Job, tables: Sequence[MappedTable]) -> Report:
                     connector.test()
                 except SyncError as error:
                     raise SyncError(f"{datasource}: {error}") from None
-            with catalog_cache(planner.source), catalog_cache(planner.target):
+            with planner.source.cached_catalog(), planner.target.cached_catalog():
                 _inspect_tables(planner, tables, report)
     except SyncError as error:
         report.findings.append(_failure(error))

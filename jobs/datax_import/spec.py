@@ -20,7 +20,6 @@ from jobs.checks.findings import adopt
 from jobs.datax_import.columns import column_mappings
 from jobs.datax_import.ends import End, only
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
-from jobs.plans.catalog_cache import catalog_cache
 from jobs.plans.planner import Planner
 
 _READER_KEYS = ("where", "splitPk", "splitFactor", "fetchSize", "samplePercentage")
@@ -65,7 +64,7 @@ def form_job(document: Mapping[str, Any], values: Mapping[str, str], silent: set
         raise SyncError(_("It writes no table."))
     with ExitStack() as stack:
         for end in (source, target):
-            stack.enter_context(catalog_cache(stack.enter_context(end.database)))
+            stack.enter_context(stack.enter_context(end.database).cached_catalog())
         limit = top.block("job").block("setting").block("errorLimit")
         settings = _settings(job, limit, source, target, values, silent)
     return FormJob(source.datasource, target.datasource, settings)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from engine.connectors.base import Connector
 from engine.plans import Mode, ReadPlan
 from jobs.models import TableMapping
-from jobs.plans.catalog_cache import catalog_cache
 from jobs.plans.planner import Planner
 from runs.execution.added_columns import add_mapped_columns
 from runs.execution.steps import Steps
@@ -46,6 +45,6 @@ class TableLoad:
         if not self.mapping.cursor:
             steps.begin()
         planner = replace(self.planner, values=values)
-        with catalog_cache(planner.source):
+        with planner.source.cached_catalog():
             add_mapped_columns(planner, self.mapping, steps.log)
             return copy_table(planner, self.mapping, steps, self.guard)

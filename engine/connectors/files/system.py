@@ -9,6 +9,7 @@ from functools import cached_property
 from posixpath import basename, dirname, join, normpath
 
 from engine.connectors.base import Place, Plugin
+from engine.connectors.catalog_cache import cached
 from engine.connectors.files import names
 from engine.connectors.files.base import FileConnector, datax_type, quiet_context
 from engine.connectors.files.parameters import Parameter, Parameters
@@ -115,6 +116,7 @@ class FileSystem(FileConnector):
                         found.append(join(schema, name))
         return sorted(found)
 
+    @cached
     def tables(self, schema: str = "") -> list[str]:
         folder, found = self._parameters.path(TableName("", schema)), set()
         for name in visible(self._store, folder)[0]:
@@ -124,6 +126,7 @@ class FileSystem(FileConnector):
                     found.add(names.listed_as(name))
         return sorted(found)
 
+    @cached
     def describe(self, table: TableName) -> Table:
         promised = self._promised.get(table, ())
         try:
@@ -146,6 +149,7 @@ class FileSystem(FileConnector):
             table, tuple(Column(c.name, ColumnType(Kind.ANY, str(c.type))) for c in columns)
         )
 
+    @cached
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         return tuple(self._reader(plan, quiet_context()).open()[0])
 

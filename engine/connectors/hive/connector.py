@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import unquote, urlsplit
 
 from engine.connectors.base import Place, Plugin
+from engine.connectors.catalog_cache import cached
 from engine.connectors.files.base import FileConnector, quiet_context
 from engine.connectors.files.parameters import Parameter
 from engine.connectors.files.publication import is_published
@@ -114,11 +115,13 @@ class Hive(FileConnector):
         default = self.settings["database"]
         return [default, *(name for name in self._metastore.databases() if name != default.lower())]
 
+    @cached
     def tables(self, schema: str = "") -> list[str]:
         rows = self._session.rows(f"SHOW TABLES IN {quote(schema or self.settings['database'])}")
         # Spark gives the database first.
         return sorted(row[len(row) > 1] for row in rows)
 
+    @cached
     def describe(self, table: TableName) -> Table:
         storage = self._metastore.storage(self._address(table))
         return _CaselessTable(table, (*storage.columns, *storage.keys), is_view=storage.is_view)
@@ -140,6 +143,7 @@ class Hive(FileConnector):
         partition = (f"{key.lower()}={value}" for key, value in address.partition.items())
         return [(address.database.lower(), address.table.lower(), *partition)]
 
+    @cached
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         # Without partitions, no file is touched.
         files = TableFiles(self._metastore.storage(self._source(plan)), self.settings)

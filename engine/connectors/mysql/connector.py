@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from engine.connectors.base import Plugin
+from engine.connectors.catalog_cache import cached
 from engine.connectors.mysql import activity, catalog, dependents, types
 from engine.connectors.mysql.session import Session
 from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
@@ -71,9 +72,11 @@ class MySQL(Session):
     def all_tables(self, schema: str) -> list[str]:
         return super().all_tables(schema or self.settings["database"])
 
+    @cached
     def describe(self, table: TableName) -> Table:
         return catalog.describe(self, table)
 
+    @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
         with self.explained():
             fields = self.connection.describe(query)

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Self
 
 from engine.connectors.base import Plugin
+from engine.connectors.catalog_cache import cached
 from engine.connectors.oracle import activity, catalog, dependents, plsql, types
 from engine.connectors.oracle.session import Session
 from engine.connectors.sql.database import OpenTransactions, no_columns
@@ -70,6 +71,7 @@ class Oracle(Session):
 
     # Browsing
 
+    @cached
     def describe(self, table: TableName) -> Table:
         if found := catalog.describe(self, table):
             return found
@@ -85,6 +87,7 @@ class Oracle(Session):
             )
         raise self.missing(table)
 
+    @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
         # The server runs a definition as soon as it has parsed it.
         if not starts_with(r"select\b|with\b|\(", query):

@@ -1,7 +1,7 @@
 """What PostgreSQL says of its tables and of a query's columns."""
 
-from collections.abc import Sequence
 
+from engine.connectors.catalog_cache import cached
 from engine.connectors.postgresql.types import column_type
 from engine.connectors.sql.database import Database
 from engine.schema import Column, ColumnType, Table, TableName
@@ -73,7 +73,7 @@ def describe(database: Database, table: TableName) -> Table:
         raise database.missing(table)
     oid, schema, name, is_view, rows, has_triggers, has_heirs = found[0]
     attributes = database.execute(_COLUMNS, oid)
-    types = column_types(database, [(row[1], row[2]) for row in attributes])
+    types = column_types(database, tuple((row[1], row[2]) for row in attributes))
     indexes = database.execute(_INDEXES, oid)
     # Unlike partitions, tables that inherit are not bound by their parent's keys.
     keys = [] if has_heirs else indexes
@@ -92,7 +92,8 @@ def describe(database: Database, table: TableName) -> Table:
     )
 
 
-def column_types(database: Database, types: Sequence[tuple[int, int]]) -> list[ColumnType]:
+@cached
+def column_types(database: Database, types: tuple[tuple[int, int], ...]) -> list[ColumnType]:
     """From each type's oid and modifier."""
     rows = database.execute(_TYPES, [oid for oid, _ in types], [mod for _, mod in types])
     return [column_type(name, built_in=built_in, labels=labels) for name, built_in, labels in rows]

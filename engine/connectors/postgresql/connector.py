@@ -9,6 +9,7 @@ import psycopg
 lazy import pyarrow as pa
 
 from engine.connectors.base import Plugin
+from engine.connectors.catalog_cache import cached
 from engine.connectors.postgresql import activity, catalog, dependents, snapshots, types
 from engine.connectors.postgresql.session import Session
 from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
@@ -56,6 +57,7 @@ class PostgreSQL(Session):
 
     # Browsing
 
+    @cached
     def describe(self, table: TableName) -> Table:
         return catalog.describe(self, table)
 
@@ -70,12 +72,13 @@ class PostgreSQL(Session):
                 raise psycopg.errors.error_from_result(result)
         return result
 
+    @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
         result = self.prepared(query)
         if not result.nfields:
             raise no_columns()
         places = range(result.nfields)
-        found = catalog.column_types(self, [(result.ftype(i), result.fmod(i)) for i in places])
+        found = catalog.column_types(self, tuple((result.ftype(i), result.fmod(i)) for i in places))
         return tuple(Column((result.fname(i) or b"").decode(), found[i]) for i in places)
 
     def begin_browsing(self) -> None:

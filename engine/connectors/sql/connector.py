@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from engine.connectors.base import Place, Plugin
+from engine.connectors.catalog_cache import cached
 from engine.connectors.sql import places, receipts, scripts
 from engine.connectors.sql.statements import single_query, split_list
 from engine.connectors.sql.writable import WritableDatabase, where
@@ -34,6 +35,7 @@ class SqlConnector(WritableDatabase):
 
     # Browsing
 
+    @cached
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         with self.browsing():
             return self._read_columns(plan)

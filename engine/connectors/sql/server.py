@@ -8,6 +8,7 @@ from typing import ClassVar
 from urllib.parse import quote, unquote, urlencode
 
 from engine.connectors.base import Setting
+from engine.connectors.catalog_cache import cached
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import RECEIPTS, STAGING_PREFIX
 from engine.errors import SyncError, unless_refused
@@ -161,6 +162,7 @@ class ServerConnector(SqlConnector):
         """Staging tables included."""
         return [name for (name,) in self.execute(self.tables_query, schema)]
 
+    @cached
     def tables(self, schema: str = "") -> list[str]:
         return sorted(
             n for n in self.all_tables(schema) if not n.startswith((STAGING_PREFIX, RECEIPTS))

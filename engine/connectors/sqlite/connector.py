@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from engine.connectors.base import Place, Setting
+from engine.connectors.catalog_cache import cached
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import (
     BROWSE_SECONDS,
@@ -141,9 +142,11 @@ class SQLite(SqlConnector):
     def schemas(self) -> list[str]:
         return [""]
 
+    @cached
     def tables(self, schema: str = "") -> list[str]:  # noqa: ARG002 - a file is one schema
         return sorted(name for name, _type in self.execute(_RELATIONS) if name != RECEIPTS)
 
+    @cached
     def describe(self, table: TableName) -> Table:
         found = self.execute(f"{_RELATIONS} AND name = ? COLLATE NOCASE", table.name)
         if not found:
@@ -183,6 +186,7 @@ class SQLite(SqlConnector):
             references=tuple(TableName(parent) for (parent,) in self.execute(_PARENTS, name)),
         )
 
+    @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
         # Only a view tells the declared types of a query's columns.
         self.execute(f"CREATE TEMPORARY VIEW syncdeck_query AS\n{query}")

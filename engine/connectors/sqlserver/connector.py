@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import tzinfo
 
 from engine.connectors.base import Plugin
+from engine.connectors.catalog_cache import cached
 from engine.connectors.sql.database import OpenTransactions
 from engine.connectors.sql.datax import LOSES_CHARACTERS
 from engine.connectors.sql.statements import name_parts, starts_with
@@ -82,9 +83,11 @@ class SqlServer(Session):
 
     # Browsing
 
+    @cached
     def describe(self, table: TableName) -> Table:
         return catalog.describe(self, table)
 
+    @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
         return catalog.describe_query(self, query)
 
