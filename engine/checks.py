@@ -1,7 +1,7 @@
 """What would go wrong with a plan, found before it runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 lazy import pyarrow as pa
@@ -9,6 +9,7 @@ lazy import pyarrow as pa
 from engine.connectors.base import Connector
 from engine.connectors.sql.database import FILTERED_SOURCE
 from engine.errors import SyncError
+from engine.findings import Finding
 from engine.messages import gettext_noop as _
 from engine.overlaps import destroys_source
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
@@ -23,21 +24,6 @@ _NARROWER = _(
     "%(column)s is %(target)s, which cannot hold every %(source)s. "
     "A row that does not fit is rejected."
 )
-
-
-@dataclass(frozen=True)
-class Finding:
-    # With an error the run would fail; with a warning it may.
-    level: Literal["error", "warning"]
-    # Marked for translation, and filled in from `values` afterwards.
-    template: str
-    values: Mapping[str, str] = field(default_factory=dict)
-    # The target column that it is about, if any.
-    column: str = ""
-
-    @property
-    def message(self) -> str:
-        return self.template % self.values
 
 
 def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: bool) -> list[Finding]:

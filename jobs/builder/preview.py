@@ -13,6 +13,7 @@ from engine import checks
 from engine.connectors.base import Connector
 from engine.connectors.files.names import split_endings
 from engine.errors import SyncError
+from engine.findings import Finding
 from engine.schema import Column, Table, TableName
 from engine.target_tables import new_table, suggest_split_key
 from jobs.builder.choices import suggest
@@ -20,7 +21,6 @@ from jobs.builder.draft import Draft
 from jobs.builder.draft_columns import column_spec, follow_source, suggest_targets
 from jobs.builder.draft_tables import suggest_column, table_spec
 from jobs.builder.picker import Picker
-from jobs.checks.findings import Finding, adopt
 from jobs.checks.inspection import missing_plugins
 from jobs.models import ColumnMapping, Job, Mode, Origin, TableMapping
 from jobs.parameters.variables import Value
@@ -188,7 +188,7 @@ class Preview:
             self.ddl = planner.target.table_definition(self.created)
             self.target_types = _types_to_be(planner.target, self.created)
         if not self.hazards:
-            self.hazards = adopt(checks.datax_hazards(planner.source, planner.target, plan))
+            self.hazards = checks.datax_hazards(planner.source, planner.target, plan)
         self.portable = portable_job(planner, plan)
 
     def _read_source(self, planner: Planner, mapping: TableMapping) -> tuple[Column, ...]:

@@ -10,9 +10,9 @@ from django.utils.translation import gettext_noop
 from engine import checks
 from engine.connectors import KIND_OF_PLUGIN, connector_class
 from engine.errors import SyncError
+from engine.findings import Finding, about
 from engine.jobfile import parse_job
 from engine.schema import Table
-from jobs.checks.findings import Finding, adopt
 from jobs.checks.targets import FIRST_REPLACE, target_findings
 from jobs.dependencies import in_cycles, layers
 from jobs.models import ColumnMapping, Engine, Job, TableMapping
@@ -128,9 +128,9 @@ def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Rep
                 cursor = (planner.source, comparison.plan.read, table.cursor)
                 found = checks.cursor_findings(*cursor)
                 found += cursor_doubts(*cursor, table.mode)
-                report.findings += adopt(found, str(table))
+                report.findings += about(str(table), found)
             if settings.DATAX_HOME and not job.engine:
-                report.hazards += adopt(checks.datax_hazards(*ends, comparison.plan), str(table))
+                report.hazards += about(str(table), checks.datax_hazards(*ends, comparison.plan))
         except SyncError as error:
             report.findings.append(_failure(error, str(table)))
             continue
@@ -139,13 +139,13 @@ def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Rep
         if comparison.unmapped and not job.add_new_columns:
             template = gettext_noop("These source columns are not copied: %(names)s.")
             names = {"names": ", ".join(comparison.unmapped)}
-            report.findings.append(Finding("warning", template, names, str(table)))
+            report.findings.append(Finding("warning", template, names, table=str(table)))
     _order_loads(planner, targets, report)
     report.findings += target_findings(planner, [table for table, _target in targets])
     on_datax = (job.engine or report.engine) == Engine.DATAX
     for label, plan in plans:
         try:
-            report.findings += adopt(checks.check(*ends, plan, on_datax=on_datax), label)
+            report.findings += about(label, checks.check(*ends, plan, on_datax=on_datax))
         except SyncError as error:
             report.findings.append(_failure(error, label))
 
@@ -170,4 +170,4 @@ def _order_loads(
 
 
 def _failure(error: SyncError, table: str = "") -> Finding:
-    return Finding("error", "%(cause)s", {"cause": str(error)}, table)
+    return Finding("error", "%(cause)s", {"cause": str(error)}, table=table)

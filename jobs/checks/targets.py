@@ -10,10 +10,10 @@ from datasources.models import Datasource
 from engine.connectors.base import Connector
 from engine.connectors.sql.statements import expand_tables
 from engine.errors import SyncError
+from engine.findings import Finding
 from engine.jobfile import parse_job
 from engine.plans import ReadPlan
 from engine.schema import TableName
-from jobs.checks.findings import Finding
 from jobs.models import Job, Mode, TableMapping
 from jobs.plans.planner import Planner
 from jobs.plans.shared_targets import SHARED_REPLACE, SharedTargets, shares_replace

@@ -16,7 +16,6 @@ from engine.errors import SyncError
 from engine.job import Job as ParsedJob
 from engine.jobfile import variable_names
 from engine.options import Options
-from jobs.checks.findings import adopt
 from jobs.datax_import.columns import column_mappings
 from jobs.datax_import.ends import End, only
 from jobs.models import ColumnMapping, Job, Mode, TableMapping
@@ -108,7 +107,7 @@ def _refuse_if_it_would_fail(planner: Planner, table: Mapping[str, Any]) -> None
     """The forms are stricter, and an import must not break a job that works."""
     mapping = TableMapping(**{name: value for name, value in table.items() if name != "columns"})
     plan = planner.copy_plan(mapping, [ColumnMapping(**column) for column in table["columns"]])
-    for finding in adopt(checks.check(planner.source, planner.target, plan, on_datax=False)):
+    for finding in checks.check(planner.source, planner.target, plan, on_datax=False):
         if finding.level == "error":
             raise SyncError(finding.message)
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from django.utils.translation import gettext_noop
 
-from engine.checks import Finding
 from engine.connectors.base import Connector
+from engine.findings import Finding
 from engine.plans import Mode, ReadPlan, Selected
 from engine.schema import Table
 from engine.target_tables import suggest_split_key

@@ -14,7 +14,6 @@ from engine.jobfile import variable_names
 from engine.jobjson import job_json, staged_jobs
 from engine.plans import CopyPlan, Selected
 from engine.target_tables import new_table, output_columns
-from jobs.checks.findings import adopt
 from jobs.models import ColumnMapping, Engine, TableMapping
 from jobs.models.tables import ROWS_COPIED
 from jobs.plans.planner import Comparison, Planner, match_by_name
@@ -118,7 +117,7 @@ def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
 
 def _refuse_hazards(planner: Planner, plan: CopyPlan, obstacle: SyncError) -> None:
     """Direct writes give up all or nothing. They do not give up exact values."""
-    for hazard in adopt(datax_hazards(planner.source, planner.target, plan)):
+    for hazard in datax_hazards(planner.source, planner.target, plan):
         advice = _("Choose the built-in engine, which needs no staging.")
         raise SyncError(f"{obstacle} {hazard.message} {advice}")
 
@@ -145,7 +144,7 @@ def _prepare(
         matched_columns=[selected.value for selected in plan.read.columns] if remembers else [],
     )
     on_datax = planner.job.engine == Engine.DATAX
-    findings = adopt(check(planner.source, planner.target, plan, on_datax=on_datax))
+    findings = check(planner.source, planner.target, plan, on_datax=on_datax)
     errors = [finding.message for finding in findings if finding.level == "error"]
     # Warnings stand on the job's page, and would only fill the log of every run.
     for error in errors[1:]:
@@ -153,7 +152,7 @@ def _prepare(
     if errors:
         raise SyncError(errors[0])
     # The built-in engine says so itself.
-    for finding in adopt(filtered_source(planner.source, plan.read)) if on_datax else ():
+    for finding in filtered_source(planner.source, plan.read) if on_datax else ():
         log.say(finding.message, "WARN")
     if comparison.target_table is None:
         table = new_table(planner.source, plan)

@@ -1,6 +1,5 @@
 """What PostgreSQL says of its tables and of a query's columns."""
 
-
 from engine.connectors.catalog_cache import cached
 from engine.connectors.postgresql.types import column_type
 from engine.connectors.sql.database import Database

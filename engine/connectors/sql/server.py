@@ -155,6 +155,7 @@ class ServerConnector(SqlConnector):
             return repr(self.execute(self.identity_query))
         return self.address
 
+    @cached
     def schemas(self) -> list[str]:
         return [name for (name,) in self.execute(self.schemas_query)]
 

@@ -1,0 +1,32 @@
+"""One thing that Check has to say about a job."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from engine.messages import gettext
+
+# These values of a finding are Syncdeck's own words, and not a user's.
+_MARKED_VALUES = ("hazard", "system")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Kept with its template, so that each viewer reads it in their own language."""
+
+    # With an error the run would fail; with a warning it may.
+    level: Literal["error", "warning"]
+    template: str
+    values: Mapping[str, Any] = field(default_factory=dict)
+    # The target column and the job's table that it is about, if any.
+    column: str = ""
+    table: str = ""
+
+    @property
+    def message(self) -> str:
+        marked = {n: gettext(self.values[n]) for n in _MARKED_VALUES if self.values.get(n)}
+        return gettext(self.template) % {**self.values, **marked}
+
+
+def about(table: str, findings: Iterable[Finding]) -> list[Finding]:
+    return [replace(finding, table=table) for finding in findings]
