@@ -20,6 +20,7 @@ from engine.connectors.files.streams import Chunks, windows
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.options import Options
+from engine.signals import Signalled
 lazy from engine.connectors.ftp import hostkeys
 
 _KEEPALIVE_SECONDS = 30
@@ -58,7 +59,7 @@ class SftpStore(RemoteFolders):
                 transport = self._client.get_transport()
                 transport.set_keepalive(_KEEPALIVE_SECONDS)
         link: Any = SFTPClient.from_transport(transport, window_size=_WINDOW_BYTES)
-        link.get_channel().settimeout(self._options.integer("timeout", 60_000, 1) / 1000)
+        link.get_channel().settimeout(_timeout(self._options))
         return link
 
     @contextmanager
@@ -67,6 +68,12 @@ class SftpStore(RemoteFolders):
             from paramiko import SFTPError, SSHException  # noqa: PLC0415
         try:
             yield
+        except Signalled:
+            # It may have torn a packet, after which the server understands nothing more.
+            if self._client:
+                self._client.close()
+            self._pool.close()
+            raise
         except (SSHException, SFTPError, EOFError) as error:
             raise ConnectionError(str(error) or _("the server hung up")) from None
         except UnicodeError:
@@ -125,6 +132,10 @@ class SftpStore(RemoteFolders):
             link.rmdir(folder)
 
 
+def _timeout(options: Options) -> float:
+    return options.integer("timeout", 60_000, 1) / 1000
+
+
 def _end_channel(link: Any) -> None:
     with suppress(OSError, EOFError):
         link.close()
@@ -148,6 +159,7 @@ def _connect(options: Options) -> Any:
             key,
             sock=line,
             banner_timeout=remote.CONNECT_SECONDS,
+            channel_timeout=_timeout(options),
             # The keys of the account that runs Syncdeck are not the job's to use.
             allow_agent=False,
             look_for_keys=False,

@@ -115,7 +115,7 @@ def test_a_stopped_load_leaves_nothing_and_survives_another_runs_sweep(place, tm
         load(place, "meanwhile")
         assert process.poll() is None
         process.send_signal(signal.SIGTERM)
-        process.communicate()
+        process.communicate(timeout=90)
     assert process.returncode == 143
     assert (values_in(place), len(place.contents())) == (["meanwhile"], 1)
 
