@@ -29,7 +29,7 @@ class Schedule(models.Model):
         max_length=10,
         choices=CatchUp,
         default=CatchUp.ONCE.value,
-        help_text=_("Choose each missed time if every run writes a partition of its own."),
+        help_text=_("With one run, a job that uses dates still gets a run for each missed date."),
     )
     # The first time that has not fired. There is none while it is paused.
     next_at = models.DateTimeField(null=True, db_index=True)

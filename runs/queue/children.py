@@ -13,9 +13,8 @@ from django.utils.translation import gettext as _
 from datasources.encryption import readable
 from jobs.dependencies import ancestors, ancestors_of_each
 from jobs.models import Dependency, Job
-from jobs.parameters.values import saved_text
-from jobs.parameters.variables import EPOCH, Value, Window, render, variables_in
 from runs.models import ACTIVE, BY_HAND, Run, Status, Trigger
+from runs.queue.dates import have_same_dates
 from runs.queue.rounds import pass_over_old_successes
 from runs.queue.triggers import automatic_run, queue_all, stop
 from runs.queue.wakeups import wake_for
@@ -43,7 +42,8 @@ def tell_children(run: Run, *, succeeded: bool) -> None:
     }
     Dependency.objects.filter(child__in=ready).update(ready_for=None, awaited_for=None)
     for held in _held().filter(job__in=ready):
-        if held.job_id in ready and _is_same_day(held, ready[held.job_id]):
+        moment = ready.get(held.job_id)
+        if moment and have_same_dates(held.job_id, held.scheduled_for, moment):
             del ready[held.job_id]
     queue_all(
         (automatic_run(child, Trigger.PARENT, ready[child.pk]), child.overlap)
@@ -108,12 +108,3 @@ def _round_goes_on(child: int, run: Run) -> bool:
 
 def _is_same_time(run: Run, other: Run) -> bool:
     return run.scheduled_for == other.scheduled_for or (run.is_for_now and other.is_for_now)
-
-
-def _is_same_day(run: Run, moment: datetime) -> bool:
-    """Whether the job's dates would be the run's own at that other time."""
-    job = run.job
-    used = variables_in(job, saved_text(job), readable(job, "parameters"))
-    dates = {name: each for name, each in used.items() if each["value"] == Value.DATE}
-    own, other = (render(job, dates, Window(EPOCH, at)) for at in (run.scheduled_for, moment))
-    return own == other

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from jobs.models import Job, Overlap
 from runs.models import ACTIVE, AUTOMATIC, Run, Status, Trigger
+from runs.queue.dates import have_same_dates
 from runs.queue.wakeups import wake_for
 
 
@@ -29,7 +30,7 @@ def queue_all(wanted: Iterable[tuple[Run, str]]) -> None:
         others = active[run.job_id]
         if others and overlap == Overlap.SKIP:
             _skip(run, _("The job's last run had not ended."))
-        elif overlap == Overlap.QUEUE and (waiting := next(filter(_can_merge, others), None)):
+        elif overlap == Overlap.QUEUE and (waiting := _waiting_for(run, others)):
             _merge(run, waiting)
         elif others and overlap == Overlap.REPLACE:
             stop([other.pk for other in others], _("A newer run took its place."))
@@ -47,8 +48,13 @@ def stop(run_ids: list[int], cause: str = "") -> int:
     return queued + runs.filter(status=Status.RUNNING).update(**facts)
 
 
-def _can_merge(run: Run) -> bool:
-    return run.status == Status.QUEUED and run.trigger in AUTOMATIC and run.attempt == 1
+def _waiting_for(new: Run, others: Iterable[Run]) -> Run | None:
+    """A run that waits, and can stand for the new one."""
+    for run in others:
+        is_open = run.status == Status.QUEUED and run.trigger in AUTOMATIC and run.attempt == 1
+        if is_open and have_same_dates(run.job_id, run.scheduled_for, new.scheduled_for):
+            return run
+    return None
 
 
 def _merge(new: Run, waiting: Run) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import cache
-from itertools import islice
+from itertools import groupby, islice
 
 from django.db.models import Min
 from django.utils import timezone
@@ -13,6 +13,7 @@ from engine.errors import SyncError
 from jobs.models import CatchUp, Overlap, Schedule
 from jobs.timetable import Timetable
 from runs.models import Trigger
+from runs.queue.dates import Dates
 from runs.queue.lock import queue_lock
 from runs.queue.triggers import automatic_run, queue_all
 
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 # A time that is older than this when it is found counts as missed.
 _LATE = timedelta(minutes=1)
 _MOST_AT_ONCE = 100
+_MOST_LOOKED_AT = 2000
 _NEEDED = (
     *("cron", "time_zone", "catch_up", "next_at"),
     *("job__overlap", "job__engine", "job__worker_group"),
@@ -44,13 +46,15 @@ def fire_due(now: datetime | None = None) -> None:
             assert schedule.next_at
             try:
                 times, next_at = owed(schedule.timetable, schedule.catch_up, schedule.next_at, now)
+                if schedule.catch_up == CatchUp.ONCE and times != [schedule.next_at]:
+                    times, next_at = _owed_by_dates(schedule, now) or (times, next_at)
             except SyncError as error:
                 # As when this machine lacks its time zone. It must not hold up the rest.
                 logger.error("The schedule of %s is put off: %s", schedule.job, error)
                 times, next_at = [], now + _LATE
             moves[next_at].append(schedule.pk)
             overlap = schedule.job.overlap
-            if schedule.catch_up == CatchUp.ALL and (overlap == Overlap.QUEUE or len(times) > 1):
+            if len(times) > 1 or (schedule.catch_up == CatchUp.ALL and overlap == Overlap.QUEUE):
                 overlap = Overlap.ALL
             wanted += [(automatic_run(schedule.job, Trigger.SCHEDULE, at), overlap) for at in times]
         for next_at, ids in moves.items():
@@ -68,3 +72,14 @@ def _owed(
     latest = max(timetable.latest(now) or first, first)
     wanted = catch_up == CatchUp.ONCE or now - latest <= _LATE
     return [latest] if wanted else [], next(timetable.after(now), None)
+
+
+def _owed_by_dates(
+    schedule: Schedule, now: datetime
+) -> tuple[list[datetime], datetime | None] | None:
+    """The last missed time of each of the job's dates, if it has any: no later run loads those."""
+    assert schedule.next_at
+    dates, timetable = Dates(schedule.job_id), schedule.timetable
+    missed = islice(timetable.between(schedule.next_at, now), _MOST_LOOKED_AT)
+    times = [max(same) for _dates, same in groupby(missed, dates.at)] if dates.variables else []
+    return (times, next(timetable.after(times[-1]), None)) if times else None

@@ -58,6 +58,15 @@ def test_after_downtime_a_job_catches_up_as_it_says(hourly, catch_up, hours):
     assert Schedule.objects.get().next_at == at(4)
 
 
+def test_no_day_of_a_dated_job_is_dropped_by_downtime_or_a_busy_job(hourly):
+    hourly(value="${date}")
+    fire_due(at(3) + timedelta(days=2))
+    fire_due(at(4) + timedelta(days=2))
+    queued = Run.objects.filter(status="queued").order_by("pk")
+    times = [run.scheduled_for for run in queued]
+    assert times == [at(23), at(23) + timedelta(days=1), at(4) + timedelta(days=2)]
+
+
 def test_a_year_of_missed_seconds_is_not_walked_through(make_stream):
     make_stream(schedule="* * * * * ?")
     Schedule.objects.update(next_at=at(1) - timedelta(days=365))
