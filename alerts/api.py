@@ -26,7 +26,7 @@ class ChannelViewSet(viewsets.ModelViewSet[Channel]):
         audit.delete(instance)
 
     @extend_schema(
-        description=_("Each kind of channel, with its settings."),
+        description=_("Each kind of alert channel, with its settings."),
         responses=Kind(many=True),
     )
     @action(detail=False, pagination_class=None)

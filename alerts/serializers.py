@@ -62,7 +62,7 @@ class ChannelSerializer(Versioned, serializers.ModelSerializer[Channel]):
         if not kind:
             raise serializers.ValidationError({"kind": [_("Choose a kind.")]})
         if saved.kind and kind != saved.kind:
-            message = _("The kind cannot change; add another channel instead.")
+            message = _("The kind cannot change; add another alert channel instead.")
             raise serializers.ValidationError({"kind": [message]})
         try:
             settings, secrets = merge_settings(KINDS[kind].fields, saved, attrs.get("settings", {}))

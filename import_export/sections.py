@@ -60,7 +60,10 @@ def _save_datasource(saved: Datasource | None, name: str, entry: Entry) -> None:
     for field in connector_class(kind).fields if kind in KINDS else ():
         if not field.secret:
             # The file is the whole truth, so a setting that it leaves out goes back to its default.
-            settings.setdefault(field.name, "")
+            is_null = settings.setdefault(field.name, "") is None
+            # YAML reads the choice of that name as nothing.
+            if is_null and "null" in dict(field.choices):
+                settings[field.name] = "null"
         elif settings.get(field.name) == MASK:
             _require_saved(field.name in kept, field.name, entry[field.name])
             del settings[field.name]

@@ -120,7 +120,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         many=True,
         required=False,
         label=gettext_lazy("Run after"),
-        help_text=gettext_lazy("It runs once when all of these have succeeded since its last run."),
+        help_text=gettext_lazy("It runs once when all of these have succeeded in the same round."),
     )
     findings = serializers.SerializerMethodField()
 

@@ -264,3 +264,9 @@ def test_an_export_can_be_narrowed(apply, make_job):
     assert ([*narrowed["jobs"]], [*narrowed["datasources"]]) == (["orders"], ["shop", "warehouse"])
     with pytest.raises(CommandError, match="no job named absent"):
         command("export", "absent")
+
+
+def test_a_choice_named_null_needs_no_quotes(apply):
+    account = "host: db, database: x, username: u, password: p"
+    apply(f"datasources: {{erp: {{kind: oracle, {account}, empty_text: null}}}}")
+    assert Datasource.objects.get(name="erp").settings["empty_text"] == "null"

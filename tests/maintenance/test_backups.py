@@ -165,8 +165,8 @@ call_command("restore", %r, "--resume", stdout=StringIO())
 call_command("export")
 call_command("backup", %r, stdout=StringIO())
 assert Job.objects.get(name="raw").raw_secrets == {"1": "hunter2"}
-lifecycle.queue_run(Job.objects.get(name="orders"), {}, "api")
-execute(claiming.claim("test"))
+actions.queue_run(Job.objects.get(name="orders"), {}, "api")
+execute(claims.claim("test"))
 """
     again = tmp_path / "again.gz"
     with Site(tmp_path / "home", database=postgresql, SYNCDECK_FILE_ROOTS=file_root) as site:

@@ -164,7 +164,8 @@ def test_browsing_and_checking(hive):
         plan = CopyPlan(
             ReadPlan(TableName("orders")), WritePlan(TableName("orders"), ("ID", "Note"))
         )
-        assert check(source, source, plan, on_datax=False) == []
+        [finding] = check(source, source, plan, on_datax=False)
+        assert "is also its source" in finding.message
         [finding] = check(
             source, source, replace(plan, read=ReadPlan(TableName("v"))), on_datax=False
         )
