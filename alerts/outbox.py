@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from alerts.kinds import EMAIL
 from alerts.models import Affected, Channel, Delivery, Incident
+from common.names import first_names
 from jobs.models import Job
 from jobs.serializers.addresses import addresses_in
 
@@ -101,7 +102,7 @@ def _headline(incident: Incident, jobs: Sequence[Job], is_good: bool) -> str:
 
 def _details(incident: Incident, jobs: Sequence[Job], is_good: bool) -> Iterator[str]:
     if incident.kind == Incident.Kind.OUTAGE:
-        names = ", ".join([*map(str, jobs[:_MOST_NAMES]), *["…"] * (len(jobs) > _MOST_NAMES)])
+        names = ", ".join(first_names(jobs, _MOST_NAMES))
         yield _("Jobs (%(count)d): %(names)s") % {"count": len(jobs), "names": names}
     if is_good:
         return

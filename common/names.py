@@ -1,5 +1,6 @@
-"""Names for things that Syncdeck names itself."""
+"""Names that Syncdeck makes up, and lists of names in its messages."""
 
+from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
@@ -15,3 +16,8 @@ def free_name(things: QuerySet[Any], wanted: str) -> str:
     taken = set(things.filter(name__startswith=stem).values_list("name", flat=True))
     names = (f"{stem} ({number})" if number > 1 else stem for number in count(1))
     return next(name for name in names if name not in taken)
+
+
+def first_names(things: Sequence[object], most: int = 20) -> list[str]:
+    """With an ellipsis in place of the rest."""
+    return [*map(str, things[:most]), *["…"] * (len(things) > most)]

@@ -15,9 +15,8 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from common.names import first_names
 from teams.models import DEFAULT_PROJECT, Project, Role
-
-_MOST_NAMES = 20
 
 
 class Access:
@@ -108,4 +107,4 @@ def names_of(things: Iterable[Any]) -> str:
     seen = sorted(str(each) for each in unique if current().has(Role.VIEWER, each.project_id))
     hidden = len(unique) - len(seen)
     others = [_("%(count)d in other projects") % {"count": hidden}] if hidden else []
-    return ", ".join([*seen[:_MOST_NAMES], *["…"] * (len(seen) > _MOST_NAMES), *others])
+    return ", ".join([*first_names(seen), *others])

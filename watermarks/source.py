@@ -1,4 +1,4 @@
-"""The questions that an increment asks of its source."""
+"""The questions that an incremental load asks of its source."""
 
 import hashlib
 import re

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from django.utils.translation import gettext_noop
 
+from common.names import first_names
 from datasources.models import Datasource
 from engine.connectors.base import Connector
 from engine.connectors.sql.statements import expand_tables
@@ -24,7 +25,6 @@ FIRST_REPLACE = gettext_noop(
 )
 _OTHER_JOBS = gettext_noop("Other jobs write %(tables)s too: %(jobs)s.")
 _OTHER_PROJECTS = gettext_noop("A job of another project writes %(tables)s too.")
-_MOST_NAMES = 20
 
 
 def target_findings(planner: Planner, tables: Sequence[TableMapping]) -> list[Finding]:
@@ -121,5 +121,4 @@ def _raw_writers(target: Connector) -> Iterator[tuple[Job, TableName]]:
 
 
 def _listed(names: Sequence[object]) -> str:
-    texts = sorted(map(str, names))
-    return ", ".join([*texts[:_MOST_NAMES], *["…"] * (len(texts) > _MOST_NAMES)])
+    return ", ".join(first_names(sorted(map(str, names))))

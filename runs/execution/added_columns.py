@@ -1,9 +1,10 @@
-"""Columns that an edit has mapped, and that the target is yet to get."""
+"""Columns that the target is yet to get: newly mapped ones, and new ones of the source."""
 
 from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
+from engine.plans import CopyPlan
 from engine.target_tables import output_columns
 from jobs.models import TableMapping
 from jobs.plans.planner import Planner
@@ -16,7 +17,11 @@ def add_mapped_columns(planner: Planner, mapping: TableMapping, log: LogWriter) 
         return
     if not (lacking := planner.compare(mapping, list(mapping.columns.all())).to_add):
         return
-    plan = planner.copy_plan(mapping, lacking)
+    add_to_target(planner, planner.copy_plan(mapping, lacking), log)
+
+
+def add_to_target(planner: Planner, plan: CopyPlan, log: LogWriter) -> None:
+    """Add every column that the plan writes."""
     names, columns = plan.write.columns, output_columns(planner.source, plan.read)
     added = [
         # The rows that are already there have no value for it.

@@ -13,10 +13,11 @@ from engine.errors import SyncError, unless_refused
 from engine.jobfile import variable_names
 from engine.jobjson import job_json, staged_jobs
 from engine.plans import CopyPlan, Selected
-from engine.target_tables import new_table, output_columns
+from engine.target_tables import new_table
 from jobs.models import ColumnMapping, Engine, TableMapping
 from jobs.models.tables import ROWS_COPIED
 from jobs.plans.planner import Comparison, Planner, match_by_name
+from runs.execution.added_columns import add_to_target
 from runs.execution.steps import Steps
 from runs.execution.target_guard import TargetGuard
 from runs.history.logs import LogWriter
@@ -178,13 +179,8 @@ def _add_columns(
     wanted = {name: goal for name, goal in wanted.items() if goal not in plan.write.columns}
     if target and (lacking := [name for name in wanted if not target.column(wanted[name])]):
         read = replace(plan.read, columns=tuple(map(Selected, lacking)))
-        added = [
-            # The rows that are already there have no value for it.
-            replace(column, name=name, nullable=True, has_default=False, generated=False)
-            for name, column in zip(lacking, output_columns(planner.source, read), strict=True)
-        ]
-        planner.target.add_columns(plan.write.table, added)
-        log.say(_("Added new columns to the target: %(names)s.") % {"names": ", ".join(lacking)})
+        write = replace(plan.write, columns=tuple(lacking))
+        add_to_target(planner, CopyPlan(read, write), log)
     if not columns:
         return columns
     more = [

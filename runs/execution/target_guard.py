@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from common.outages import if_reachable
 from engine.errors import SyncError
-from engine.jobfile import variable_names
 from engine.plans import CopyPlan, Mode
 from engine.target_tables import upsert_key
 from jobs.models import TableMapping
@@ -19,6 +18,7 @@ from jobs.plans.shared_targets import SHARED_REPLACE, SharedTargets, shares_repl
 from runs.execution.steps import Steps, StoppedError
 from runs.history.logs import storable
 from runs.models import RejectedRow
+from watermarks.marks import has_one_target
 lazy from engine.shared_keys import SharedKey, find_shared_key
 
 
@@ -54,10 +54,9 @@ class TargetGuard:
     def _targets(self) -> SharedTargets:
         named = []
         for mapping in self._planner.job.tables.order_by("depth", "position"):
-            has_variables = variable_names(mapping.target_schema + mapping.target_table)
             # A table that cannot be named writes nothing.
             with suppress(SyncError):
-                planner = self._planner_of(mapping) if has_variables else self._planner
+                planner = self._planner if has_one_target(mapping) else self._planner_of(mapping)
                 named.append((mapping, planner.target_name(mapping)))
         return SharedTargets(self._planner.target, named)
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -85,7 +85,8 @@ def launch(
             path.write_text(dump_job(job))
             link, theirs = map(stack.enter_context, socket.socketpair())
             process = _start(command, path, group, [theirs.fileno()] if builtin else [])
-            stack.enter_context(closing(process) if isinstance(process, Forked) else nullcontext())
+            if isinstance(process, Forked):
+                stack.callback(process.close)
             theirs.close()
         except OSError as error:
             # A full disk, or no memory for another process.

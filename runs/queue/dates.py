@@ -18,7 +18,5 @@ class Dates:
     def at(self, time: datetime) -> dict[str, str]:
         return render(self._job, self.variables, Window(EPOCH, time))
 
-
-def have_same_dates(job_id: int, first: datetime, second: datetime) -> bool:
-    dates = Dates(job_id)
-    return dates.at(first) == dates.at(second)
+    def are_same(self, first: datetime, second: datetime) -> bool:
+        return self.at(first) == self.at(second)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from jobs.models import Job, Overlap
 from runs.models import ACTIVE, AUTOMATIC, Run, Status, Trigger
-from runs.queue.dates import have_same_dates
+from runs.queue.dates import Dates
 from runs.queue.wakeups import wake_for
 
 
@@ -50,11 +50,16 @@ def stop(run_ids: list[int], cause: str = "") -> int:
 
 def _waiting_for(new: Run, others: Iterable[Run]) -> Run | None:
     """A run that waits, and can stand for the new one."""
-    for run in others:
-        is_open = run.status == Status.QUEUED and run.trigger in AUTOMATIC and run.attempt == 1
-        if is_open and have_same_dates(run.job_id, run.scheduled_for, new.scheduled_for):
-            return run
-    return None
+    waiting = [
+        run
+        for run in others
+        if run.status == Status.QUEUED and run.trigger in AUTOMATIC and run.attempt == 1
+    ]
+    if not waiting:
+        return None
+    dates = Dates(new.job_id)
+    same = (run for run in waiting if dates.are_same(run.scheduled_for, new.scheduled_for))
+    return next(same, None)
 
 
 def _merge(new: Run, waiting: Run) -> None:

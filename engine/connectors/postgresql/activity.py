@@ -7,7 +7,7 @@ from engine.connectors.sql.database import Database, OpenTransactions
 from engine.connectors.sql.stamps import assigned_columns
 from engine.schema import Column, Kind, Table
 
-# The name that a session takes while it only reads, so that no increment waits for it.
+# The name that a session takes while it only reads, so that no watermark waits for it.
 READER = "syncdeck reader"
 
 # Rows that are replicated here belong to transactions of another server.

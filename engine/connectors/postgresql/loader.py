@@ -187,8 +187,8 @@ class CopyLoad(Load):
                 self._gaps.check(values, target)
             test = loss_test(target.type, "v")
             # Money travels as a plain number, which the target's locale might read otherwise.
-            is_twin = source.type.is_same_as(target.type) and target.type.name != "money"
-            if not test or is_twin or self.spec.rounding:
+            is_same = source.type.is_same_as(target.type) and target.type.name != "money"
+            if not test or is_same or self.spec.rounding:
                 continue
             query = f"SELECT v FROM unnest(%s::text[]) v WHERE {test}"
             try:

@@ -10,7 +10,7 @@ from engine.connectors.postgresql.errors import LockError
 from engine.connectors.postgresql.session import LOCK_BRIEFLY
 from engine.connectors.sql.swap import RENAME_TRIES, Swap, is_worth_swapping
 from engine.connectors.sql.writable import retry
-from engine.errors import SyncError
+from engine.errors import unless_refused
 from engine.schema import Table, TableName
 lazy from engine.connectors.postgresql.connector import PostgreSQL
 
@@ -87,16 +87,13 @@ class PostgresSwap(Swap["PostgreSQL"]):
 def begin_swap(database: PostgreSQL, table: Table) -> PostgresSwap | None:
     database.savepoint()
     swap = None
-    try:
+    # A user may write a table without the right to make one beside it.
+    with unless_refused():
         if is_worth_swapping(database, table.name) and plainness.is_plain(database, table.name):
             shadow = database.new_staging_name(table.name.schema)
             plainness.make_shadow(database, table.name, shadow)
             if plainness.are_alike(database, table.name, shadow):
                 swap = PostgresSwap(database, table, shadow)
-    except SyncError as error:
-        # A user may write a table without the right to make one beside it.
-        if error.transient:
-            raise
     if swap is None:
         database.undo()
     database.release()

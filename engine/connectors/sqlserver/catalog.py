@@ -37,7 +37,7 @@ SELECT DISTINCT OBJECT_NAME(referenced_object_id), OBJECT_SCHEMA_NAME(referenced
 FROM sys.foreign_keys WHERE parent_object_id = {:d}
 """
 IS_REPLICA = "SELECT 1 WHERE DATABASEPROPERTYEX(DB_NAME(), 'Updateability') = 'READ_ONLY'"
-# The name of a transaction that only reads, so that no increment waits for it.
+# The name of a transaction that only reads, so that no watermark waits for it.
 READER = "syncdeck_reader"
 # A lone statement's transaction is listed only with its request. Type 2 is read-only.
 TRANSACTIONS = f"""
