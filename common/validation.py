@@ -1,15 +1,12 @@
 """Serializers are the one validation of pages, API and commands; these carry their verdicts."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC
 from typing import Any
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework import serializers
-from rest_framework.renderers import JSONRenderer
 
 from engine.errors import SyncError
 
@@ -83,24 +80,3 @@ def _as_choice(field: object, value: object) -> object:
     refusal = f"{field.default_error_messages['invalid_choice']} {listed}"
     field.error_messages = {**field.error_messages, "invalid_choice": refusal}
     return choices.get(value.casefold(), value) if isinstance(value, str) else value
-
-
-def writable_data(serializer: serializers.Serializer[Any], instance: object) -> dict[str, Any]:
-    """An object as plain data that the serializer would take back: no read-only field."""
-    # The same for every viewer, whatever their zone.
-    with timezone.override(UTC):
-        shown = json.loads(JSONRenderer().render(serializer.to_representation(instance)))
-    return dict(_writable(serializer, shown))
-
-
-def _writable(field: object, value: Any) -> Any:
-    if isinstance(value, list) and hasattr(field, "child"):
-        return [_writable(field.child, item) for item in value]
-    if isinstance(value, dict) and isinstance(field, serializers.Serializer):
-        fields = {name: field.fields[name] for name in value if name in field.fields}
-        return {
-            name: _writable(each, value[name])
-            for name, each in fields.items()
-            if not each.read_only
-        }
-    return value

@@ -26,11 +26,7 @@ class Encrypted:
         try:
             return dict(json.loads(cipher().decrypt(token))) if token else {}
         except InvalidToken:
-            message = _(
-                "The saved secrets were encrypted with another key: "
-                "restore encryption.key or SYNCDECK_ENCRYPTION_KEY, or enter them again."
-            )
-            raise SyncError(message) from None
+            raise wrong_key() from None
 
     def __set__(self, instance: object, values: Mapping[str, str]) -> None:
         # Secrets that a wrong key hides are not written over with none, as it may yet be found.
@@ -38,6 +34,15 @@ class Encrypted:
             return
         token = cipher().encrypt(json.dumps(values).encode()).decode() if values else ""
         setattr(instance, self._field, token)
+
+
+def wrong_key() -> SyncError:
+    return SyncError(
+        _(
+            "The saved secrets were encrypted with another key: "
+            "restore encryption.key or SYNCDECK_ENCRYPTION_KEY, or enter them again."
+        )
+    )
 
 
 def readable(instance: object, name: str) -> dict[str, str]:

@@ -3,16 +3,32 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from engine.messages import gettext, gettext_noop
 from engine.schema import Column, TableName
 
+_LABELS = {
+    "append": gettext_noop("Append"),
+    "replace": gettext_noop("Replace"),
+    "upsert": gettext_noop("Upsert"),
+    "column": gettext_noop("Column"),
+    "constant": gettext_noop("Constant"),
+    "expression": gettext_noop("Expression"),
+}
 
-class Mode(StrEnum):
+
+class Choice(StrEnum):
+    @property
+    def label(self) -> str:
+        return gettext(_LABELS[self])
+
+
+class Mode(Choice):
     APPEND = "append"
     REPLACE = "replace"
     UPSERT = "upsert"
 
 
-class Origin(StrEnum):
+class Origin(Choice):
     COLUMN = "column"
     CONSTANT = "constant"
     EXPRESSION = "expression"

@@ -5,18 +5,16 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from common.validation import writable_data
 from datasources.encryption import readable
 from datasources.models import Datasource
 from import_export.environment import escape, secret_reference
 from jobs.models import Job
-from jobs.models.tables import with_columns
 from jobs.raw_json.masks import MASK
-from jobs.serializers.entries import to_entry
-from jobs.serializers.job import JobSerializer, defaults_for
+from jobs.serializers.entries import current_settings, to_entry
+from jobs.serializers.job import defaults_for
 from teams.models import DEFAULT_PROJECT, Project
 
-JOB_PARTS = (with_columns(), "after", "project", "source", "target", "id_source", "schedule")
+JOB_PARTS = ("after", "project", "source", "target", "id_source", "schedule")
 
 
 def export(job_names: Sequence[str] = (), project: Project | None = None) -> dict[str, Any]:
@@ -29,7 +27,6 @@ def export(job_names: Sequence[str] = (), project: Project | None = None) -> dic
         datasources = datasources.filter(_used_by(jobs) | Q(project=None if job_names else project))
         holding = Q(pk__in=jobs.values("project")) | Q(pk__in=datasources.values("project"))
         projects = projects.filter(holding)
-    serializer = JobSerializer()
     sections = {
         "projects": {
             item.name: entry
@@ -38,8 +35,7 @@ def export(job_names: Sequence[str] = (), project: Project | None = None) -> dic
         },
         "datasources": {item.name: datasource_entry(item) for item in datasources},
         "jobs": {
-            job.name: job_entry(job, serializer)
-            for job in jobs.prefetch_related(*JOB_PARTS).iterator(500)
+            job.name: job_entry(job) for job in jobs.prefetch_related(*JOB_PARTS).iterator(500)
         },
     }
     return {name: section for name, section in sections.items() if section or name == "jobs"}
@@ -61,16 +57,15 @@ def datasource_entry(datasource: Datasource) -> dict[str, Any]:
     return entry | ({"max_runs": datasource.max_runs} if datasource.max_runs else {})
 
 
-def job_entry(job: Job, serializer: JobSerializer) -> dict[str, Any]:
-    settings = writable_data(serializer, job)
-    for key in ("name", "project", "version"):
-        del settings[key]
+def job_entry(job: Job) -> dict[str, Any]:
+    settings = current_settings(job)
+    del settings["name"], settings["project"]
     settings["parameters"] = {
         name: secret_reference(job.name, name) if text == MASK else escape(text)
         for name, text in settings["parameters"].items()
     }
     entry = _project_key(job.project) | to_entry(settings, defaults_for(job.project, settings))
-    if numbers := sorted(readable(job, "raw_secrets"), key=int):
+    if numbers := sorted(job.spec.raw_secrets, key=int):
         entry["secrets"] = {each: secret_reference(job.name, "secret", each) for each in numbers}
     return entry
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from rest_framework import serializers
@@ -119,15 +118,8 @@ def _require_saved(is_saved: bool, key: str, written: str) -> None:
         raise SyncError(message, setting=key)
 
 
-@cache
-def _job_serializer() -> JobSerializer:
-    # Making its fields takes longer than using them.
-    return JobSerializer()
-
-
 def _job_state(job: Job) -> tuple[Entry, object]:
-    secrets = readable(job, "parameters"), readable(job, "raw_secrets")
-    return export.job_entry(job, _job_serializer()), secrets
+    return export.job_entry(job), (job.spec.parameters, job.spec.raw_secrets)
 
 
 SECTIONS = {

@@ -21,11 +21,11 @@ from jobs.checks.inspection import check_job, saved_findings
 from jobs.clones import clone
 from jobs.datax_import.files import Importer
 from jobs.models import Job, JobVersion, TableMapping
-from jobs.models.tables import with_columns
 from jobs.plans.portable_json import table_definition, table_json
 from jobs.serializers import schedules
 from jobs.serializers.defaults import JobDefaultsSerializer
 from jobs.serializers.job import FindingSerializer, JobSerializer, JobSummarySerializer
+from jobs.spec import JobSpec, TableSpec
 from teams.access import visible
 from teams.api import ProjectViewSet
 from teams.fields import ProjectField
@@ -58,16 +58,11 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     def get_queryset(self) -> QuerySet[Job]:
         jobs = visible(super().get_queryset())
         if self.action == "list":
-            return jobs.select_related("schedule").defer("raw_json", "script", "findings")
-        return jobs.prefetch_related(with_columns()) if self.action == "retrieve" else jobs
+            return jobs.select_related("schedule").defer("findings")
+        return jobs
 
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Job]]:
         return JobSummarySerializer if self.action == "list" else JobSerializer
-
-    def perform_create(self, serializer: serializers.BaseSerializer[Job]) -> None:
-        serializer.instance = self._whole(serializer.save())
-
-    perform_update = perform_create
 
     def partial_update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         # DRF's partial mode would also skip the defaults and required fields of nested tables.
@@ -86,7 +81,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         importer = Importer(asked.get("project"), replace=asked["replace"], keep_raw=asked["raw"])
         with blame("text"):
             job, note = importer.import_job(asked["name"], BytesIO(asked["text"].encode()))
-        return Response({"job": self._shown(job), "note": note}, status.HTTP_201_CREATED)
+        return Response({"job": JobSerializer(job).data, "note": note}, status.HTTP_201_CREATED)
 
     @extend_schema(
         description=gettext_lazy("Find what would go wrong if it ran now."),
@@ -108,7 +103,9 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     def clone(self, request: Request, **_kwargs: int) -> Response:
         name = valid(CloneSerializer(data=request.data)).validated_data["name"]
         with blame("name"):
-            return Response(self._shown(clone(self.get_object(), name)), status.HTTP_201_CREATED)
+            return Response(
+                JobSerializer(clone(self.get_object(), name)).data, status.HTTP_201_CREATED
+            )
 
     @extend_schema(
         description=gettext_lazy("Pause its schedule."),
@@ -138,7 +135,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     )
     @action(detail=True, url_path="tables/<int:table>/json")
     def table_json(self, _request: Request, table: int, **_kwargs: int) -> Response:
-        return Response(json.loads(table_json(self.get_object(), self.mapping(table))))
+        return Response(json.loads(table_json(*self._specs(table))))
 
     @extend_schema(
         description=gettext_lazy(
@@ -148,7 +145,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     )
     @action(detail=True, url_path="tables/<int:table>/definition")
     def table_definition(self, _request: Request, table: int, **_kwargs: int) -> Response:
-        return Response({"sql": table_definition(self.get_object(), self.mapping(table))})
+        return Response({"sql": table_definition(*self._specs(table))})
 
     @extend_schema(
         description=gettext_lazy("Its versions, newest first."),
@@ -158,7 +155,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     @action(detail=True, pagination_class=LatestVersionFirst, filterset_class=None)
     def versions(self, _request: Request, **_kwargs: int) -> Response:
         return paged(
-            self, self.get_object().versions.defer("settings"), history.VersionSummarySerializer
+            self, self.get_object().versions.defer("spec_json"), history.VersionSummarySerializer
         )
 
     @extend_schema(
@@ -178,16 +175,14 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     @action(detail=True, methods=["post"], url_path="versions/<int:number>/restore")
     def restore(self, _request: Request, pk: int, number: int) -> Response:
         version = get_object_or_404(JobVersion, job=pk, number=number)
-        return Response(self._shown(history.restore(version)))
+        return Response(JobSerializer(history.restore(version)).data)
 
     def mapping(self, table: int) -> TableMapping:
         return get_object_or_404(TableMapping, job=self.kwargs["pk"], pk=table)
 
-    def _whole(self, job: Job) -> Job:
-        return self.queryset.prefetch_related(with_columns()).get(pk=job.pk)
-
-    def _shown(self, job: Job) -> Any:
-        return JobSerializer(self._whole(job)).data
+    def _specs(self, table: int) -> tuple[JobSpec, TableSpec]:
+        job = self.get_object()
+        return job.spec, get_object_or_404(job.tables, pk=table).spec
 
     def _schedule(self) -> Response:
         schedule = getattr(self.get_object(), "schedule", None)

@@ -1,6 +1,7 @@
 """Looking at a job's versions, and going back to one."""
 
 import difflib
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,10 +11,8 @@ from rest_framework import serializers
 
 from common import yaml_text
 from common.validation import valid
-from datasources.encryption import readable
 from jobs.models import Job, JobVersion
-from jobs.raw_json import raw
-from jobs.serializers.entries import to_entry
+from jobs.serializers.entries import secrets_of, settings_of, to_entry
 from jobs.serializers.job import JobSerializer
 from jobs.versions.references import as_settings, referents
 
@@ -48,30 +47,32 @@ def diff(before: str, after: str) -> list[str]:
 
 def shown_settings(version: JobVersion) -> dict[str, Any]:
     """What it refers to has its present name, so that equal names are the same thing."""
-    return {**version.settings, **as_settings({each: each.label for each in referents(version)})}
+    return _settings(version, "label")
 
 
 def restored_name(version: JobVersion) -> str:
     """The job's name then, unless another job has it now."""
-    name: str = version.settings["name"]
+    name = version.spec.name
     return version.job.name if Job.objects.filter(name=name).exists() else name
 
 
 def refusals(version: JobVersion) -> dict[str, str]:
     """Why the user cannot restore it, by the setting at fault."""
     message = gettext("This version cannot be restored, because it uses %(name)s.")
-    unusable = (each for each in referents(version) if not each.is_usable)
+    unusable = (each for each in referents(version.job, version.spec) if not each.is_usable)
     return {each.key: message % {"name": each.label} for each in unusable}
 
 
 def restore(version: JobVersion, seen: str | None = None) -> Job:
     """Save the job as it was then, as a new version. Its watermarks and its pause stay."""
-    job, settings = version.job, {**version.settings, **_present_names(version), "version": seen}
-    settings["name"] = restored_name(version)
-    settings["parameters"] = readable(version, "parameters")
-    secrets = readable(version, "raw_secrets")
-    if (settings["raw_json"], secrets) != (job.raw_json, readable(job, "raw_secrets")):
-        settings["raw_json"] = raw.unmask(settings["raw_json"], secrets)
+    if found := refusals(version):
+        raise serializers.ValidationError({key: [text] for key, text in found.items()})
+    job, spec = version.job, version.spec
+    settings = _settings(version, "name") | secrets_of(spec)
+    if (spec.raw_json, spec.raw_secrets) == (job.spec.raw_json, job.spec.raw_secrets):
+        # Its masks keep their numbers, so that an editor who is no admin leaves it unchanged.
+        settings["raw_json"] = spec.raw_json
+    settings |= {"name": restored_name(version), "version": seen}
     restored: Job = valid(JobSerializer(job, data=settings)).save()
     return restored
 
@@ -82,12 +83,11 @@ def previous(version: JobVersion) -> JobVersion | None:
 
 
 def as_yaml(settings: Mapping[str, Any]) -> str:
-    # PostgreSQL keeps a JSON object's keys in an order of its own.
-    ordered = {name: settings[name] for name in JobSerializer.Meta.fields if name in settings}
-    return yaml_text.dump(to_entry(ordered, {}))
+    return yaml_text.dump(to_entry(settings, {}))
 
 
-def _present_names(version: JobVersion) -> dict[str, Any]:
-    if found := refusals(version):
-        raise serializers.ValidationError({key: [text] for key, text in found.items()})
-    return as_settings({each: each.name for each in referents(version)})
+def _settings(version: JobVersion, naming: str) -> dict[str, Any]:
+    spec, names = version.spec, defaultdict(list)
+    for each in referents(version.job, spec):
+        names[each.key].append(getattr(each, naming))
+    return settings_of(spec, as_settings(names))

@@ -22,7 +22,8 @@ from common.outages import FULL_DISK_BYTES, outage_cause
 from datasources.models import Datasource
 from engine.connectors import KINDS, needs_extra
 from engine.errors import SyncError
-from jobs.models import Engine, Job
+from jobs.choices import Engine
+from jobs.models import Job
 from jobs.models.jobs import DEFAULT_GROUP
 from maintenance.key_rotation import IN_USE, in_words, unreadable
 from runs.models import Worker, live_workers

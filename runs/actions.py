@@ -12,7 +12,7 @@ from engine.errors import SyncError
 from jobs.models import Job
 from jobs.parameters.values import masked_values, parameters_of, run_values
 from runs.models import ACTIVE, Run, Status, Trigger
-from runs.queue import children, retries, triggers
+from runs.queue import children, retries, states
 from runs.queue.lock import queue_lock
 from runs.queue.wakeups import wake_for
 from runs.scheduling.backfills import plan_backfill, refuse_future
@@ -41,10 +41,10 @@ def queue_run(
     run.scheduled_for = scheduled_for or run.queued_at
     run.only_tables = sorted(set(only_tables))
     run.cursor_range = dict(cursor_range) if cursor_range else None
-    tables = dict(job.tables.values_list("pk", "cursor")) if only_tables else {}
+    tables = job.spec.tables_by_id if only_tables else {}
     for unknown in set(only_tables) - tables.keys():
         raise SyncError(_("%(job)s has no table %(id)d.") % {"job": job, "id": unknown})
-    if cursor_range and not (len(run.only_tables) == 1 and tables[run.only_tables[0]]):
+    if cursor_range and not (len(run.only_tables) == 1 and tables[run.only_tables[0]].cursor):
         raise SyncError(_("A range is run for one table, which has a cursor."))
     run.whole = not cursor_range and len(run.only_tables) == len(tables)
     return _ask_for([run], seen_at)[0]
@@ -67,11 +67,10 @@ def queue_each(
 def run_again(run: Run, trigger: Trigger) -> Run:
     """What is left of a run that did not succeed, or the run that sees to that; else all of it.
 
-    It has the same values. Only a success that was for "now" is for now again.
+    It is of the current version, with the values that were given to the run. Only a success that
+    was for "now" is for now again.
     """
-    job, values = run.job, readable(run, "parameters")
-    known = [item.name for item in parameters_of(job) if item.name in values]
-    again = _new_run(job, run_values(job, {name: values[name] for name in known}), trigger)
+    again = _new_run(run.job, _current_values(run), trigger)
     with queue_lock():
         run.refresh_from_db()
         last = run.last_try
@@ -92,7 +91,8 @@ def retry_failed(run: Run) -> Run:
     with queue_lock():
         if not (later := run.next_try):
             retry = _rest_of(run)
-            retry.requested_by = current().username
+            _bring_up_to_date(retry)
+            vars(retry).update(Run.version_of(run.job), requested_by=current().username)
             later = retries.without_later_loads(retry)
         if later.status != Status.QUEUED:
             # Its tables may have succeeded since, and would be copied twice.
@@ -117,7 +117,7 @@ def backfill(
 
 def request_stop(run: Run) -> None:
     with queue_lock():
-        if not triggers.stop([run.pk]):
+        if not states.stop([run.pk]):
             raise SyncError(_("This run has already ended."))
         children.release_children(failed=run.job_id if run.whole else None)
         audit.record(Verb.STOPPED, run.job, f"#{run.pk}", run.get_absolute_url())
@@ -127,7 +127,7 @@ def stop_all(job: Job) -> int:
     """Stop every run of the job that has not ended, as after a mistaken backfill."""
     with queue_lock():
         active = job.runs.filter(status__in=ACTIVE).values_list("pk", flat=True)
-        if count := triggers.stop(list(active)):
+        if count := states.stop(list(active)):
             children.release_children(failed=job.pk)
             audit.record(Verb.STOPPED, job, f"×{count}")
         return count
@@ -145,9 +145,26 @@ def delete_job(job: Job) -> None:
 
 
 def _new_run(job: Job, values: Mapping[str, str], trigger: Trigger) -> Run:
-    run = Run(job=job, trigger=trigger, requested_by=current().username, engine=job.engine)
-    run.parameters, run.shown_parameters = values, masked_values(job, values)
+    run = Run(job=job, trigger=trigger, requested_by=current().username, **Run.version_of(job))
+    run.parameters, run.shown_parameters = values, masked_values(job.spec, values)
     return run
+
+
+def _current_values(run: Run) -> dict[str, str]:
+    """Those that were given to the run, over the defaults that its job has now."""
+    known, defaults = {each.name for each in parameters_of(run.job.spec)}, run.spec.parameters
+    given = readable(run, "parameters").items() - defaults.items()
+    return run_values(run.job, {name: text for name, text in given if name in known})
+
+
+def _bring_up_to_date(run: Run) -> None:
+    """A run that waits and stands for a person's request must run what that person has seen."""
+    if run.status == Status.QUEUED and run.job_version < run.job.version:
+        run.parameters = values = _current_values(run)
+        facts = Run.version_of(run.job) | {"sealed_parameters": run.sealed_parameters}
+        facts["shown_parameters"] = masked_values(run.job.spec, values)
+        vars(run).update(facts)
+        Run.objects.filter(pk=run.pk, status=Status.QUEUED).update(**facts)
 
 
 def _rest_of(run: Run) -> Run:
@@ -169,6 +186,8 @@ def _ask_for(runs: Sequence[Run], seen_at: datetime | None = None) -> list[Run]:
 def _queue(runs: list[Run]) -> list[Run]:
     """Any of them may be saved already, or even have ended."""
     with queue_lock():
+        for run in runs:
+            _bring_up_to_date(run)
         Run.objects.bulk_create([run for run in runs if not run.pk])
         for job, group in groupby((run for run in runs if run.is_active), lambda run: run.job):
             first, *rest = group

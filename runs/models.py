@@ -1,5 +1,6 @@
 import json
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -8,7 +9,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from datasources.encryption import Encrypted
-from jobs.models import Engine, Job, Mode, TableMapping
+from datasources.models import Datasource
+from engine.plans import Mode
+from jobs.choices import Engine
+from jobs.models import Job, TableMapping
+from jobs.spec import JobSpec
 from teams.models import Project
 
 
@@ -34,6 +39,12 @@ GOOD = (*PUBLISHED, Status.UNCHANGED)
 FAILING = (Status.FAILED, Status.LOST)
 QUIET = (Status.UNCHANGED, Status.SKIPPED)
 _NOT_QUIET = models.Q(quiet=False)
+_UNCHECKED: dict[str, Any] = {
+    "related_name": "+",
+    "null": True,
+    "db_constraint": False,
+    "db_index": False,
+}
 
 
 class Trigger(models.TextChoices):
@@ -49,7 +60,7 @@ AUTOMATIC = (Trigger.SCHEDULE, Trigger.PARENT)
 BY_HAND = (Trigger.PAGE, Trigger.API, Trigger.COMMAND)
 
 
-class Outcome(models.Model):
+class Statistics(models.Model):
     """How far some work got: a whole run, or one table of it."""
 
     status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED)
@@ -90,7 +101,7 @@ class Outcome(models.Model):
         return round(amount / self.duration.total_seconds()) if self.duration else 0
 
 
-class Run(Outcome):
+class Run(Statistics):
     job = models.ForeignKey(Job, models.CASCADE, related_name="runs", db_index=False)
     trigger = models.CharField(max_length=12, choices=Trigger)
     # A name and not a key, so that it outlives the user.
@@ -98,12 +109,15 @@ class Run(Outcome):
     sealed_parameters = models.TextField(blank=True)
     parameters = Encrypted()
     shown_parameters = models.JSONField(default=dict)
+    # The version that it executes, and what the queue must know of that. A datasource may be gone.
+    job_version = models.PositiveIntegerField(default=0)
     engine = models.CharField(max_length=10, choices=Engine, blank=True)
+    source = models.ForeignKey(Datasource, models.DO_NOTHING, **_UNCHECKED)
+    target = models.ForeignKey(Datasource, models.DO_NOTHING, **_UNCHECKED)
     worker = models.CharField(max_length=255, blank=True)
     queued_at = models.DateTimeField(default=timezone.now)
     heartbeat_at = models.DateTimeField(null=True)
     stop_requested = models.BooleanField(default=False)
-    job_version = models.PositiveIntegerField(default=0)
     # Its status is one of QUIET. Lists leave these out, and they are purged early.
     quiet = models.BooleanField(default=False)
 
@@ -121,9 +135,7 @@ class Run(Outcome):
     whole = models.BooleanField(default=True)
     attempt = models.PositiveSmallIntegerField(default=1)
     # With no constraint, so that purging need not look for the retries of each run.
-    retry_of = models.ForeignKey(
-        "self", models.DO_NOTHING, related_name="+", null=True, db_constraint=False, db_index=False
-    )
+    retry_of = models.ForeignKey("self", models.DO_NOTHING, **_UNCHECKED)
     not_before = models.DateTimeField(null=True)
     # It was asked for together with a job that it runs after, and stays queued until that ends.
     awaits_parents = models.BooleanField(default=False)
@@ -158,6 +170,20 @@ class Run(Outcome):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
 
+    @staticmethod
+    def version_of(job: Job) -> dict[str, Any]:
+        """The fields of a run of the job as it is now."""
+        copied = {name: getattr(job, name) for name in ("engine", "source_id", "target_id")}
+        return copied | {"job_version": job.version}
+
+    @property
+    def spec(self) -> JobSpec:
+        return self.job.spec_of(self.job_version)
+
+    @property
+    def is_outdated(self) -> bool:
+        return 0 < self.job_version < self.job.version
+
     @property
     def can_retry(self) -> bool:
         return self.status in (*FAILING, Status.STOPPED)
@@ -180,7 +206,7 @@ class Run(Outcome):
         return run
 
 
-class TableRun(Outcome):
+class TableRun(Statistics):
     """One table of a run. A raw job's run has one, with no mapping."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="tables")
@@ -208,10 +234,10 @@ class TableRun(Outcome):
         """Whether another try would double no row."""
         if self.rows_written is not None:
             return True
-        if not (mapping := self.mapping):
+        if not (mapping := self.run.spec.tables_by_id.get(self.mapping_id)):
             return False
         # An increment asks its target whether its last window arrived.
-        settles = mapping.cursor and self.run.job.is_all_or_nothing and not self.run.cursor_range
+        settles = mapping.cursor and self.run.spec.is_all_or_nothing and not self.run.cursor_range
         return mapping.mode != Mode.APPEND or bool(settles)
 
 

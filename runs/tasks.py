@@ -9,9 +9,9 @@ from celery.signals import celeryd_after_setup, worker_ready, worker_shutdown, w
 
 from common.outages import if_reachable
 from engine.errors import SyncError
-from jobs.models import Engine
+from jobs.choices import Engine
 from runs.execution import shutdown
-from runs.execution.executor import execute
+from runs.execution.dispatch import execute
 from runs.housekeeping import Housekeeping
 from runs.models import Worker
 from runs.process.launch import datax_script

@@ -6,9 +6,9 @@
 
 import re
 
-from jobs.models import TableMapping
 from jobs.parameters.variables import Variables, variables_in
 from jobs.plans.planner import Planner
+from jobs.spec import TableSpec
 from watermarks.relation import short_digest
 
 _EQUALITY = r"(?:(?<![<>!])=|\blike\b)\s*(?:\w+\s*\(\s*|date\s+)*'?[^\s'$]*"
@@ -16,11 +16,11 @@ _EQUALITY = r"(?:(?<![<>!])=|\blike\b)\s*(?:\w+\s*\(\s*|date\s+)*'?[^\s'$]*"
 _OTHER_ROWS = r"\b(?:x?or|not\s+like|not(?=\s*\()|union|case|(?:left|right|outer)\s+join)\b"
 
 
-def dates_in(planner: Planner, mapping: TableMapping) -> Variables:
-    return variables_in(planner.job, _sql(mapping), planner.job.parameters)
+def dates_in(planner: Planner, mapping: TableSpec) -> Variables:
+    return variables_in(planner.spec, _sql(mapping))
 
 
-def picking_dates(planner: Planner, mapping: TableMapping) -> set[str]:
+def picking_dates(planner: Planner, mapping: TableSpec) -> set[str]:
     """Those that a column must equal for its row to be read."""
     sql = _sql(mapping)
     if re.search(_OTHER_ROWS, re.sub("'[^']*'", "", sql), re.IGNORECASE):
@@ -32,11 +32,11 @@ def picking_dates(planner: Planner, mapping: TableMapping) -> set[str]:
     }
 
 
-def sliding_dates(planner: Planner, mapping: TableMapping) -> str:
+def sliding_dates(planner: Planner, mapping: TableSpec) -> str:
     """A digest of the values of the others, or nothing if there are none."""
     names = dates_in(planner, mapping).keys() - picking_dates(planner, mapping)
     return short_digest(repr([planner.values.get(name) for name in sorted(names)])) if names else ""
 
 
-def _sql(mapping: TableMapping) -> str:
+def _sql(mapping: TableSpec) -> str:
     return f"{mapping.query} {mapping.where}"

@@ -3,14 +3,17 @@
 import json
 from collections.abc import Iterable
 
-from jobs.models import ColumnMapping, Origin
+import msgspec
+
+from engine.plans import Origin
+from jobs.spec import ColumnSpec
 from watermarks.relation import short_digest
 
 # By target column: "=" and a source column's name, or "#" and a digest of anything else.
 type Definitions = dict[str, str]
 
 
-def definitions_of(columns: Iterable[ColumnMapping]) -> Definitions:
+def definitions_of(columns: Iterable[ColumnSpec]) -> Definitions:
     """As they are written, so that a date in a constant is no change from day to day."""
     return {column.target: _definition(column) for column in columns if column.target}
 
@@ -28,8 +31,9 @@ def redefined(old: Definitions, new: Definitions, names: Iterable[str]) -> list[
     ]
 
 
-def _definition(column: ColumnMapping) -> str:
+def _definition(column: ColumnSpec) -> str:
     if column.origin == Origin.COLUMN and not column.transforms:
         return f"={column.source}"
-    written = json.dumps([column.origin, column.source, column.transforms], sort_keys=True)
+    parts = msgspec.to_builtins([column.origin, column.source, column.transforms])
+    written = json.dumps(parts, sort_keys=True)
     return f"#{short_digest(written)}"

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from engine.errors import SyncError
 from engine.plans import CopyPlan, Mode, ReadPlan
 from engine.target_tables import target_table, upsert_key
-from jobs.models import TableMapping
 from jobs.plans.planner import Planner
+from jobs.spec import TableSpec
 from watermarks.landmarks import Target, target_names
 from watermarks.marks import has_one_target
 from watermarks.relation import all_of
@@ -20,7 +20,7 @@ class Doubts:
     """Each method gives a plan that doubles no row, or raises."""
 
     planner: Planner
-    mapping: TableMapping
+    mapping: TableSpec
     source: Source
     plan: CopyPlan
     # If the run has searched it before.

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from engine.errors import SyncError
 from engine.plans import CopyPlan, Mode
 from engine.target_tables import upsert_key
-from jobs.models import TableMapping
 from jobs.plans.planner import Planner
+from jobs.spec import TableSpec
 from watermarks import doubles, marks
 from watermarks.dates import sliding_dates
 from watermarks.definitions import definitions_of
@@ -33,7 +33,7 @@ type Copy = Callable[[CopyPlan, Callable[[], object]], tuple[int, int]]
 @dataclass
 class Increment:
     planner: Planner
-    mapping: TableMapping
+    mapping: TableSpec
     mark: Mark
     source: Source
     # The rows to copy, as SQL.
@@ -50,7 +50,7 @@ class Increment:
     _is_for_the_past: bool = False
 
     @classmethod
-    def of(cls, planner: Planner, mapping: TableMapping) -> Increment:
+    def of(cls, planner: Planner, mapping: TableSpec) -> Increment:
         source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
         return cls(planner, mapping, marks.current_mark(planner, mapping), source)
 
@@ -69,7 +69,7 @@ class Increment:
         new = self._next_state
         if new.trail is None and new.value is not None and self._target:
             # As after an upgrade or a reset, so that a restore shows before the next load.
-            plan = self.planner.compare(self.mapping, self.mapping.column_list).plan
+            plan = self.planner.compare(self.mapping).plan
             new = self._traced(new, plan, already_copied(self.source, new), None)
         if new != self._state:
             marks.amend(self.mark, new)
@@ -144,7 +144,7 @@ class Increment:
         if not self.repeated:
             unsure = replace(new.inventory, is_unsure=appends)
             new = replace(new, columns=list(plan.write.columns), inventory=unsure)
-            new = replace(new, definitions=definitions_of(self.mapping.columns.all()))
+            new = replace(new, definitions=definitions_of(self.mapping.columns))
         after, through = self._ends()
         window = Window.objects.create(
             mark=self.mark,
@@ -269,7 +269,7 @@ class Increment:
         """Source columns that tell rows apart: the source's own key, or else the target's."""
         if self.source.keys or Mode.UPSERT not in self.planner.target.modes:
             return self.source.keys[0] if self.source.keys else ()
-        comparison = self.planner.compare(self.mapping, self.mapping.column_list)
+        comparison = self.planner.compare(self.mapping)
         origins = {new: old for old, new in target_names(comparison.plan).items()}
         key = upsert_key(comparison.target_table, origins, ()) if comparison.target_table else ()
         return tuple(origins[name] for name in key)

@@ -13,7 +13,7 @@ from datetime import date, timedelta
 
 from engine.connectors.sql.database import OpenTransactions
 from engine.schema import Column, Kind
-from jobs.models.tables import DEFAULT_LOOK_BACK
+from jobs.spec import DEFAULT_LOOK_BACK
 from watermarks.source import Source
 from watermarks.values import TIME, earlier, higher
 

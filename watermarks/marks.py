@@ -5,19 +5,19 @@ from dataclasses import replace
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
 from engine.jobfile import variable_names
 from engine.plans import Mode
-from engine.schema import TableName
-from jobs.models import TableMapping
+from jobs.models import Job, TableMapping
 from jobs.parameters.values import parameters_of
 from jobs.parameters.variables import Window as TimeWindow
 from jobs.parameters.variables import preview_values, render
 from jobs.plans.planner import Planner, planning
+from jobs.spec import TableSpec
 from teams import audit
 from teams.models import Verb
 from watermarks.dates import dates_in, picking_dates
@@ -36,7 +36,11 @@ _LONGEST_DATE = 100
 _GLUED = r"\w\$\{\w+\}|\$\{\w+\}[\w.]"
 
 
-def current_mark(planner: Planner, mapping: TableMapping) -> Mark:
+def marks_of(mapping: TableSpec) -> QuerySet[Mark]:
+    return Mark.objects.filter(mapping=mapping.id)
+
+
+def current_mark(planner: Planner, mapping: TableSpec) -> Mark:
     """The watermark, with any load that was cut short accounted for."""
     mark, route = _find(planner, mapping)
     if (mark.origin, mark.destination) == tuple(route.values()):
@@ -55,7 +59,7 @@ def current_mark(planner: Planner, mapping: TableMapping) -> Mark:
     return mark
 
 
-def has_one_target(mapping: TableMapping) -> bool:
+def has_one_target(mapping: TableSpec) -> bool:
     """Otherwise each run may write another table, which is not meant to have the older rows."""
     return not variable_names(mapping.target_schema + mapping.target_table)
 
@@ -102,32 +106,35 @@ def conclude(window: Window, mark: Mark, *, published: bool, rows: int | None = 
             mark.windows.filter(pk__lte=oldest).exclude(outcome=Outcome.PENDING).delete()
 
 
-def reset_mark(mapping: TableMapping, after: str | None = None, *, check: bool = True) -> Mark:
+def reset_mark(table: TableMapping, after: str | None = None, *, check: bool = True) -> Mark:
     """Start again from the first row, or from those whose cursor is greater than `after`.
 
     Without `check` the source is not asked whether it can read the value.
     """
+    assert table.job
+    job, mapping = table.job, table.spec
     if not mapping.cursor:
         raise SyncError(_("This table has no cursor, and so no watermark."))
     after = (after or "").strip() or None
-    with planning(mapping.job, preview_values(mapping.job)) as planner:
+    with planning(job.spec, preview_values(job.spec)) as planner:
         mark, route = _find(planner, mapping, recover=False)
         if after and check:
             source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
             _refuse_overshoot(source.unfiltered(), mark, after := source.value(after))
-    definitions = definitions_of(mapping.columns.all())
+    definitions = definitions_of(mapping.columns)
     state = replace(State.after(after), definitions=definitions) if after else State()
     while not move(mark, state, was_reset=True, **route):
         mark.refresh_from_db()
-    audit.record(Verb.RESET, mapping.job, detail=f"{mapping}: {after or '—'}")
+    audit.record(Verb.RESET, job, detail=f"{mapping}: {after or '—'}")
     return mark
 
 
 def distrust_marks() -> None:
     """For a restored site, whose targets may be ahead even of tables that had no watermark yet."""
     Mark.objects.update(was_reset=True)
-    unmarked = TableMapping.objects.exclude(cursor="").filter(marks=None)
-    Mark.objects.bulk_create(Mark(mapping=mapping, was_reset=True) for mapping in unmarked)
+    incremental = {each.id for job in Job.objects.all() for each in job.spec.tables if each.cursor}
+    unmarked = incremental.difference(Mark.objects.values_list("mapping", flat=True))
+    Mark.objects.bulk_create(Mark(mapping_id=pk, was_reset=True) for pk in unmarked if pk)
 
 
 def _refuse_overshoot(source: Source, mark: Mark, value: str) -> None:
@@ -145,47 +152,48 @@ def _refuse_overshoot(source: Source, mark: Mark, value: str) -> None:
 
 
 def _find(
-    planner: Planner, mapping: TableMapping, *, recover: bool = True
+    planner: Planner, mapping: TableSpec, *, recover: bool = True
 ) -> tuple[Mark, dict[str, str]]:
-    job = planner.job
+    source, target = planner.spec.source, planner.spec.target
+    assert source and target
     # As written, so that a date which slides is no change.
     sql = " ".join(f"{mapping.query} {mapping.where}".split())
     route = {
-        "origin": f"{job.source_id} {mapping.cursor}" + (sql and f" #{short_digest(sql)}"),
-        "destination": f"{job.target_id} {TableName(mapping.target_table, mapping.target_schema)}",
+        "origin": f"{source.id} {mapping.cursor}" + (sql and f" #{short_digest(sql)}"),
+        "destination": f"{target.id} {mapping.target}",
     }
     name, is_one_of_many = _source_name(planner, mapping)
-    mark = mapping.marks.filter(source_table=name).exclude(origin="").first()
+    mark = marks_of(mapping).filter(source_table=name).exclude(origin="").first()
     if mark is None:
         _name_marks(planner, mapping, name, route)
         idle_since = timezone.now() - _LISTINGS_KEPT
-        Listing.objects.filter(mark__mapping=mapping, mark__updated_at__lt=idle_since).delete()
-        overlaps = not is_one_of_many and mapping.marks.exists()
-        mark, _made = mapping.marks.get_or_create(
-            source_table=name, defaults=route | {"was_reset": overlaps}
+        Listing.objects.filter(mark__mapping=mapping.id, mark__updated_at__lt=idle_since).delete()
+        overlaps = not is_one_of_many and marks_of(mapping).exists()
+        mark, _made = Mark.objects.get_or_create(
+            mapping_id=mapping.id, source_table=name, defaults=route | {"was_reset": overlaps}
         )
     for window in mark.windows.filter(outcome=Outcome.PENDING) if recover else ():
         conclude(window, mark, published=_was_published(window, mark))
     return mark, route
 
 
-def _name_marks(planner: Planner, mapping: TableMapping, name: str, route: dict[str, str]) -> None:
+def _name_marks(planner: Planner, mapping: TableSpec, name: str, route: dict[str, str]) -> None:
     """Take over the watermark that a restore left, and one that was shared by all dates."""
-    mapping.marks.filter(origin="").update(source_table=name, **route)
+    marks_of(mapping).filter(origin="").update(source_table=name, **route)
     if not picking_dates(planner, mapping):
         return
     shared = _source_name(planner, mapping, by_dates=False)[0]
-    for mark in mapping.marks.filter(source_table=shared, **route):
+    for mark in marks_of(mapping).filter(source_table=shared, **route):
         last = mark.windows.filter(is_repeat=False).first()
         time = last.created_at if last else mark.updated_at
-        dates = render(planner.job, dates_in(planner, mapping), TimeWindow(time, time))
+        dates = render(planner.spec, dates_in(planner, mapping), TimeWindow(time, time))
         own = _source_name(replace(planner, values={**planner.values, **dates}), mapping)[0]
-        if not mapping.marks.filter(source_table=own).exists():
-            mapping.marks.filter(pk=mark.pk).update(source_table=own)
+        if not marks_of(mapping).filter(source_table=own).exists():
+            marks_of(mapping).filter(pk=mark.pk).update(source_table=own)
 
 
 def _source_name(
-    planner: Planner, mapping: TableMapping, *, by_dates: bool = True
+    planner: Planner, mapping: TableSpec, *, by_dates: bool = True
 ) -> tuple[str, bool]:
     """What tells apart the sets of rows that one mapping reads, and whether they share no row.
 
@@ -197,7 +205,7 @@ def _source_name(
     if used := set(variable_names(sql)):
         outside_literals = re.sub("'[^']*'", "", sql)
         in_names |= set(variable_names(" ".join(re.findall(_GLUED, outside_literals))))
-        given = {each.name for each in parameters_of(planner.job) if not each.automatic}
+        given = {each.name for each in parameters_of(planner.spec) if not each.automatic}
         picking = used & (given | in_names)
         dates = picking_dates(planner, mapping) - picking if by_dates else set()
     if picking:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from engine.errors import SyncError, unless_refused
-from engine.plans import CopyPlan
+from engine.plans import CopyPlan, Origin
 from engine.target_tables import upsert_key
-from jobs.models import Origin, TableMapping
 from jobs.plans.planner import Planner
+from jobs.spec import TableSpec
 from watermarks import marks
 from watermarks.definitions import definitions_of, redefined
 from watermarks.doubles import target_by_cursor
@@ -22,12 +22,12 @@ from watermarks.windows import State, already_copied
 @dataclass(frozen=True)
 class OlderRows:
     planner: Planner
-    mapping: TableMapping
+    mapping: TableSpec
     source: Source
 
     def may_be_outdated(self, state: State) -> bool:
         """Whether a load would now write other columns. It spares the target where it can."""
-        mapping, columns = self.mapping, self.mapping.column_list
+        mapping, columns = self.mapping, self.mapping.columns
         if not marks.has_one_target(mapping):
             return False
         now = definitions_of(columns)
@@ -37,12 +37,12 @@ class OlderRows:
             return True
         known = {each.source for each in columns if each.origin == Origin.COLUMN}
         names = {each.name for each in self.source.columns}
-        adds = self.planner.job.add_new_columns
+        adds = self.planner.spec.add_new_columns
         if columns:
             return adds and bool(names - known - now.keys())
         if names <= {*state.columns}:
             return False
-        comparison = self.planner.compare(mapping, columns)
+        comparison = self.planner.compare(mapping)
         written = {*comparison.plan.write.columns, *(comparison.unmapped if adds else ())}
         return not written <= {*state.columns}
 
@@ -77,7 +77,7 @@ class OlderRows:
 
     def were_pruned(self, loss: Loss) -> bool:
         """Whether the target has only newer rows than any that it was given, of other sources."""
-        plan = self.planner.compare(self.mapping, self.mapping.column_list).plan
+        plan = self.planner.compare(self.mapping).plan
         with unless_refused():
             there = target_by_cursor(self.planner, plan, self.mapping.cursor)
             return there is not None and not there.has_rows(there.compare("<=", loss.last))
@@ -108,7 +108,7 @@ class OlderRows:
     def _redefined(self, state: State, names: list[str]) -> list[str]:
         if state.definitions is None:
             return []
-        return redefined(state.definitions, definitions_of(self.mapping.column_list), names)
+        return redefined(state.definitions, definitions_of(self.mapping.columns), names)
 
 
 def outdated_error(names: list[str], state: State) -> SyncError:

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
 from engine.plans import Mode
-from jobs.models import TableMapping
+from jobs.spec import TableSpec
 from watermarks import samples
 from watermarks.bands import Inventory
 from watermarks.census import Arrivals, Census
@@ -34,7 +34,7 @@ class Probe:
 @dataclass(frozen=True)
 class Prober:
     source: Source
-    mapping: TableMapping
+    mapping: TableSpec
     mark: Mark
     # The source columns that tell rows apart.
     key: Sequence[str]

@@ -21,7 +21,8 @@ COMMITTING = "committing"
 def with_receipt(planner: Planner, plan: CopyPlan) -> tuple[CopyPlan, Receipt]:
     table, number = plan.write.table, secrets.token_hex(16)
     planner.target.open_receipts(table)
-    receipt = {"target": planner.job.target_id, "table": [table.name, table.schema]}
+    assert planner.spec.target
+    receipt = {"target": planner.spec.target.id, "table": [table.name, table.schema]}
     return replace(plan, write=replace(plan.write, receipt=number)), receipt | {"number": number}
 
 

@@ -10,11 +10,11 @@ from datasources.models import Datasource
 from engine.connectors.sql.statements import NAME
 from engine.errors import SyncError
 from engine.jobfile import substitute
-from engine.plans import ReadPlan
+from engine.plans import Mode, Origin, ReadPlan
 from engine.schema import TableName
-from jobs.datax_import.spec import FormJob
-from jobs.models import Job, Mode, Origin
+from jobs.datax_import.form_job import FormJob
 from jobs.parameters.variables import Value, preview_values
+from jobs.spec import JobSpec
 from watermarks.source import Source
 
 _TO_TIME = "from_unixtime|to_timestamp|to_date|str_to_date"
@@ -30,7 +30,7 @@ class Cursor:
     mark: str | None
 
 
-def as_cursor(form: FormJob, like: Job) -> Cursor | None:
+def as_cursor(form: FormJob, like: JobSpec) -> Cursor | None:
     """None unless the filter is plainly a window on one column. `like` has the old watermark."""
     [table] = form.settings["tables"]
     if [each["value"] for each in like.variables.values()] not in _WINDOWS:
@@ -57,7 +57,7 @@ def as_cursor(form: FormJob, like: Job) -> Cursor | None:
 
 
 def last_copied(
-    datasource: Datasource, table: TableName, column: str, beyond: str, like: Job
+    datasource: Datasource, table: TableName, column: str, beyond: str, like: JobSpec
 ) -> str | None:
     """The source says it, so the job's own boundary, format and zone all hold."""
     copied = f"NOT ({substitute(beyond, preview_values(like))})"

@@ -10,7 +10,7 @@ from engine.errors import SyncError
 from engine.jobfile import parse_job
 from import_export.datax_web.cipher import decrypt, opens
 from import_export.datax_web.tables import Row
-from jobs.models import Overlap
+from jobs.choices import Overlap
 from jobs.parameters.variables import Value
 from jobs.raw_json import raw
 from jobs.raw_json.masks import pretty

@@ -15,16 +15,17 @@ from common.names import free_name
 from common.validation import sentences, valid
 from datasources.imported import connection_of, existing_equal, save_shared
 from engine.errors import SyncError
-from engine.schema import TableName
 from import_export.datax_web import jobs as translation
 from import_export.datax_web.cipher import decrypt, opens
 from import_export.datax_web.cursors import as_cursor, last_copied
 from import_export.datax_web.tables import Row, Site
 from import_export.models import MovedJob
 from jobs.datax_import.files import ImportedJob, Importer
-from jobs.models import Job, Schedule
+from jobs.models import Job
 from jobs.parameters.variables import zone_of
 from jobs.serializers.job import JobSerializer
+from jobs.spec import JobSpec, ScheduleSpec
+from jobs.versions.references import datasource_of
 from teams.models import DEFAULT_PROJECT, Project
 from teams.serializers import ProjectSerializer
 from watermarks.marks import reset_mark
@@ -116,14 +117,15 @@ class Move:
     def _look_up_mark(self, pending: _Pending) -> None:
         job = pending.job
         assert job
-        table = job.tables.exclude(cursor="").first()
+        table = next((each for each in job.spec.tables if each.cursor), None)
         if job.last_success_at or table is None:
             pending.beyond = ""
             return
-        name = TableName(table.source_table, table.source_schema)
         try:
             like = _sketch(pending.row, self._zone)
-            pending.mark = last_copied(job.ends[0], name, table.cursor, pending.beyond, like)
+            pending.mark = last_copied(
+                datasource_of(job.spec.source), table.source, table.cursor, pending.beyond, like
+            )
         except SyncError as error:
             pending.line.result = "left"
             pending.line.notes.append(f"It is here, but its newest watermark is not. {error}")
@@ -187,9 +189,10 @@ class Move:
         line.notes.insert(0, draft.note)
         if beyond:
             _change(job, {"variables": {}, "id_source": None, "id_query": "", "time_format": ""})
-            reset_mark(table := job.tables.get(), pending.mark, check=False)
+            reset_mark(job.tables.get(), pending.mark, check=False)
+            cursor = job.spec.tables[0].cursor
             line.notes.append(
-                f"Its window is now the cursor {table.cursor}, after {pending.mark or 'no row'}."
+                f"Its window is now the cursor {cursor}, after {pending.mark or 'no row'}."
             )
         pending.job = job
         if job.name != line.name:
@@ -197,7 +200,11 @@ class Move:
         if "schedule" in settings:
             was = "on" if row["trigger_status"] == "1" else "off"
             line.notes.append(f"Its schedule is paused; in datax-web it is {was}.")
-        elif job.variables and not job.id_query and (zone := zone_of(job)) != self._zone:
+        elif (
+            job.spec.variables
+            and not job.spec.id_query
+            and (zone := zone_of(job.spec)) != self._zone
+        ):
             advice = f"Give it a schedule in {self._zone} before it runs"
             line.notes.append(f"{advice}, or its dates and times will be those of {zone}.")
 
@@ -205,13 +212,14 @@ class Move:
         """Until it has run here, datax-web may still be moving the job's watermark."""
         job, marks = pending.job, translation.mark_settings(pending.row, self._zone)
         assert job
-        if any(getattr(job, name) != mark for name, mark in marks.items()):
+        if any(getattr(job.spec, name) != mark for name, mark in marks.items()):
             if job.last_success_at:
                 pending.line.notes.append("It has run here, so its watermark is left alone.")
                 return
             _change(job, marks)
             if pending.beyond:
-                reset_mark(job.tables.exclude(cursor="")[0], pending.mark, check=False)
+                table = next(each for each in job.spec.tables if each.cursor)
+                reset_mark(job.tables.get(pk=table.id), pending.mark, check=False)
             pending.line.notes.append(
                 f"Its watermark has moved on to {next(iter(marks.values()))}."
             )
@@ -238,14 +246,11 @@ def _route(row: Row) -> str:
     return hashlib.sha256(" ".join(urls).encode()).hexdigest()
 
 
-def _sketch(row: Row, zone: str) -> Job:
+def _sketch(row: Row, zone: str) -> JobSpec:
     """A job with the row's variables and watermark, which give values to try its SQL with."""
     settings = translation.increment_settings(row, zone, {row.number("datasource_id"): "any"})
-    job = Job(variables=settings["variables"], time_format=settings.get("time_format", ""))
-    for name, mark in translation.mark_settings(row, zone).items():
-        setattr(job, name, mark)
-    job.parameters, job.schedule = settings["parameters"], Schedule(time_zone=zone)
-    return job
+    settings.pop("id_source", None)
+    return JobSpec(**settings, schedule=ScheduleSpec("", zone))
 
 
 def _follow(child: Job, parent: Job, notes: list[str]) -> None:

@@ -19,12 +19,13 @@ from jobs.builder import triggers
 from jobs.builder.choices import Values
 from jobs.builder.parameters import ParameterRow, kept_parameters, parameter_rows, typed_parameters
 from jobs.models import Job, Schedule
-from jobs.parameters.values import shown_defaults
 from jobs.parameters.variables import IDS, Value, Variables, preview_values, values_of, variables_in
+from jobs.serializers.entries import blank_job, current_settings
+from jobs.serializers.fields import changed_spec
 from jobs.serializers.job import JobSerializer
 from jobs.serializers.schedules import ScheduleSerializer
-from jobs.serializers.setting_groups import RUN_SETTINGS, WINDOW_SETTINGS
-from jobs.versions.references import Reference, references_of, taken_names
+from jobs.spec import RUN_SETTINGS, WINDOW_SETTINGS
+from jobs.versions.references import holders_of, taken_names
 from teams.access import home_project, projects, visible
 from teams.models import Project, Role
 
@@ -45,27 +46,24 @@ class Basics:
     # The version that the editor started from.
     version: str = ""
     # What the job's names stood for then. A rename makes no version, so that does not tell.
-    references: dict[str, list[Reference]] = field(default_factory=dict)
+    references: dict[str, dict[str, int]] = field(default_factory=dict)
     form: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def start(cls, job: Job | None, own: Sequence[str], project_name: str = "") -> Self:
-        shown, saved = JobSerializer().fields, job or Job(project=_project(project_name))
-        settings = {}
-        for name in (*_SHARED, *own):
-            value = getattr(saved, name)
-            settings[name] = None if value is None else shown[name].to_representation(value)
+        names = (*_SHARED, *own)
         if job:
-            schedule = getattr(job, "schedule", None)
-            after = list(job.after.values_list("name", flat=True))
-            when = triggers.start_schedule(vars(schedule) if schedule else None)
-            basics = cls(settings, when, after, shown_defaults(job), job.variables)
-            basics.version, basics.references = str(job.version), references_of(job)
+            saved = current_settings(job)
+            when = triggers.start_schedule(saved["schedule"])
+            others = (saved[name] for name in ("after", "parameters", "variables"))
+            basics = cls({name: saved[name] for name in names}, when, *others)
+            basics.version, basics.references = str(job.version), holders_of(job)
             return basics
-        defaults, schedule = saved.project.job_defaults, None
-        settings |= {name: defaults[name] for name in settings.keys() & defaults.keys()}
+        project, schedule = _project(project_name), None
+        usual = blank_job() | project.job_defaults | {"name": "", "project": project.name}
         with suppress(ValidationError):
-            schedule = shown["schedule"].run_validation(defaults.get("schedule"))
+            schedule = ScheduleSerializer().run_validation(usual["schedule"])
+        settings = {name: usual[name] for name in names}
         return cls(settings, triggers.start_schedule(schedule))
 
     @classmethod
@@ -86,7 +84,7 @@ class Basics:
         for name, value in before.settings.items():
             if name != "project" and str(self.settings[name] or "") == str(value or ""):
                 self.settings[name] = after.settings[name]
-        if triggers.schedule_spec(self.schedule) == triggers.schedule_spec(before.schedule):
+        if triggers.schedule_settings(self.schedule) == triggers.schedule_settings(before.schedule):
             self.schedule = after.schedule
 
     @property
@@ -96,13 +94,13 @@ class Basics:
     def read_parameters(self, text: str) -> None:
         self.defaults, self.variables = typed_parameters(self.form, text)
 
-    def spec(self) -> Values:
+    def submitted(self) -> Values:
         """As `JobSerializer` takes it."""
-        spec = {name: value for name, value in self.settings.items() if name != "chosen"}
-        if not spec["project"]:
-            del spec["project"]
-        return spec | {
-            "schedule": triggers.schedule_spec(self.schedule),
+        submitted = {name: value for name, value in self.settings.items() if name != "chosen"}
+        if not submitted["project"]:
+            del submitted["project"]
+        return submitted | {
+            "schedule": triggers.schedule_settings(self.schedule),
             "after": [name for name in self.after if name],
             "parameters": self.defaults,
             "variables": self.variables,
@@ -116,15 +114,17 @@ class BasicsPage:
     def __init__(self, basics: Basics, saved: Job | None) -> None:
         self.basics, self.saved = basics, saved
         self.serializer = JobSerializer(saved)
-        typed = basics.spec()
+        typed = basics.submitted()
         for name in ("after", "parameters", "version"):
             del typed[name]
         valid, self.errors = sort_out(self.serializer, typed)
-        schedule = valid.pop("schedule", None)
-        # The job so far, for previews. It is never saved.
-        self.job = Job(**valid)
-        self.job.parameters = self.serializer.validate_parameters(basics.defaults)
-        self.schedule = Schedule(job=self.job, **schedule) if schedule else None
+        valid["parameters"] = self.serializer.validate_parameters(basics.defaults)
+        # The job so far, for previews.
+        self.spec = changed_spec(Job(), {"project": None} | valid)
+        self.ends: dict[str, Datasource | None] = {
+            end: valid.get(end) for end in ("source", "target")
+        }
+        self.schedule = Schedule(**valid["schedule"]) if valid.get("schedule") else None
         self.refused = False
 
     @property
@@ -132,11 +132,11 @@ class BasicsPage:
         """Every text in which a parameter may stand."""
         raise NotImplementedError
 
-    def validated(self, spec: Values) -> JobSerializer | None:
+    def validated(self, submitted: Values) -> JobSerializer | None:
         # Read now and not from the form, which may be older than a pause.
-        if spec["schedule"] and (schedule := getattr(self.saved, "schedule", None)):
-            spec["schedule"]["paused"] = schedule.paused
-        serializer = JobSerializer(self.saved, data=spec)
+        if submitted["schedule"] and (schedule := getattr(self.saved, "schedule", None)):
+            submitted["schedule"]["paused"] = schedule.paused
+        serializer = JobSerializer(self.saved, data=submitted)
         try:
             serializer.is_valid(raise_exception=True)
         except ValidationError:
@@ -145,8 +145,8 @@ class BasicsPage:
             self.refuse({"non_field_errors": [str(error)]})
         return None if self.refused else serializer
 
-    def save(self, spec: Values) -> Job | None:
-        if names := sorted(set(taken_names(self.basics.references, spec))):
+    def save(self, submitted: Values) -> Job | None:
+        if names := sorted(set(taken_names(self.basics.references, submitted))):
             message = _(
                 "While you were editing, the name %(name)s went to another datasource, job or "
                 "project. Choose the one that this job should use, and save again."
@@ -154,7 +154,7 @@ class BasicsPage:
             self.refuse({"version": [message % {"name": name} for name in names]})
             self.basics.references = {}
             return None
-        serializer = self.validated(spec)
+        serializer = self.validated(submitted)
         try:
             return serializer.save() if serializer else None
         except ValidationError as error:
@@ -212,10 +212,10 @@ class BasicsPage:
     def values(self) -> dict[str, str]:
         """What a run would fill in now."""
         try:
-            return preview_values(self.job)
+            return preview_values(self.spec)
         except SyncError as error:
             self.errors["time_format"] = [str(error)]
-            return dict(self.job.parameters)
+            return dict(self.spec.parameters)
 
     @cached_property
     def _final_text(self) -> str:
@@ -245,12 +245,12 @@ class BasicsPage:
     @property
     def windows(self) -> dict[str, bool]:
         """Which kinds of window the job's variables follow."""
-        used = values_of(variables_in(self.job, self._final_text, self.basics.defaults))
+        used = values_of(variables_in(self.spec, self._final_text))
         return {"times": bool(used & _TIMES), "ids": bool(used & IDS)}
 
 
 def _signer() -> signing.Signer:
-    return signing.Signer(salt="job references")
+    return signing.Signer(salt="job names")
 
 
 def _project(name: str) -> Project:

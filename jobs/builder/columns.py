@@ -8,11 +8,11 @@ from rest_framework.exceptions import ValidationError
 
 from common.controls import Control
 from common.validation import sentences
+from engine.plans import Origin
 from engine.schema import Column
 from engine.transformers import TRANSFORMERS
 from jobs.builder.choices import Values
-from jobs.builder.draft_columns import column_spec, is_untouched
-from jobs.models import Origin
+from jobs.builder.draft_columns import column_settings, is_untouched
 from jobs.serializers.tables import ColumnSerializer
 
 
@@ -74,7 +74,7 @@ def draw_rows(
 
 def _faults(validator: ColumnSerializer, column: Values) -> list[str]:
     try:
-        validator.run_validation(column_spec(column))
+        validator.run_validation(column_settings(column))
     except ValidationError as error:
         return sentences(error.detail)
     return []

@@ -3,7 +3,6 @@
 Only one table has controls on the page. The others travel in one signed, compressed field.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -24,16 +23,18 @@ from jobs.builder.draft_tables import (
     read_table,
     saved_table,
     switch_datasource,
-    table_spec,
+    table_settings,
+    unchecked_spec,
 )
 from jobs.builder.picker import Picker
-from jobs.models import ColumnMapping, Job
+from jobs.models import Job
 from jobs.parameters.values import text_of
-from jobs.serializers.setting_groups import FORM_SETTINGS
+from jobs.serializers.fields import plain
+from jobs.spec import COPY_SETTINGS, JobSpec, TableSpec
 
 # A page that was drawn with another layout of the state must not be read as this one.
 _SALT = "job builder 2"
-_SETTINGS = ("engine", "jvm_memory", *FORM_SETTINGS)
+_SETTINGS = ("engine", "jvm_memory", *COPY_SETTINGS)
 _SUGGESTED = ("name", "engine")
 _ENDS = ("source", "target")
 _PHONE_MASK = {"name": "dx_replace", "arguments": ["3", "4", "****"]}
@@ -64,13 +65,11 @@ class Draft:
 
     @classmethod
     def _of_saved(cls, job: Job, basics: Basics, query: Mapping[str, str]) -> Self:
-        columns = defaultdict(list)
-        for column in ColumnMapping.objects.filter(table__job=job).values():
-            columns[column["table_id"]].append(column)
-        source = basics.settings["source"]
-        draft = cls(
-            basics, [saved_table(each, columns[each["id"]], source) for each in job.tables.values()]
-        )
+        source, mappings = basics.settings["source"], job.tables.in_bulk()
+        tables = [
+            saved_table(each, mappings[each["id"]], source) for each in plain(job.spec.tables)
+        ]
+        draft = cls(basics, tables)
         ids = [str(table["id"]) for table in draft.tables]
         if query.get("table") in ids:
             draft.current = ids.index(query["table"])
@@ -130,19 +129,21 @@ class Draft:
     @property
     def text(self) -> str:
         names = ("source_session_sql", "target_session_sql", "id_query")
-        tables = [table_spec(table) for table in self.tables]
-        columns = [column for table in tables for column in table["columns"]]
-        return text_of(Job(**{name: self.settings[name] for name in names}), tables, columns)
+        return text_of(JobSpec(**{name: self.settings[name] for name in names}), self.table_specs)
 
-    def spec(self, *, named: bool = False) -> Values:
+    @property
+    def table_specs(self) -> list[TableSpec]:
+        return list(map(unchecked_spec, self.tables))
+
+    def submitted(self, *, named: bool = False) -> Values:
         """The job as `JobSerializer` takes it. `named` stands in for a name that is not ready."""
-        spec = self.basics.spec() | {"tables": list(map(table_spec, self.tables))}
+        settings = self.basics.submitted() | {"tables": list(map(table_settings, self.tables))}
         if self.engine_is_suggested:
             # Left to the save, which looks at every table and not only at the open one.
-            spec["engine"] = ""
+            settings["engine"] = ""
         if named:
-            spec["name"] = get_random_string(32)
-        return spec
+            settings["name"] = get_random_string(32)
+        return settings
 
     @property
     def engine_is_suggested(self) -> bool:

@@ -12,9 +12,9 @@ from collections.abc import Mapping, Sequence
 from itertools import count, takewhile
 from typing import Any
 
+from engine.plans import Origin
 from engine.transformers import TRANSFORMERS
 from jobs.builder.choices import Values
-from jobs.models import Origin
 
 _SETTINGS = ("origin", "source", "target", "transforms")
 
@@ -27,11 +27,11 @@ def new_column(origin: str, source: str = "", place: str = "", **chosen: Any) ->
 def saved_column(saved: Mapping[str, Any], position: int, place: str) -> Values:
     target = saved["target"]
     chosen = {"copy": True, "target": target} if target else {"copy": False}
-    column = new_column(saved["origin"], place=place, **chosen) | column_spec(saved)
+    column = new_column(saved["origin"], place=place, **chosen) | column_settings(saved)
     return column | {"saved": {"position": position, "target": target}}
 
 
-def column_spec(column: Mapping[str, Any]) -> Values:
+def column_settings(column: Mapping[str, Any]) -> Values:
     return {name: column[name] for name in _SETTINGS}
 
 

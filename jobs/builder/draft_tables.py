@@ -9,30 +9,35 @@
 | `saved_place`, `reported` | Its source in the saved job, and the new columns found there |
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
+import msgspec
+
 from common.controls import typed_values
+from engine.plans import Mode, Origin
 from jobs.builder.choices import Values, choose, suggest
 from jobs.builder.draft_columns import (
-    column_spec,
+    column_settings,
     is_undecided,
     is_untouched,
     new_column,
     read_column,
     saved_column,
 )
-from jobs.models import Mode, Origin
-from jobs.serializers.tables import TABLE_SETTINGS, TableSerializer, is_added
+from jobs.models import TableMapping
+from jobs.serializers.fields import plain
+from jobs.serializers.tables import TableSerializer
+from jobs.spec import TABLE_SETTINGS, TableSpec, names_of
+from jobs.versions.tables import is_added
 
 _COLUMN_NAMES = ("split_key", "cursor")
 _SUGGESTED = ("target_table", "mode", *_COLUMN_NAMES)
 
 
 def new_table(**given: Any) -> Values:
-    table: Values = dict.fromkeys(TABLE_SETTINGS, "")
-    table |= {"id": None, "key": [], "look_back": None, "mode": Mode.APPEND.value}
-    table |= {"reads": "query" if given.get("query") else "table", "columns": [], "set_aside": []}
+    table: Values = plain(TableSpec())
+    table |= {"reads": "query" if given.get("query") else "table", "set_aside": []}
     table |= {"chosen": {}, "chosen_on": {}, "schemas": {"source": {}, "target": {}}}
     return table | {"by_name": False, "saved_place": "", "reported": []} | given
 
@@ -45,15 +50,13 @@ def chosen_table(settings: Mapping[str, Any], source: str) -> Values:
     return table
 
 
-def saved_table(
-    saved: Mapping[str, Any], columns: Sequence[Mapping[str, Any]], source: str
-) -> Values:
-    table = chosen_table({name: saved[name] for name in ("id", *TABLE_SETTINGS)}, source)
+def saved_table(saved: Mapping[str, Any], mapping: TableMapping, source: str) -> Values:
+    table = chosen_table(saved, source)
     place = table["saved_place"] = place_of(table, source)
-    table["columns"] = [saved_column(each, index, place) for index, each in enumerate(columns)]
+    table["columns"] = [saved_column(each, at, place) for at, each in enumerate(saved["columns"])]
     # Looking at a table that is matched by name must not fix its columns.
-    table["by_name"] = not columns
-    table["reported"] = saved["new_columns"] + saved["columns_to_add"]
+    table["by_name"] = not saved["columns"]
+    table["reported"] = mapping.new_columns + mapping.columns_to_add
     return table
 
 
@@ -115,21 +118,28 @@ def columns_to_add(table: Values, *, add_new_columns: bool) -> list[str]:
     return [name for name in names if is_added(name, before, table["reported"], add_new_columns)]
 
 
-def table_spec(table: Values) -> Values:
+def table_settings(table: Values) -> Values:
     """As `TableSerializer` takes it."""
-    spec = {name: table[name] for name in ("id", *TABLE_SETTINGS)}
+    settings = {name: table[name] for name in ("id", *TABLE_SETTINGS)}
     unused = ("source_schema", "source_table", "where", "split_key")
-    spec |= dict.fromkeys(unused if table["reads"] == "query" else ("query",), "")
+    settings |= dict.fromkeys(unused if table["reads"] == "query" else ("query",), "")
     if table["mode"] != Mode.UPSERT:
-        spec["key"] = []
+        settings["key"] = []
     if table["mode"] == Mode.REPLACE:
-        spec["cursor"] = ""
-    if not spec["cursor"]:
-        spec["look_back"] = None
+        settings["cursor"] = ""
+    if not settings["cursor"]:
+        settings["look_back"] = None
     columns = table["columns"]
     if table["by_name"] and all(map(is_untouched, columns)):
         columns = []
     elif table["id"] and any(column["target"] for column in columns):
         # Stored, they would be left out on purpose, and neither reported nor added by a run.
         columns = [column for column in columns if not is_undecided(column)]
-    return spec | {"columns": list(map(column_spec, columns))}
+    return settings | {"columns": list(map(column_settings, columns))}
+
+
+def unchecked_spec(table: Values) -> TableSpec:
+    """Its texts and columns, valid or not. What was typed for a number or a choice is left out."""
+    settings = table_settings(table)
+    kept = ("id", "cursor", "columns", *names_of(TableSpec, "takes_parameters"))
+    return msgspec.convert({name: settings[name] for name in kept}, TableSpec)

@@ -10,20 +10,23 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control, controls
 from common.validation import sentences
+from engine.plans import Mode
 from jobs.builder.basics import BasicsPage
-from jobs.builder.choices import Values, suggest
+from jobs.builder.choices import suggest
 from jobs.builder.columns import Row, draw_rows
 from jobs.builder.draft import Draft
 from jobs.builder.draft_tables import columns_to_add
 from jobs.builder.losses import losses
 from jobs.builder.preview import Preview
 from jobs.checks.inspection import Report, inspect
-from jobs.models import ColumnMapping, Job, Mode, TableMapping
+from jobs.choices import choices_of
+from jobs.models import Job
 from jobs.raw_json.masks import masked_json
-from jobs.serializers.setting_groups import FORM_SETTINGS
-from jobs.serializers.tables import TABLE_SETTINGS
+from jobs.serializers.fields import changed_spec
+from jobs.spec import COPY_SETTINGS, TableSpec, names_of
+from jobs.versions.tables import mappings_for
 
-_ADVANCED = {"engine", "jvm_memory", *FORM_SETTINGS} - {"source", "target"}
+_ADVANCED = {"engine", "jvm_memory", *COPY_SETTINGS} - {"source", "target"}
 _MOST_LISTED = 50
 
 
@@ -37,7 +40,7 @@ class BuilderPage(BasicsPage):
         self._look_again()
 
     def _look_again(self) -> None:
-        self.preview = Preview(self.draft, self.job, self.values)
+        self.preview = Preview(self.draft, self.spec, self.ends, self.values)
         self.errors |= self.preview.errors
         self.table_errors = self.preview.table_errors
         if self.draft.is_new:
@@ -49,7 +52,7 @@ class BuilderPage(BasicsPage):
 
     @property
     def has_ends(self) -> bool:
-        return bool(self.job.source and self.job.target)
+        return all(self.ends.values())
 
     def refuse(self, errors: Mapping[str, Any]) -> None:
         """Also opens the first table at fault."""
@@ -66,27 +69,21 @@ class BuilderPage(BasicsPage):
 
     def save_draft(self, confirmed: str) -> Job | None:
         """`confirmed` is the `losses_digest` of what the user has agreed to drop."""
-        spec = self.draft.spec()
-        self.losses = losses(self.saved, spec["tables"]) if self.saved else []
+        self.losses = losses(self.saved.spec.tables, self.draft.table_specs) if self.saved else []
         if self.losses and confirmed != self.losses_digest:
             return None
         self.losses = []
-        return self.save(spec)
+        return self.save(self.draft.submitted())
 
     @property
     def losses_digest(self) -> str:
         return sha256("\n".join(self.losses).encode()).hexdigest()[:16]
 
     def check(self) -> None:
-        if serializer := self.validated(self.draft.spec(named=True)):
-            self.job.engine = serializer.validated_data["engine"]
-            tables = [
-                (_mapping(table), [ColumnMapping(**column) for column in table["columns"]])
-                for table in serializer.validated_data["tables"]
-            ]
-            for (mapping, _columns), table in zip(tables, self.draft.tables, strict=True):
-                mapping.columns_to_add = self._columns_to_add(table)
-            self.report = inspect(self.job, tables)
+        if serializer := self.validated(self.draft.submitted(named=True)):
+            job = self.saved or Job()
+            spec = changed_spec(job, serializer.validated_data)
+            self.report = inspect(job, spec, mappings_for(job, spec))
 
     @property
     def shown_json(self) -> str:
@@ -124,7 +121,7 @@ class BuilderPage(BasicsPage):
     @cached_property
     def picker_fields(self) -> dict[str, Control]:
         assert self.draft.picker
-        fields = self.draft.picker.controls(self.job.ends[1].system.modes)
+        fields = self.draft.picker.controls(self._target_modes)
         self._offer_schemas(fields)
         return fields
 
@@ -138,11 +135,13 @@ class BuilderPage(BasicsPage):
     @cached_property
     def rows(self) -> list[Row]:
         source, target = self.preview.source_columns, self.preview.target_types
-        added = self._columns_to_add(self.draft.table)
+        added = columns_to_add(self.draft.table, add_new_columns=self.spec.add_new_columns)
         return draw_rows(self.draft.table, source, target, added, strict=self.refused)
 
-    def _columns_to_add(self, table: Values) -> list[str]:
-        return columns_to_add(table, add_new_columns=self.job.add_new_columns)
+    @property
+    def _target_modes(self) -> tuple[Mode, ...]:
+        assert self.ends["target"]
+        return self.ends["target"].system.modes
 
     @property
     def column_errors(self) -> list[str]:
@@ -163,14 +162,13 @@ class BuilderPage(BasicsPage):
             Mode.REPLACE: _("Swap all rows at once"),
             Mode.UPSERT: _("Update or add, by key"),
         }
-        offered = {*self.job.ends[1].system.modes, self.draft.table["mode"]}
+        offered = {*self._target_modes, self.draft.table["mode"]}
         return [(mode.value, str(mode.label), effects[mode]) for mode in Mode if mode in offered]
 
     @cached_property
     def sqlless(self) -> dict[str, bool]:
         """For each end, whether its SQL controls are of no use."""
-        ends = {"source": self.job.source, "target": self.job.target}
-        return {name: bool(end and not end.system.speaks_sql) for name, end in ends.items()}
+        return {name: bool(end and not end.system.speaks_sql) for name, end in self.ends.items()}
 
     @property
     def plain_ends(self) -> dict[str, bool]:
@@ -180,7 +178,7 @@ class BuilderPage(BasicsPage):
     @cached_property
     def table_list(self) -> dict[str, Any]:
         """The job's tables that fit the search. Of very many, those around the open one."""
-        search, labels, found = self.draft.search, dict(Mode.choices), self.draft.found_tables()
+        search, labels, found = self.draft.search, dict(choices_of(Mode)), self.draft.found_tables()
         fitting = [(index, table, labels.get(table["mode"], "")) for index, table in found.items()]
         first = 0 if search else self.draft.current // _MOST_LISTED * _MOST_LISTED
         shown = fitting[first : first + _MOST_LISTED]
@@ -193,13 +191,9 @@ class BuilderPage(BasicsPage):
 
     @property
     def advanced_has_errors(self) -> bool:
-        of_table = self.table_errors.keys() & {"split_key", "pre_sql", "post_sql"}
+        of_table = self.table_errors.keys() & names_of(TableSpec, "advanced")
         return bool(of_table or self.errors.keys() & _ADVANCED)
 
     @property
     def steered_from_datax(self) -> bool:
         return bool(site.DATAX_HOME and self.preview.hazards and self.draft.engine_is_suggested)
-
-
-def _mapping(values: Values) -> TableMapping:
-    return TableMapping(**{name: values[name] for name in TABLE_SETTINGS if name in values})

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control
 from engine.connectors.base import Connector
+from engine.plans import Mode
 from jobs.builder.choices import Values
-from jobs.models import Mode
 from jobs.plans.patterns import matching_tables
 
 _PREFIX, _TICK = "pick-", "tick-"

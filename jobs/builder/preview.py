@@ -2,33 +2,37 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import msgspec
 from django.utils.translation import gettext as _
 
 from common.controls import sort_out
 from common.names import free_name
+from datasources.models import Datasource
 from engine import checks
 from engine.connectors.base import Connector
 from engine.connectors.files.names import split_endings
 from engine.errors import SyncError
 from engine.findings import Finding
+from engine.plans import Mode, Origin
 from engine.schema import Column, Table, TableName
 from engine.target_tables import new_table, suggest_split_key
 from jobs.builder.choices import suggest
 from jobs.builder.draft import Draft
-from jobs.builder.draft_columns import column_spec, follow_source, suggest_targets
-from jobs.builder.draft_tables import suggest_column, table_spec
+from jobs.builder.draft_columns import column_settings, follow_source, suggest_targets
+from jobs.builder.draft_tables import suggest_column, table_settings
 from jobs.builder.picker import Picker
 from jobs.checks.inspection import missing_plugins
-from jobs.models import ColumnMapping, Job, Mode, Origin, TableMapping
+from jobs.models import Job
 from jobs.parameters.variables import Value
 from jobs.plans.cursors import suggest_cursor
 from jobs.plans.patterns import suggest_tables
-from jobs.plans.planner import Planner, match_by_name, planning
+from jobs.plans.planner import Planner, match_by_name
 from jobs.plans.portable_json import portable_job
-from jobs.serializers.tables import TABLE_SETTINGS, TableSerializer
+from jobs.serializers.tables import TableSerializer
+from jobs.spec import TABLE_SETTINGS, ColumnSpec, JobSpec, TableSpec
 
 
 class _StopError(Exception):
@@ -38,8 +42,14 @@ class _StopError(Exception):
 class Preview:
     """It goes as far as the draft allows; what it did not reach stays empty."""
 
-    def __init__(self, draft: Draft, job: Job, values: Mapping[str, str]) -> None:
-        self.draft, self.job = draft, job
+    def __init__(
+        self,
+        draft: Draft,
+        spec: JobSpec,
+        ends: Mapping[str, Datasource | None],
+        values: Mapping[str, str],
+    ) -> None:
+        self.draft, self.spec = draft, spec
         self.serializer = TableSerializer()
         self.errors: dict[str, Any] = {}
         self.table_errors: dict[str, Any] = {}
@@ -57,22 +67,20 @@ class Preview:
         self.ddl = self.problem = ""
         self.portable: dict[str, Any] | None = None
         self.hazards: list[Finding] = []
-        if job.source and job.target:
-            self._take(values)
+        if all(ends.values()):
+            self._take({end: each for end, each in ends.items() if each}, values)
 
-    def _take(self, values: Mapping[str, str]) -> None:
-        self.hazards = missing_plugins(self.job)
+    def _take(self, ends: Mapping[str, Datasource], values: Mapping[str, str]) -> None:
+        self.hazards = missing_plugins(self.spec)
         try:
-            for end, datasource in zip(("source", "target"), self.job.ends, strict=True):
-                with _beside(self.errors, end):
-                    datasource.connect()
-            with (
-                planning(self.job, values) as planner,
-                planner.source.cached_catalog(),
-                planner.target.cached_catalog(),
-            ):
-                self._list_tables("source", planner.source)
-                self._list_tables("target", planner.target)
+            with ExitStack() as stack:
+                connectors = []
+                for end, datasource in ends.items():
+                    with _beside(self.errors, end):
+                        connectors.append(stack.enter_context(datasource.connect()))
+                    stack.enter_context(connectors[-1].cached_catalog())
+                    self._list_tables(end, connectors[-1])
+                planner = Planner(self.spec, values, connectors[0], connectors[1])
                 if self.draft.picker:
                     self._pick(planner, self.draft.picker)
                 if not self.draft.picker:
@@ -101,7 +109,7 @@ class Preview:
                 return
             if not picker.chosen:
                 raise SyncError(_("Tick at least one table."))
-            if self.job.source == self.job.target and not picker.renames:
+            if self.spec.source == self.spec.target and not picker.renames:
                 raise SyncError(_("Each table would be its own target: give a prefix or a suffix."))
             entries = suggest_tables(
                 planner.source,
@@ -117,11 +125,11 @@ class Preview:
             entry["target_table"] = self._as_in_target(planner, name)
         self.draft.add_tables(entries)
 
-    def _mapping_so_far(self) -> TableMapping:
-        spec = table_spec(self.draft.table)
-        valid, errors = sort_out(self.serializer, {name: spec[name] for name in TABLE_SETTINGS})
+    def _mapping_so_far(self) -> TableSpec:
+        typed = table_settings(self.draft.table)
+        valid, errors = sort_out(self.serializer, {name: typed[name] for name in TABLE_SETTINGS})
         self.table_errors |= errors
-        return TableMapping(**valid)
+        return msgspec.convert(valid, TableSpec)
 
     def _compare(self, planner: Planner) -> None:
         table, mapping = self.draft.table, self._mapping_so_far()
@@ -135,7 +143,7 @@ class Preview:
             suggest_column(table, "split_key", best, self.draft.place, names)
         if mapping.source_table:
             name = _stem(planner, mapping.source_table)
-            name += "_copy" if self.job.source == self.job.target else ""
+            name += "_copy" if self.spec.source == self.spec.target else ""
             suggest(table, "target_table", self._as_in_target(planner, name))
         self._name_partition(planner)
         mapping = self._mapping_so_far()
@@ -162,7 +170,7 @@ class Preview:
         table, target = self.draft.table, self.target_table
         usual = {name: planner.target.usual_name(name) for name in names}
         matches = match_by_name(names, target) if target else usual
-        if self.job.add_new_columns:
+        if self.spec.add_new_columns:
             matches = {name: name for name in names if target and not target.column(name)} | matches
         elif table["saved_place"] == self.draft.place and not table["by_name"]:
             # A column that the source has gained is not copied just because the job was opened.
@@ -180,8 +188,10 @@ class Preview:
         parts = [f"/{key}=${{{key if len(keys) > 1 else Value.DATE}}}" for key in keys]
         table["target_table"] += "".join(parts)
 
-    def _plan(self, planner: Planner, mapping: TableMapping) -> None:
-        columns = [ColumnMapping(**column_spec(column)) for column in self.draft.table["columns"]]
+    def _plan(self, planner: Planner, mapping: TableSpec) -> None:
+        columns = msgspec.convert(
+            [*map(column_settings, self.draft.table["columns"])], list[ColumnSpec]
+        )
         plan = planner.copy_plan(mapping, columns)
         if self.creates_target:
             self.created = new_table(planner.source, plan)
@@ -191,12 +201,10 @@ class Preview:
             self.hazards = checks.datax_hazards(planner.source, planner.target, plan)
         self.portable = portable_job(planner, plan)
 
-    def _read_source(self, planner: Planner, mapping: TableMapping) -> tuple[Column, ...]:
+    def _read_source(self, planner: Planner, mapping: TableSpec) -> tuple[Column, ...]:
         blamed = "query" if mapping.query else "source_table"
         if not mapping.query:
-            bare = TableMapping(
-                source_schema=mapping.source_schema, source_table=mapping.source_table
-            )
+            bare = TableSpec(source_schema=mapping.source_schema, source_table=mapping.source_table)
             with _beside(self.table_errors, blamed):
                 name = planner.read_plan(bare).table or TableName("")
                 self.source_table = planner.source.describe(name)
@@ -227,8 +235,11 @@ class Preview:
         return name if name in existing else next(namesakes, planner.target.usual_name(name))
 
     def _free_name(self, table: str) -> str:
-        what = table if len(self.draft.tables) == 1 else self.job.source
-        name = _("%(source)s to %(target)s") % {"source": what, "target": self.job.target}
+        what = table if len(self.draft.tables) == 1 else self.draft.settings["source"]
+        name = _("%(source)s to %(target)s") % {
+            "source": what,
+            "target": self.draft.settings["target"],
+        }
         return free_name(Job.objects.all(), name)
 
 

@@ -10,9 +10,10 @@ from datasources.models import Datasource
 from engine.connectors import KINDS, connector_class
 from engine.errors import SyncError
 from jobs.builder.basics import Basics, BasicsPage
-from jobs.models import Engine, Job
+from jobs.choices import Engine
+from jobs.models import Job
 from jobs.raw_json.plugin_templates import ROLES, blank_job, plugin_names
-from jobs.serializers.setting_groups import SCRIPT_SETTINGS
+from jobs.spec import SCRIPT_SETTINGS
 from teams.access import visible
 from teams.models import Role
 
@@ -38,7 +39,7 @@ class TextPage(BasicsPage):
         """Do what a button asks. Gives the job if that saved it."""
         if action == "save" and not self.basics.settings[self.body].strip():
             self.refuse({self.body: [_("Write or paste it here first.")]})
-        return self.save(self.basics.spec()) if action == "save" and not self.refused else None
+        return self.save(self.basics.submitted()) if action == "save" and not self.refused else None
 
 
 class RawPage(TextPage):

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control, controls
 from jobs.builder.choices import Values
-from jobs.models import CatchUp, Job
+from jobs.choices import CatchUp
+from jobs.models import Job
 from jobs.serializers.schedules import PRESETS, ScheduleSerializer
 from jobs.timetable import preset_of
 from teams.access import visible
@@ -48,7 +49,7 @@ def schedule_fields(values: Values) -> dict[str, str]:
     return {_PREFIX + name: text for name, text in values.items()}
 
 
-def schedule_spec(values: Values) -> Values | None:
+def schedule_settings(values: Values) -> Values | None:
     """As `ScheduleSerializer` takes it."""
     preset = values["preset"]
     if preset not in _ASKED:

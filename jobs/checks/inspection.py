@@ -1,30 +1,34 @@
 """What would go wrong if a job ran now, and which engine suits it."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field, replace
 
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
+from datasources.models import Datasource
 from engine import checks
 from engine.connectors import KIND_OF_PLUGIN, connector_class
+from engine.connectors.base import Connector
 from engine.errors import SyncError
 from engine.findings import Finding, about
 from engine.jobfile import parse_job
 from engine.schema import Table
 from jobs.checks.targets import FIRST_REPLACE, target_findings
+from jobs.choices import Engine
 from jobs.dependencies import in_cycles, layers
-from jobs.models import ColumnMapping, Engine, Job, TableMapping
-from jobs.models.tables import with_columns
+from jobs.models import Job, TableMapping
 from jobs.parameters.scrubber import scrubber_of
 from jobs.parameters.values import parameters_of
 from jobs.parameters.variables import preview_values
 from jobs.plans.cursors import cursor_doubts
-from jobs.plans.planner import Planner, planning
+from jobs.plans.planner import Planner
 from jobs.raw_json import raw
-
-MappedTable = tuple[TableMapping, Sequence[ColumnMapping]]
+from jobs.spec import JobSpec, TableSpec
+from jobs.versions.references import ends_of
+from jobs.versions.store import note_engine
 
 
 @dataclass
@@ -32,66 +36,60 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     # Why the built-in engine suits the job better than DataX.
     hazards: list[Finding] = field(default_factory=list)
-    # By each table's id: it loads after those that its target's foreign keys point at.
-    depths: dict[int, int] = field(default_factory=dict)
+    # By each table's position: it loads after those that its target's foreign keys point at.
+    depths: dict[int | None, int] = field(default_factory=dict)
 
     @property
     def engine(self) -> str:
         return Engine.DATAX if settings.DATAX_HOME and not self.hazards else Engine.BUILTIN
 
 
-def inspect(job: Job, tables: Sequence[MappedTable]) -> Report:
-    """Check a job, saved or not. With no engine yet, it is checked for the one that suits it."""
-    report = Report(hazards=missing_plugins(job))
-    if job.is_raw:
-        return report
+def inspect(job: Job, spec: JobSpec, mappings: Sequence[TableMapping]) -> Report:
+    """Check a spec, saved or not. With no engine yet, it is checked for the one that suits it."""
+    report = Report(hazards=missing_plugins(spec))
+    # A table that is not saved has no id, so here each goes by its position.
+    spec = replace(spec, tables=tuple(replace(each, id=at) for at, each in enumerate(spec.tables)))
     try:
-        if job.is_script:
-            assert job.target
-            with job.target.connect() as connector:
-                connector.test()
-            return report
-        with planning(job, preview_values(job)) as planner:
-            # Once, and not for each of 500 tables, if a server does not answer.
-            for datasource, connector in zip(
-                job.ends, (planner.source, planner.target), strict=True
-            ):
-                try:
-                    connector.test()
-                except SyncError as error:
-                    raise SyncError(f"{datasource}: {error}") from None
-            with planner.source.cached_catalog(), planner.target.cached_catalog():
-                _inspect_tables(planner, tables, report)
+        with ExitStack() as stack:
+            ends = [stack.enter_context(_answering(each)) for each in ends_of(spec)]
+            if spec.tables:
+                noted: dict[int | None, TableMapping] = dict(enumerate(mappings))
+                planner = Planner(spec, preview_values(spec), ends[0], ends[1], noted)
+                _inspect_tables(planner, job, report)
     except SyncError as error:
         report.findings.append(_failure(error))
     return report
 
 
+def inspect_defaults(job: Job, spec: JobSpec, mappings: Sequence[TableMapping]) -> Report:
+    """As a run that gives no parameter would find it."""
+    if not (unset := [item.name for item in parameters_of(spec) if item.must_be_given]):
+        return inspect(job, spec, mappings)
+    template = gettext_noop("Not checked, because a parameter has no default: %(names)s.")
+    findings = [Finding("warning", template, {"names": ", ".join(unset)})]
+    # Nothing shows that DataX would leave this job's values alone.
+    return Report(findings, hazards=missing_plugins(spec) if spec.is_raw else findings)
+
+
 def check_job(job: Job) -> None:
     """Check a saved job and keep the findings on it. A job with no engine gets one."""
-    mappings = job.tables.prefetch_related(with_columns("columns"))
-    tables = [(table, table.column_list) for table in mappings]
-    unset = [item.name for item in parameters_of(job) if item.must_be_given]
-    if unset:
-        template = gettext_noop("Not checked, because a parameter has no default: %(names)s.")
-        findings = [Finding("warning", template, {"names": ", ".join(unset)})]
-        # Nothing shows that DataX would leave this job's values alone.
-        report = Report(findings, hazards=missing_plugins(job) if job.is_raw else findings)
-    else:
-        report = inspect(job, tables)
-    depths_before = {table.pk: table.depth for table, _columns in tables}
-    moved = {pk: depth for pk, depth in report.depths.items() if depth != depths_before[pk]}
-    for depth in set(moved.values()):
-        job.tables.filter(pk__in=[pk for pk in moved if moved[pk] == depth]).update(depth=depth)
-    job.engine = job.engine or report.engine
-    scrub = scrubber_of(job)
+    report = inspect_defaults(job, job.spec, list(job.tables.all()))
+    note_engine(job, report.engine)
+    keep_report(job, report)
+
+
+def keep_report(job: Job, report: Report) -> None:
+    for depth in set(report.depths.values()):
+        positions = [at or 0 for at, each in report.depths.items() if each == depth]
+        job.tables.filter(position__in=positions).exclude(depth=depth).update(depth=depth)
+    scrub = scrubber_of(job.spec)
     job.findings = [
         asdict(each)
         | {"values": {k: scrub(v) if isinstance(v, str) else v for k, v in each.values.items()}}
         for each in report.findings
     ]
     job.checked_at = timezone.now()
-    job.save(update_fields=["engine", "findings", "checked_at"])
+    job.save(update_fields=["findings", "checked_at"])
 
 
 def saved_findings(job: Job) -> list[Finding]:
@@ -100,13 +98,13 @@ def saved_findings(job: Job) -> list[Finding]:
     return [each for each in findings if not (has_run and each.template == FIRST_REPLACE)]
 
 
-def missing_plugins(job: Job) -> list[Finding]:
+def missing_plugins(spec: JobSpec) -> list[Finding]:
     """The ends of a job that stock DataX has no plugin for."""
-    if job.is_raw:
-        pairs = raw.plugins(parse_job(job.raw_json))
+    if spec.is_raw:
+        pairs = raw.plugins(parse_job(spec.raw_json))
         kinds = [plugin_kind(plugin.text("name")) for pair in pairs for plugin in pair]
     else:
-        kinds = [] if job.is_script else [end.kind for end in job.ends]
+        kinds = [] if spec.is_script else [end.kind for end in ends_of(spec)]
     template = gettext_noop("DataX has no plugin for %(system)s.")
     systems = [connector_class(kind) for kind in dict.fromkeys(kinds) if kind]
     lacking = [system for system in systems if not system.runs_on_datax]
@@ -118,31 +116,42 @@ def plugin_kind(plugin_name: str) -> str:
     return KIND_OF_PLUGIN.get(plugin_name.removesuffix("reader").removesuffix("writer"), "")
 
 
-def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Report) -> None:
-    job, ends, plans = planner.job, (planner.source, planner.target), []
-    targets = []
-    for table, columns in tables:
+@contextmanager
+def _answering(datasource: Datasource) -> Iterator[Connector]:
+    """It raises once, and not for each of 500 tables, if the server does not answer."""
+    with datasource.connect() as connector, connector.cached_catalog():
         try:
-            comparison = planner.compare(table, columns)
+            connector.test()
+        except SyncError as error:
+            raise SyncError(f"{datasource}: {error}") from None
+        yield connector
+
+
+def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
+    spec, ends, plans = planner.spec, (planner.source, planner.target), []
+    targets = []
+    for table in spec.tables:
+        try:
+            comparison = planner.compare(table)
             if table.cursor:
                 cursor = (planner.source, comparison.plan.read, table.cursor)
                 found = checks.cursor_findings(*cursor)
                 found += cursor_doubts(*cursor, table.mode)
                 report.findings += about(str(table), found)
-            if settings.DATAX_HOME and not job.engine:
+            if settings.DATAX_HOME and not spec.engine:
                 report.hazards += about(str(table), checks.datax_hazards(*ends, comparison.plan))
         except SyncError as error:
             report.findings.append(_failure(error, str(table)))
             continue
         plans.append((str(table), comparison.plan))
         targets.append((table, comparison.target_table))
-        if comparison.unmapped and not job.add_new_columns:
+        if comparison.unmapped and not spec.add_new_columns:
             template = gettext_noop("These source columns are not copied: %(names)s.")
             names = {"names": ", ".join(comparison.unmapped)}
             report.findings.append(Finding("warning", template, names, table=str(table)))
     _order_loads(planner, targets, report)
-    report.findings += target_findings(planner, [table for table, _target in targets])
-    on_datax = (job.engine or report.engine) == Engine.DATAX
+    report.findings += target_findings(planner, job, [table for table, _target in targets])
+    on_datax = (spec.engine or report.engine) == Engine.DATAX
     for label, plan in plans:
         try:
             report.findings += about(label, checks.check(*ends, plan, on_datax=on_datax))
@@ -151,12 +160,12 @@ def _inspect_tables(planner: Planner, tables: Sequence[MappedTable], report: Rep
 
 
 def _order_loads(
-    planner: Planner, targets: Sequence[tuple[TableMapping, Table | None]], report: Report
+    planner: Planner, targets: Sequence[tuple[TableSpec, Table | None]], report: Report
 ) -> None:
     needs = {target.name: target.references for _table, target in targets if target}
     depths = {name: depth for depth, layer in enumerate(layers(needs)) for name in layer}
-    report.depths = {table.pk: depths[target.name] if target else 0 for table, target in targets}
-    if not planner.job.target_session_sql and (tangled := in_cycles(needs)):
+    report.depths = {table.id: depths[target.name] if target else 0 for table, target in targets}
+    if not planner.spec.target_session_sql and (tangled := in_cycles(needs)):
         template = gettext_noop(
             "The foreign keys of %(names)s point at each other, so whichever loads first may fail."
         )

@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from engine.connectors.sql.statements import NAME, name_parts, split_list
 from engine.errors import SyncError
 from engine.options import Options
+from engine.plans import Origin
 from engine.schema import Column
 from jobs.datax_import.ends import End, only
-from jobs.models import Origin
 
 _NO_COLUMN = re.compile(r"\d+|null|true|false|sysdate|(?:current_|local)\w+|\$\w+", re.IGNORECASE)
 

@@ -16,14 +16,16 @@ from datasources.models import Datasource
 from engine.errors import SyncError
 from engine.jobfile import MAX_JOB_BYTES, parse_job
 from jobs.checks.inspection import check_job
-from jobs.datax_import.spec import FormJob, form_job
-from jobs.models import Engine, Job
+from jobs.choices import Engine
+from jobs.datax_import.form_job import FormJob, form_job
+from jobs.models import Job
 from jobs.parameters.variables import preview_values
 from jobs.raw_json import raw
 from jobs.raw_json.masks import MASK
 from jobs.serializers.entries import blank_job
 from jobs.serializers.job import JobSerializer
-from jobs.serializers.setting_groups import FORM_SETTINGS
+from jobs.spec import COPY_SETTINGS, JobSpec
+from jobs.versions.references import ends_of
 from jobs.versions.store import note_engine
 from teams.access import home_project, visible
 from teams.models import Project, Role
@@ -77,13 +79,13 @@ class Importer:
         may_replace = self.replace and name not in self._names
         named = visible(Job.objects.filter(name=name), role=Role.ADMIN)
         existing = named.first() if may_replace else None
-        draft = self.draft(read_text(file, MAX_JOB_BYTES), existing or Job())
+        draft = self.draft(read_text(file, MAX_JOB_BYTES), (existing or Job()).spec)
         job = self.save(draft, {"name": name}, existing)
         self._names.add(name)
         self.check(job)
         return job, draft.note
 
-    def draft(self, text: str, like: Job) -> ImportedJob:
+    def draft(self, text: str, like: JobSpec) -> ImportedJob:
         """Raises if the text is no job. `like` has the variables that the job will have."""
         document = parse_job(text)
         raw.plugins(document)
@@ -100,7 +102,7 @@ class Importer:
         """Raises `ValidationError`. Call `check` afterwards, outside any transaction."""
         project = existing.project if existing else self.project or home_project(Role.ADMIN)
         blank = blank_job()
-        parts = (*FORM_SETTINGS, "tables", "raw_json", "script")
+        parts = (*COPY_SETTINGS, "tables", "raw_json", "script")
         data = {name: blank[name] for name in parts} | {"project": project.name, **settings}
         if draft.form:
             try:
@@ -117,13 +119,11 @@ class Importer:
         return not any(end.system.address in self._silent for end in ends)
 
     def check(self, job: Job) -> None:
-        if not job.is_raw and not self.can_reach(*job.ends):
-            # Nothing shows that DataX would leave its values alone.
-            job.engine = job.engine or Engine.BUILTIN
-            job.save(update_fields=["engine"])
-        else:
+        if self.can_reach(*ends_of(job.spec)):
             check_job(job)
-        note_engine(job)
+        else:
+            # Nothing shows that DataX would leave its values alone.
+            note_engine(job, Engine.BUILTIN.value)
 
 
 def _form_settings(form: FormJob, project: Project) -> dict[str, Any]:

@@ -1,18 +1,5 @@
-from jobs.models.jobs import Dependency, Engine, Job, JobKind, JobVersion, Overlap
-from jobs.models.schedules import CatchUp, Schedule
-from jobs.models.tables import ColumnMapping, Mode, Origin, TableMapping
+from jobs.models.jobs import Dependency, Job, JobVersion
+from jobs.models.schedules import Schedule
+from jobs.models.tables import TableMapping
 
-__all__ = [
-    "CatchUp",
-    "ColumnMapping",
-    "Dependency",
-    "Engine",
-    "Job",
-    "JobKind",
-    "JobVersion",
-    "Mode",
-    "Origin",
-    "Overlap",
-    "Schedule",
-    "TableMapping",
-]
+__all__ = ["Dependency", "Job", "JobVersion", "Schedule", "TableMapping"]

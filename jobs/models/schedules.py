@@ -5,14 +5,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from jobs.choices import CatchUp
 from jobs.models.jobs import Job
 from jobs.timetable import Timetable, timetable
-
-
-class CatchUp(models.TextChoices):
-    ONCE = "once", _("Run once")
-    ALL = "all", _("Run for each missed time")
-    NONE = "none", _("Wait for the next time")
 
 
 class Schedule(models.Model):

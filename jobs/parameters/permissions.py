@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
-from datasources.encryption import readable
 from engine.errors import SyncError
 from jobs.models import Job
 from jobs.raw_json import raw
+from jobs.spec import JobSpec
 from teams import access
-from teams.models import Role
+from teams.models import Project, Role
 
 # These can make a worker run code or read its files.
 _RAW_PARTS = ("raw_json", "parameters", "variables", "time_format", "engine", "project_id")
@@ -22,34 +22,39 @@ _HARMLESS = re.compile(rf"{_WORD}|\d+\.\d+|\d\d:\d\d(?::\d\d)?|{_MOMENT}")
 _HARMLESS_IN_QUOTES = re.compile(r"[\w @:,.+%-]*")
 
 
-def check_change(saved: Job, changed: Job) -> None:
-    """Raises unless the current user may turn the one job into the other."""
+def check_change(job: Job, changed: JobSpec) -> None:
+    """Raises unless the current user may give the job that spec."""
+    saved = job.spec
     for project_id in _projects_of(changed):
         access.require(Role.EDITOR, project_id)
-    if changed.jvm_memory not in (saved.jvm_memory, changed.project.job_defaults.get("jvm_memory")):
-        access.require(Role.ADMIN, changed.project_id)
+    if changed.jvm_memory != saved.jvm_memory:
+        project = Project.objects.get(pk=changed.project_id or 0)
+        if changed.jvm_memory != project.job_defaults.get("jvm_memory"):
+            access.require(Role.ADMIN, project.pk)
     # A job that stops being raw, or leaves its project, would take its secrets along.
-    raw_jobs = [job for job in (changed, saved) if job.raw_json and (job is changed or job.pk)]
-    if all(access.current().has(Role.ADMIN, job.project_id) for job in raw_jobs):
+    raw_jobs = [spec for spec in (changed, saved) if spec.is_raw]
+    if all(access.current().has(Role.ADMIN, spec.project_id) for spec in raw_jobs):
         return
-    if not saved.pk or any(_part(saved, name) != _part(changed, name) for name in _RAW_PARTS):
+    if any(getattr(saved, name) != getattr(changed, name) for name in _RAW_PARTS):
         raise PermissionDenied(_("Only an admin may write a raw JSON job: it can run code."))
 
 
 def check_values(job: Job, given: Mapping[str, str], text: str) -> None:
     """Keep the parameter values of someone who may not edit the job from rewriting its `text`."""
-    role = Role.ADMIN if job.is_raw else Role.EDITOR
+    role = Role.ADMIN if job.spec.is_raw else Role.EDITOR
     if not given or all(access.current().has(role, each) for each in _projects_of(job)):
         return
-    defaults, addresses = readable(job, "parameters"), " ".join(raw.addresses(text))
+    defaults, addresses = job.spec.parameters, " ".join(raw.addresses(text))
     for name, value in given.items():
         if value == defaults.get(name):
             continue
         use = rf"\$\{{{name}\}}|\${name}\b"
-        if job.is_raw and re.search(use, addresses):
+        if job.spec.is_raw and re.search(use, addresses):
             message = _("%(name)s is part of an address, so only an admin may change it.")
             raise SyncError(message % {"name": name})
-        always_quoted = not job.is_raw and not re.search(use, re.sub(rf"'(?:{use})'", "", text))
+        always_quoted = not job.spec.is_raw and not re.search(
+            use, re.sub(rf"'(?:{use})'", "", text)
+        )
         # After a minus sign, another one would start a comment.
         signed = value if re.search(rf"-(?:{use})", text) else re.sub(r"^-(?=\d)", "", value)
         if not _HARMLESS.fullmatch(signed) and not (
@@ -59,11 +64,7 @@ def check_values(job: Job, given: Mapping[str, str], text: str) -> None:
             raise SyncError(message % {"name": name})
 
 
-def _projects_of(job: Job) -> set[int]:
+def _projects_of(job: Job | JobSpec) -> set[int | None]:
     """Its own and its datasources', since its SQL can do all that their accounts can."""
-    datasources = filter(None, (job.source, job.target, job.id_source))
-    return {job.project_id, *(datasource.project_id for datasource in datasources)}
-
-
-def _part(job: Job, name: str) -> object:
-    return readable(job, name) if name == "parameters" else getattr(job, name)
+    datasources = (job.source, job.target, job.id_source)
+    return {job.project_id, *(each.project_id for each in datasources if each)}

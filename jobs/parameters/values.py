@@ -1,28 +1,24 @@
 """A job's `${name}` parameters: which it has, and their values for one run."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from datasources.encryption import readable
 from engine.errors import SyncError
 from engine.jobfile import variable_names
-from jobs.models import ColumnMapping, Job, Origin
+from engine.plans import Origin
+from jobs.models import Job
 from jobs.parameters.permissions import check_values
 from jobs.parameters.variables import Value
 from jobs.raw_json.masks import MASK, is_secret_name
 from jobs.raw_json.raw import secret_variables
+from jobs.spec import JobSpec, TableSpec, names_of
 
-_TABLE_TEXTS = (
-    *("source_schema", "source_table", "query", "where"),
-    *("target_schema", "target_table", "pre_sql", "post_sql"),
-)
+_JOB_TEXTS, _TABLE_TEXTS = (names_of(each, "takes_parameters") for each in (JobSpec, TableSpec))
 
 
 @dataclass(frozen=True)
@@ -57,16 +53,15 @@ def refuse_odd_names(names: Iterable[str]) -> None:
             raise serializers.ValidationError(message % {"name": name})
 
 
-def text_of(
-    job: Job, tables: Iterable[Mapping[str, Any]], columns: Iterable[Mapping[str, Any]]
-) -> str:
-    """Every text of a job in which a parameter may stand."""
-    texts = [job.raw_json, job.script, job.id_query, job.source_session_sql, job.target_session_sql]
-    texts += [table.get(name) or "" for table in tables for name in _TABLE_TEXTS]
-    for column in columns:
-        texts.append(json.dumps(column["transforms"], ensure_ascii=False))
-        texts.append("" if column["origin"] == Origin.COLUMN else column["source"])
-    return "\n".join(texts)
+def text_of(spec: JobSpec, tables: Iterable[TableSpec] | None = None) -> str:
+    """Every text in which a parameter may stand, of all the job's tables or of those."""
+    texts = [getattr(spec, name) for name in _JOB_TEXTS]
+    for table in spec.tables if tables is None else tables:
+        texts += filter(None, (getattr(table, name) for name in _TABLE_TEXTS))
+        for column in (column for column in table.columns if column.target):
+            texts += (argument for each in column.transforms for argument in each.arguments)
+            texts += [] if column.origin == Origin.COLUMN else [column.source]
+    return "\n".join(filter(None, texts))
 
 
 def find_parameters(
@@ -84,36 +79,26 @@ def find_parameters(
     return found
 
 
-def filled_columns(job: Job) -> QuerySet[ColumnMapping]:
-    """The columns in which a parameter may stand."""
-    columns = ColumnMapping.objects.filter(table__job=job).exclude(target="")
-    return columns.exclude(origin=Origin.COLUMN, transforms=[])
+def parameters_of(spec: JobSpec) -> list[Parameter]:
+    return find_parameters(text_of(spec), spec.parameters, spec.variables)
 
 
-def saved_text(job: Job) -> str:
-    return text_of(job, job.tables.values(*_TABLE_TEXTS), filled_columns(job).values())
-
-
-def parameters_of(job: Job) -> list[Parameter]:
-    return find_parameters(saved_text(job), readable(job, "parameters"), job.variables)
-
-
-def masked_values(job: Job, values: Mapping[str, str]) -> dict[str, str]:
-    secret = secret_variables(job.raw_json)
+def masked_values(spec: JobSpec, values: Mapping[str, str]) -> dict[str, str]:
+    secret = secret_variables(spec.raw_json)
     return {
         name: MASK if name in secret or is_secret_name(name) else text
         for name, text in values.items()
     }
 
 
-def shown_defaults(job: Job) -> dict[str, str]:
-    return masked_values(job, readable(job, "parameters"))
+def shown_defaults(spec: JobSpec) -> dict[str, str]:
+    return masked_values(spec, spec.parameters)
 
 
 def run_values(job: Job, given: Mapping[str, str]) -> dict[str, str]:
     """The values for a run. Raises if one is unknown, missing or not the user's to give."""
-    text, defaults = saved_text(job), job.parameters
-    known = {item.name: item for item in find_parameters(text, defaults, job.variables)}
+    text, defaults = text_of(job.spec), job.parameters
+    known = {item.name: item for item in find_parameters(text, defaults, job.spec.variables)}
     for name in given.keys() - known.keys():
         message = _("%(job)s has no parameter %(name)s.")
         raise SyncError(message % {"job": job, "name": name})

@@ -19,7 +19,7 @@ lazy import pyarrow as pa
 from common.validation import StrictSerializer, blame
 from engine.jobfile import variable_names
 from engine.schema import Kind
-from jobs.models import Job
+from jobs.spec import JobSpec
 lazy from engine.javatime import DatePattern
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -81,37 +81,36 @@ def refuse_far_time(moment: datetime) -> None:
         raise serializers.ValidationError(_("Give a time between 1970 and 3000."))
 
 
-def variables_in(job: Job, text: str, parameters: Mapping[str, str]) -> Variables:
+def variables_in(spec: JobSpec, text: str) -> Variables:
     """Those that `text` uses. A parameter of the same name takes a variable's place."""
     own = {name: {"value": name} for name in variable_names(text) if name in Value.values}
     declared = {
         name: variable
-        for name, variable in job.variables.items()
+        for name, variable in spec.variables.items()
         if re.search(rf"\$\{{{name}\}}|\${name}\b", text)
     }
-    return {name: each for name, each in (own | declared).items() if name not in parameters}
+    return {name: each for name, each in (own | declared).items() if name not in spec.parameters}
 
 
 def values_of(variables: Variables) -> set[str]:
     return {variable["value"] for variable in variables.values()}
 
 
-def render(job: Job, variables: Variables, window: Window) -> dict[str, str]:
-    zone = zone_of(job)
-    return {name: _text(job, variable, window, zone) for name, variable in variables.items()}
+def render(spec: JobSpec, variables: Variables, window: Window) -> dict[str, str]:
+    zone = zone_of(spec)
+    return {name: _text(spec, variable, window, zone) for name, variable in variables.items()}
 
 
-def preview_values(job: Job) -> dict[str, str]:
+def preview_values(spec: JobSpec) -> dict[str, str]:
     """What a first run would fill in now, for checks and previews."""
-    every = {name: {"value": name} for name in Value.values} | job.variables
+    every = {name: {"value": name} for name in Value.values} | spec.variables
     now = timezone.now().replace(microsecond=0)
-    window = Window(job.first_start_time or EPOCH, now, job.first_start_id, job.first_start_id)
-    return render(job, every, window) | job.parameters
+    window = Window(spec.first_start_time or EPOCH, now, spec.first_start_id, spec.first_start_id)
+    return render(spec, every, window) | spec.parameters
 
 
-def zone_of(job: Job) -> str:
-    schedule = getattr(job, "schedule", None)
-    return schedule.time_zone if schedule else settings.TIME_ZONE
+def zone_of(spec: JobSpec) -> str:
+    return spec.schedule.time_zone if spec.schedule else settings.TIME_ZONE
 
 
 def java_format(moment: datetime, pattern: str, zone: str) -> str:
@@ -119,13 +118,13 @@ def java_format(moment: datetime, pattern: str, zone: str) -> str:
     return str(DatePattern(pattern).format(pa.array([instant]), Kind.INSTANT, zone)[0].as_py())
 
 
-def _text(job: Job, variable: Mapping[str, str], window: Window, zone: str) -> str:
+def _text(spec: JobSpec, variable: Mapping[str, str], window: Window, zone: str) -> str:
     value = variable["value"]
     if value in IDS:
         return str(window.start_id if value == Value.START_ID else window.end_id)
     moment = window.start if value == Value.START_TIME else window.end
     moment = _shifted(moment, variable.get("offset", ""), ZoneInfo(zone))
-    if pattern := variable.get("format") or ("" if value == Value.DATE else job.time_format):
+    if pattern := variable.get("format") or ("" if value == Value.DATE else spec.time_format):
         return java_format(moment, pattern, zone)
     return str(moment.date() if value == Value.DATE else int(moment.timestamp()))
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from engine.connectors.base import Connector
 from engine.connectors.sql.database import STAGING_PREFIX
+from engine.plans import Mode
 from engine.schema import TableName
 from engine.target_tables import suggest_split_key
-from jobs.models import Mode
 from jobs.plans.cursors import suggest_cursor
 
 MAX_TABLES = 2000

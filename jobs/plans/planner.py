@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from django.utils.translation import gettext as _
 
+from datasources.models import Datasource
 from engine import plans
 from engine.connectors.base import Connector
 from engine.errors import MissingTableError, SyncError
 from engine.jobfile import substitute, variable_names
+from engine.plans import Origin
 from engine.schema import Column, Table, TableName
-from jobs.models import ColumnMapping, Job, Origin, TableMapping
+from jobs.models import TableMapping
+from jobs.spec import ColumnSpec, JobSpec, TableSpec
+from jobs.versions.references import ends_of
 
 
 @dataclass(frozen=True)
@@ -26,127 +30,143 @@ class Comparison:
     # Source columns that are neither copied nor left out on purpose.
     unmapped: list[str]
     # Newly mapped columns that the target lacks. The plan is without them until they are added.
-    to_add: list[ColumnMapping]
+    to_add: list[ColumnSpec]
 
 
 @dataclass(frozen=True)
 class Planner:
     """Plans the tables of one job, with one set of parameter values."""
 
-    job: Job
+    spec: JobSpec
     values: Mapping[str, str]
     source: Connector
     target: Connector
+    # What runs have noted of the tables, by their ids.
+    mappings: Mapping[int | None, TableMapping] = field(default_factory=dict)
 
-    def read_plan(
-        self, table: TableMapping, columns: Sequence[ColumnMapping] = ()
-    ) -> plans.ReadPlan:
-        name = TableName(self._fill(table.source_table), self._fill(table.source_schema))
+    def read_plan(self, table: TableSpec, columns: Sequence[ColumnSpec] = ()) -> plans.ReadPlan:
         return plans.ReadPlan(
-            table=None if table.query else name,
+            table=None if table.query else self._filled(table.source),
             query=self._fill(table.query),
             columns=tuple(map(self._selected, columns)),
             where=self._fill(table.where),
             split_key=table.split_key,
-            session_sql=self._statements(self.source, self.job.source_session_sql),
+            session_sql=self._statements(self.source, self.spec.source_session_sql),
             job_tables=self._source_tables,
         )
 
-    def target_name(self, table: TableMapping) -> TableName:
-        return TableName(self._fill(table.target_table), self._fill(table.target_schema))
+    def target_name(self, table: TableSpec) -> TableName:
+        return self._filled(table.target)
 
-    def describe_target(self, table: TableMapping) -> Table | None:
+    def target_key(self, table: TableSpec) -> str:
+        """Its target as the job names it, whatever the parameters."""
+        assert self.spec.target
+        return f"{self.spec.target.id}/{table.target_schema}/{table.target_table}"
+
+    def describe_target(self, table: TableSpec) -> Table | None:
         try:
             return self.target.describe_target(self.target_name(table))
         except MissingTableError:
             return None
 
-    def source_columns(self, table: TableMapping) -> tuple[Column, ...]:
+    def source_columns(self, table: TableSpec) -> tuple[Column, ...]:
         columns = self.source.read_columns(self.read_plan(table))
         if twice := repeated([column.name for column in columns]):
             message = _("The source has two columns named %(name)s: give one another name.")
             raise SyncError(message % {"name": twice})
         return columns
 
-    def copy_plan(self, table: TableMapping, columns: Sequence[ColumnMapping]) -> plans.CopyPlan:
-        job, copied = self.job, [column for column in columns if column.target]
+    def copy_plan(self, table: TableSpec, columns: Sequence[ColumnSpec]) -> plans.CopyPlan:
+        spec, copied = self.spec, [column for column in columns if column.target]
         if not copied:
             raise SyncError(_("No column is copied: map at least one to the target."))
         write = plans.WritePlan(
             table=self.target_name(table),
             columns=tuple(column.target for column in copied),
-            mode=plans.Mode(table.mode),
-            key=tuple(table.key),
+            mode=table.mode,
+            key=table.key,
             pre_sql=self._statements(self.target, table.pre_sql),
             post_sql=self._statements(self.target, table.post_sql),
-            session_sql=self._statements(self.target, job.target_session_sql),
-            batch_size=job.batch_size,
-            allow_empty=job.allow_empty,
-            allow_rounding=job.allow_rounding,
-            zero_dates_as_null=job.zero_dates_as_null,
-            direct_writes=job.direct_writes,
+            session_sql=self._statements(self.target, spec.target_session_sql),
+            batch_size=spec.batch_size,
+            allow_empty=spec.allow_empty,
+            allow_rounding=spec.allow_rounding,
+            zero_dates_as_null=spec.zero_dates_as_null,
+            direct_writes=spec.direct_writes,
         )
         return plans.CopyPlan(
             self.read_plan(table, copied),
             write,
-            channels=job.channels,
-            rows_per_second=job.rows_per_second,
-            bytes_per_second=job.bytes_per_second,
-            error_limit=job.error_limit,
+            channels=spec.channels,
+            rows_per_second=spec.rows_per_second,
+            bytes_per_second=spec.bytes_per_second,
+            error_limit=spec.error_limit,
         )
 
-    def compare(self, table: TableMapping, columns: Sequence[ColumnMapping]) -> Comparison:
+    def compare(self, table: TableSpec) -> Comparison:
         """Raises if a column that is copied has vanished from the source."""
         names = [column.name for column in self.source_columns(table)]
-        target_table = self.describe_target(table)
+        target_table, columns = self.describe_target(table), table.columns
+        noted = self.mappings.get(table.id) or TableMapping()
         expected = [item.source for item in columns if item.origin == Origin.COLUMN and item.target]
         if not columns:
-            expected, matches = table.matched_columns, match_by_name(names, target_table)
+            expected, matches = noted.matched_columns, match_by_name(names, target_table)
             spelling = str if target_table else self.target.usual_name
-            columns = [
-                ColumnMapping(source=name, target=spelling(matches[name])) for name in matches
-            ]
+            columns = tuple(
+                ColumnSpec(source=each, target=spelling(matches[each])) for each in matches
+            )
         if vanished := [name for name in expected if name not in names]:
             message = _("The source has no column %(names)s: restore it, or edit and save the job.")
             raise SyncError(message % {"names": ", ".join(vanished)})
         known = {column.source for column in columns if column.origin == Origin.COLUMN}
         unmapped = [name for name in names if name not in known]
-        to_add, present = list[ColumnMapping](), list[ColumnMapping]()
+        to_add, present = list[ColumnSpec](), list[ColumnSpec]()
         for column in columns:
-            is_new = column.origin == Origin.COLUMN and column.source in table.columns_to_add
+            is_new = column.origin == Origin.COLUMN and column.source in noted.columns_to_add
             is_lacking = is_new and target_table and not target_table.column(column.target)
             (to_add if is_lacking else present).append(column)
         return Comparison(self.copy_plan(table, present), target_table, unmapped, to_add)
 
+    @property
+    def load_order(self) -> list[TableSpec]:
+        """The tables, each after those that its foreign keys point at."""
+        known = (table for table in self.spec.tables if table.id in self.mappings)
+        return sorted(known, key=lambda table: self.mappings[table.id].depth)
+
     @cached_property
     def _source_tables(self) -> frozenset[TableName]:
-        tables = self.job.tables.filter(query="") if self.job.pk else TableMapping.objects.none()
-        return frozenset(
-            TableName(*map(self._fill, name))
-            for name in tables.values_list("source_table", "source_schema")
-            if set(variable_names(" ".join(name))) <= self.values.keys()
+        names = self.spec.source_tables
+        with_variables = [each for each in names if "$" in each.name or "$" in each.schema]
+        known = (
+            each for each in with_variables if {*variable_names(str(each))} <= self.values.keys()
         )
+        return names.union(map(self._filled, known)) if with_variables else names
 
-    def _selected(self, column: ColumnMapping) -> plans.Selected:
+    def _selected(self, column: ColumnSpec) -> plans.Selected:
         value = column.source if column.origin == Origin.COLUMN else self._fill(column.source)
         transforms = tuple(
-            plans.Transform(transform["name"], tuple(map(self._fill, transform["arguments"])))
+            plans.Transform(transform.name, tuple(map(self._fill, transform.arguments)))
             for transform in column.transforms
         )
-        return plans.Selected(value, plans.Origin(column.origin), transforms)
+        return plans.Selected(value, column.origin, transforms)
 
     def _statements(self, system: Connector, script: str) -> tuple[str, ...]:
         return statements(system, script, self.values)
+
+    def _filled(self, name: TableName) -> TableName:
+        return TableName(self._fill(name.name), self._fill(name.schema))
 
     def _fill(self, text: str) -> str:
         return substitute(text, self.values)
 
 
 @contextmanager
-def planning(job: Job, values: Mapping[str, str]) -> Iterator[Planner]:
-    source, target = job.ends
+def planning(
+    spec: JobSpec, values: Mapping[str, str], ends: Sequence[Datasource] = ()
+) -> Iterator[Planner]:
+    (source, target), ids = ends or ends_of(spec), filter(None, spec.tables_by_id)
     with source.connect() as reading, target.connect() as writing:
-        yield Planner(job, values, reading, writing)
+        yield Planner(spec, values, reading, writing, TableMapping.objects.in_bulk(list(ids)))
 
 
 def statements(system: Connector, script: str, values: Mapping[str, str]) -> tuple[str, ...]:

@@ -6,18 +6,18 @@ from typing import Any
 from engine.jobjson import job_json
 from engine.plans import CopyPlan
 from engine.target_tables import new_table
-from jobs.models import Job, TableMapping
 from jobs.parameters.scrubber import scrubbing_errors
 from jobs.parameters.values import masked_values
 from jobs.parameters.variables import preview_values
 from jobs.plans.planner import Planner, planning
 from jobs.raw_json.masks import pretty, replace_secrets
+from jobs.spec import JobSpec, TableSpec
 
 
 def portable_job(planner: Planner, plan: CopyPlan) -> dict[str, Any]:
     """With credentials: mask it, or pass it to `downloadable`."""
     job = job_json(planner.source, planner.target, plan, portable=True)
-    shown = masked_values(planner.job, planner.values)
+    shown = masked_values(planner.spec, planner.values)
     secret = {value: name for name, value in planner.values.items() if value != shown[name]}
     return dict(_with_variables(job, secret))
 
@@ -43,16 +43,16 @@ def downloadable(job: dict[str, Any]) -> str:
     return pretty(job | {"job": job["job"] | {"content": [content | ends]}}) + "\n"
 
 
-def table_json(job: Job, table: TableMapping) -> str:
-    with scrubbing_errors(job), planning(job, preview_values(job)) as planner:
-        plan = planner.compare(table, table.column_list).plan
+def table_json(spec: JobSpec, table: TableSpec) -> str:
+    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
+        plan = planner.compare(table).plan
         return downloadable(portable_job(planner, plan))
 
 
-def table_definition(job: Job, table: TableMapping) -> str:
+def table_definition(spec: JobSpec, table: TableSpec) -> str:
     """The DDL with which a run would create the table's target; empty if that exists."""
-    with scrubbing_errors(job), planning(job, preview_values(job)) as planner:
-        comparison = planner.compare(table, table.column_list)
+    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
+        comparison = planner.compare(table)
         if comparison.target_table:
             return ""
         return planner.target.table_definition(new_table(planner.source, comparison.plan))

@@ -1,17 +1,17 @@
 """Tables of one job that write the same target."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from posixpath import basename
-from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from engine.connectors.base import Connector
 from engine.overlaps import are_one_target
+from engine.plans import Mode
 from engine.schema import TableName
-from jobs.models import Mode, TableMapping
+from jobs.spec import TableSpec
 
 SHARED_REPLACE = gettext_noop(
     "Two tables of the job write %(table)s, and a replace would remove the other's rows. "
@@ -20,14 +20,14 @@ SHARED_REPLACE = gettext_noop(
 
 
 class SharedTargets:
-    def __init__(self, target: Connector, tables: Iterable[tuple[TableMapping, TableName]]) -> None:
+    def __init__(self, target: Connector, tables: Iterable[tuple[TableSpec, TableName]]) -> None:
         self._target = target
         # Only names that look alike are put to the server, or 2,000 tables would ask 4 million.
         self._alike = defaultdict(list)
         for mapping, name in tables:
             self._alike[_likeness(name)].append((mapping, name))
 
-    def writers_of(self, name: TableName) -> list[TableMapping]:
+    def writers_of(self, name: TableName) -> list[TableSpec]:
         """In the order of their loads."""
         alike = self._alike[_likeness(name)]
         spellings = {other for _mapping, other in alike}
@@ -35,19 +35,19 @@ class SharedTargets:
         return [mapping for mapping, other in alike if other in same]
 
 
-def shares_replace(writers: Sequence[TableMapping]) -> bool:
+def shares_replace(writers: Sequence[TableSpec]) -> bool:
     return len(writers) > 1 and any(each.mode == Mode.REPLACE for each in writers)
 
 
-def shared_replaces(tables: Sequence[Mapping[str, Any]]) -> dict[int, str]:
+def shared_replaces(tables: Sequence[TableSpec]) -> dict[int, str]:
     """By a table's position, as far as the names alone tell."""
     writers = defaultdict(list)
     for index, table in enumerate(tables):
-        writers[TableName(table["target_table"], table.get("target_schema", ""))].append(index)
+        writers[table.target].append(index)
     return {
         indexes[-1]: _(SHARED_REPLACE) % {"table": name}
         for name, indexes in writers.items()
-        if len(indexes) > 1 and any(tables[index].get("mode") == Mode.REPLACE for index in indexes)
+        if shares_replace([tables[index] for index in indexes])
     }
 
 

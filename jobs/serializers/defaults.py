@@ -8,11 +8,11 @@ from common.validation import StrictSerializer
 from common.versioned import Versioned
 from jobs.serializers.entries import blank_job
 from jobs.serializers.job import JobSerializer
-from jobs.serializers.setting_groups import FORM_SETTINGS, RUN_SETTINGS
+from jobs.spec import COPY_SETTINGS, RUN_SETTINGS
 from teams import audit
 from teams.models import Project
 
-COPY_DEFAULTS = tuple(name for name in FORM_SETTINGS if name not in ("source", "target"))
+COPY_DEFAULTS = tuple(name for name in COPY_SETTINGS if name not in ("source", "target"))
 RUN_DEFAULTS = ("engine", "jvm_memory", *RUN_SETTINGS)
 
 

@@ -1,24 +1,48 @@
-"""A job's settings in the short form that files and diffs use: whatever is usual is left out."""
+"""A job's settings as plain data: in full, and in the short form that files and diffs use."""
 
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from rest_framework import serializers
-
-from jobs.models import CatchUp, Origin
-from jobs.serializers.job import JobSerializer
-from jobs.serializers.tables import TABLE_SETTINGS, TableSerializer
+from engine.plans import Origin
+from jobs.choices import CatchUp
+from jobs.models import Job
+from jobs.parameters.values import shown_defaults
+from jobs.raw_json import raw
+from jobs.serializers.fields import plain
+from jobs.serializers.job import SETTINGS, JobSerializer
+from jobs.spec import TABLE_SETTINGS, JobSpec, TableSpec
+from jobs.versions.references import as_settings, holders_of
 
 # A table's keys in a file, and in the API.
 TABLE_KEYS = {"source": "source_table", "target": "target_table"}
 _SHORT_KEYS = {long: short for short, long in TABLE_KEYS.items()}
-_COLLECTIONS = (serializers.ListSerializer, serializers.ListField, serializers.ManyRelatedField)
+# The mode is always written: it is what a reader most needs to know.
+_USUAL_TABLE = plain(TableSpec()) | {"mode": None}
+
+
+def settings_of(spec: JobSpec, names: Mapping[str, Any]) -> dict[str, Any]:
+    """As `JobSerializer` takes them, with secrets masked. `names` stand for its references."""
+    settings = plain(spec) | dict(names) | {"parameters": shown_defaults(spec)}
+    return {name: settings[name] for name in SETTINGS}
+
+
+def current_settings(job: Job) -> dict[str, Any]:
+    settings = settings_of(job.spec, as_settings(holders_of(job)))
+    if settings["schedule"]:
+        settings["schedule"]["paused"] = job.schedule.paused
+    return settings
+
+
+def secrets_of(spec: JobSpec) -> dict[str, Any]:
+    """The settings that `settings_of` masks, for saving them where the masks mean nothing."""
+    return {"parameters": spec.parameters, "raw_json": raw.unmask(spec.raw_json, spec.raw_secrets)}
 
 
 def blank_job() -> dict[str, Any]:
     """Each setting as a new job has it when nothing is said."""
-    return dict(_blanks(JobSerializer))
+    blank = settings_of(JobSpec(), {})
+    return {name: blank[name] for name in blank if name not in ("name", "project")}
 
 
 def to_entry(settings: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,29 +76,12 @@ def _nullable() -> frozenset[str]:
     return frozenset(name for name, field in JobSerializer().fields.items() if field.allow_null)
 
 
-@cache
-def _blanks(serializer: Any) -> dict[str, Any]:
-    columns = {field.name: field for field in serializer.Meta.model._meta.fields}
-    blanks: dict[str, Any] = {}
-    for name, field in serializer().fields.items():
-        if field.read_only or field.required or name in ("id", "version", "project"):
-            continue
-        if isinstance(field, _COLLECTIONS):
-            blanks[name] = []
-        elif isinstance(field, serializers.DictField):
-            blanks[name] = {}
-        else:
-            blanks[name] = columns[name].get_default() if name in columns else None
-    return blanks
-
-
 def _unusual(values: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if key not in usual or usual[key] != value}
 
 
 def _table_entry(table: Mapping[str, Any]) -> dict[str, Any]:
-    # The mode is always written: it is what a reader most needs to know.
-    unusual = _unusual(table, _blanks(TableSerializer) | {"mode": None})
+    unusual = _unusual(table, _USUAL_TABLE)
     entry = {_SHORT_KEYS.get(key, key): unusual[key] for key in TABLE_SETTINGS if key in unusual}
     if table["columns"]:
         entry["columns"] = [_column_entry(column) for column in table["columns"]]

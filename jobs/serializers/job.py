@@ -1,55 +1,51 @@
 """The one validation of jobs, for pages, API and commands."""
 
 from collections.abc import Mapping
-from copy import copy
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
+from django.core.validators import validate_slug
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext_lazy
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from common.validation import StrictSerializer, blame
-from datasources.encryption import readable
 from datasources.models import Datasource
 from engine.errors import SyncError
-from jobs.checks.inspection import check_job, missing_plugins, saved_findings
+from jobs.checks.inspection import inspect_defaults, keep_report, missing_plugins, saved_findings
+from jobs.choices import Engine
 from jobs.dependencies import refuse_cycle
-from jobs.models import Engine, Job
+from jobs.models import Job
 from jobs.parameters.permissions import check_change
 from jobs.parameters.values import ValuesField, refuse_odd_names, shown_defaults
-from jobs.parameters.variables import (
-    VariableSerializer,
-    refuse_far_time,
-)
+from jobs.parameters.variables import VariableSerializer, refuse_far_time
 from jobs.plans.patterns import MAX_TABLES
 from jobs.raw_json.masks import MASK
 from jobs.serializers import rules
 from jobs.serializers.addresses import addresses_in
+from jobs.serializers.fields import FieldRecipe, changed_spec, plain, recipes
 from jobs.serializers.schedules import ScheduleSerializer, save_schedule
-from jobs.serializers.setting_groups import (
-    COMMON_SETTINGS,
-    FORM_SETTINGS,
-    RUN_SETTINGS,
-    WINDOW_SETTINGS,
-)
-from jobs.serializers.tables import TableSerializer, save_tables
-from jobs.versions.store import record_version, refuse_stale
+from jobs.serializers.tables import TableSerializer
+from jobs.spec import COPY_SETTINGS, RUN_SETTINGS, WINDOW_SETTINGS, JobSpec
+from jobs.versions.store import refuse_stale, save_spec
+from jobs.versions.tables import mappings_for
 from teams import audit
 from teams.access import home_project, projects, visible
 from teams.fields import NameField, ProjectField
 from teams.models import Project, Role
 
+# In the order in which the API and job files show them.
+SETTINGS = (
+    *("name", "description", "engine", "jvm_memory", "project", "parameters", "variables"),
+    *("raw_json", "script", *COPY_SETTINGS, "tables", "schedule", "after"),
+    *(*RUN_SETTINGS, *WINDOW_SETTINGS),
+)
 _STATE = (
     *("last_run_id", "last_status", "last_cause", "last_finished_at", "last_success_at"),
     *("stale_at", "updated_at"),
 )
-_RELATED = ("tables", "schedule", "after", "version")
-# The fields behind the attributes that are stored encrypted.
-_SEALED = {"parameters": "sealed_parameters", "raw_secrets": "sealed_raw_secrets"}
 
 
 class DatasourceField(NameField[Datasource]):
@@ -71,11 +67,6 @@ class ParentField(NameField[Job]):
         # A parent that someone else chose stays, even for an editor who cannot see it.
         job, jobs = self.root.instance, visible(Job.objects.all())
         return jobs | Job.objects.filter(pk__in=job.after.all()) if job and job.pk else jobs
-
-
-class DefaultsField(ValuesField):
-    def get_attribute(self, instance: Job) -> dict[str, str]:
-        return shown_defaults(instance)
 
 
 class FindingSerializer(serializers.Serializer[Any]):
@@ -110,7 +101,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
     """
 
     version = serializers.IntegerField(required=False, allow_null=True)
-    parameters = DefaultsField(required=False)
+    parameters = ValuesField(required=False)
     variables = serializers.DictField(child=VariableSerializer(), required=False)
     id_source = DatasourceField(gettext_lazy("Datasource for ${end_id}"))
     tables = TableSerializer(many=True, required=False, max_length=MAX_TABLES)  # type: ignore[call-arg]
@@ -122,27 +113,39 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         label=gettext_lazy("Run after"),
         help_text=gettext_lazy("It runs once when all of these have succeeded in the same round."),
     )
-    findings = serializers.SerializerMethodField()
+    findings = FindingSerializer(many=True, read_only=True)
 
     class Meta:
         model = Job
         fields = [
-            *("id", *COMMON_SETTINGS, "project", "kind", "version", "parameters", "variables"),
-            *("raw_json", "script", *FORM_SETTINGS, "tables", "schedule", "after"),
-            *(*RUN_SETTINGS, *WINDOW_SETTINGS, "findings", "checked_at", "next_run_at", *_STATE),
+            *("id", "kind", "version", *SETTINGS, "findings", "checked_at", "next_run_at", *_STATE),
         ]
         read_only_fields = ["checked_at", *_STATE]
 
-    @extend_schema_field(FindingSerializer(many=True))
-    def get_findings(self, job: Job) -> Any:
-        return FindingSerializer(saved_findings(job), many=True).data
+    def build_field(self, field_name: str, *args: Any, **kwargs: Any) -> FieldRecipe:
+        if recipe := recipes(JobSpec).get(field_name):
+            return recipe[0], dict(recipe[1])
+        return super().build_field(field_name, *args, **kwargs)
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        spec, unmapped = instance.spec, dict(instance.tables.values_list("pk", "new_columns"))
+        shown: dict[str, Any] = {
+            "parameters": shown_defaults(spec),
+            "tables": [
+                plain(each) | {"new_columns": unmapped.get(each.id, [])} for each in spec.tables
+            ],
+            "findings": saved_findings(instance),
+        }
+        for name in self.Meta.fields:
+            shown.setdefault(name, getattr(instance if hasattr(Job, name) else spec, name, None))
+        return super().to_representation(shown)
 
     def to_internal_value(self, data: Any) -> Any:
         is_new = isinstance(data, Mapping) and not self.instance
         return super().to_internal_value(_with_defaults(data) if is_new else data)
 
     def validate_parameters(self, given: dict[str, str]) -> dict[str, str]:
-        saved = readable(self.instance, "parameters")
+        saved = (self.instance or Job()).spec.parameters
         return {
             name: saved.get(name, text) if text == MASK else text for name, text in given.items()
         }
@@ -160,61 +163,56 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
     def validate_first_start_time(self, moment: datetime | None) -> datetime | None:
         if moment:
             refuse_far_time(moment)
-        return moment
+        return moment and moment.astimezone(UTC)
+
+    def validate_worker_group(self, name: str) -> str:
+        if name:
+            validate_slug(name)
+        return name
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        saved = self.instance or Job()
-        job = _changed(copy(saved), attrs)
-        check_change(saved, job)
-        rules.refuse_unmasking(job, saved, self.initial_data.get("parameters", {}))
-        attrs["raw_secrets"], tables = {}, []
-        if job.raw_json:
-            rules.check_raw(job, saved, attrs)
-        elif job.script:
-            rules.check_script(job, attrs)
-        else:
-            tables = rules.checked_tables(job, saved, attrs)
-        if not tables or "tables" in attrs:
-            attrs["tables"] = tables
+        job, tables = self.instance or Job(), attrs.pop("tables", None)
+        spec = changed_spec(job, attrs)
+        check_change(job, spec)
+        rules.refuse_unmasking(spec, job.spec, self.initial_data.get("parameters", {}))
+        attrs |= rules.checked_for_kind(spec, job.spec, tables)
+        spec = changed_spec(job, attrs)
         # A raw job may use a plugin that the user has added to their DataX.
-        if job.engine == Engine.DATAX and not job.is_raw and (lacking := missing_plugins(job)):
+        if spec.engine == Engine.DATAX and not spec.is_raw and (lacking := missing_plugins(spec)):
             raise serializers.ValidationError({"engine": [item.message for item in lacking]})
         with blame("after"):
-            refuse_cycle(saved, attrs.get("after", []))
-        rules.check_variables(job, tables, attrs)
+            refuse_cycle(job, attrs.get("after", []))
+        rules.check_variables(spec, attrs)
         return attrs
 
     def create(self, validated_data: dict[str, Any]) -> Job:
         return self.update(Job(), validated_data)
 
     def update(self, instance: Job, validated_data: dict[str, Any]) -> Job:
+        spec, report = changed_spec(instance, validated_data), None
+        if self.context.get("check", True) or spec.is_raw:
+            # First, as it may choose the engine. It may take long, so it holds no lock.
+            report = inspect_defaults(instance, spec, mappings_for(instance, spec))
         with transaction.atomic():
             refuse_stale(instance, validated_data.get("version"))
+            with blame("name"):
+                _refuse_taken(instance, spec.name)
             audit.note_leaving(instance, validated_data.get("project"))
-            _save_settings(instance, validated_data)
-            if "tables" in validated_data:
-                save_tables(instance, validated_data["tables"])
+            # Again, so that what others have saved meanwhile stays.
+            spec = changed_spec(instance, validated_data)
+            save_spec(
+                instance, replace(spec, engine=spec.engine or report.engine) if report else spec
+            )
             if "schedule" in validated_data:
                 save_schedule(instance, validated_data["schedule"])
-            if "after" in validated_data:
-                instance.after.set(validated_data["after"])
-            checks = self.context.get("check", True) or instance.is_raw
-            # The version must hold the engine, which the check may be the one to choose.
-            if is_complete := instance.engine or not checks:
-                record_version(instance, self)
-        if checks:
-            # It may take long, so it holds no lock.
-            check_job(instance)
-        if not is_complete:
-            with transaction.atomic():
-                refuse_stale(instance, None)
-                record_version(instance, self)
+            if report:
+                keep_report(instance, report)
         return instance
 
 
 def defaults_for(project: Project, entry: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the project's defaults that a new job with these settings has a use for."""
-    unused = set() if entry.get("source") else set(FORM_SETTINGS)
+    unused = set() if entry.get("source") else set(COPY_SETTINGS)
     unused |= {"engine"} if entry.get("script") else set()
     return {name: value for name, value in project.job_defaults.items() if name not in unused}
 
@@ -226,18 +224,6 @@ def _with_defaults(data: Mapping[str, Any]) -> dict[str, Any]:
     return {"project": project.name, **defaults_for(project, data), **data}
 
 
-def _changed(job: Job, values: Mapping[str, Any]) -> Job:
-    for name in values.keys() - _RELATED:
-        setattr(job, name, values[name])
-    return job
-
-
-def _save_settings(job: Job, values: Mapping[str, Any]) -> None:
-    """Only what was given is written, so that what runs have noted on the job stays."""
-    fields = {_SEALED.get(name, name) for name in values.keys() - _RELATED} | {"updated_at"}
-    limit_before = job.freshness
-    _changed(job, values)
-    if job.freshness != limit_before:
-        job.stale_at = job.stale_after(job.last_success_at or timezone.now())
-        fields.add("stale_at")
-    job.save(update_fields=fields if job.pk else None)
+def _refuse_taken(job: Job, name: str) -> None:
+    if name != job.name and Job.objects.filter(name=name).exists():
+        raise SyncError(job.unique_error_message(Job, ("name",)).messages[0])

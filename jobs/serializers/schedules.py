@@ -11,7 +11,8 @@ from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
 from common.validation import StrictSerializer, blame
-from jobs.models import CatchUp, Job, Schedule
+from jobs.choices import CatchUp
+from jobs.models import Job, Schedule
 from jobs.timetable import cron_of, time_zone, timetable
 from teams import audit
 from teams.models import Verb

@@ -1,34 +1,27 @@
-"""A version refers to its project, datasources and parents by identity, since names move."""
+"""What the references of a spec stand for now."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from datasources.models import Datasource
-from jobs.models import Job, JobVersion
+from engine.errors import SyncError
+from jobs.models import Job
+from jobs.spec import JobSpec, Reference
 from teams.access import current
 from teams.models import Project, Role
 
 type Thing = Project | Datasource | Job
 
-_MODELS: dict[str, type[Thing]] = {
+MODELS: dict[str, type[Thing]] = {
     "project": Project,
     "source": Datasource,
     "target": Datasource,
     "id_source": Datasource,
     "after": Job,
 }
-
-
-class Reference(TypedDict):
-    id: int | None
-    # A site that is restored from a backup may give the id of a deleted thing to a new one.
-    created: str
-    # As they were then, for when the thing is gone.
-    name: str
-    project: int | None
 
 
 @dataclass(frozen=True)
@@ -43,55 +36,71 @@ class Referent:
     name: str
 
 
-def references_of(job: Job) -> dict[str, list[Reference]]:
-    return {
-        key: [
-            Reference(id=each.pk, created=_created(each), name=each.name, project=_project(each))
-            for each in _things(job, key)
-        ]
-        for key in _MODELS
-    }
+def reference_to(thing: Thing) -> Reference:
+    return Reference(thing.pk, _created(thing), thing.name, _project(thing))
 
 
-def identities(version: JobVersion) -> dict[str, set[tuple[int | None, str]]]:
-    return {
-        key: {(each["id"], each["created"]) for each in found}
-        for key, found in version.references.items()
-    }
+def datasource_of(reference: Reference | None) -> Datasource:
+    assert reference
+    return _datasources([reference])[0]
 
 
-def referents(version: JobVersion) -> Iterator[Referent]:
-    for key, model in _MODELS.items():
-        references: list[Reference] = version.references[key]
-        found = model.objects.in_bulk([each["id"] for each in references if each["id"]])
+def ends_of(spec: JobSpec) -> list[Datasource]:
+    """Its source and its target, as far as it has them."""
+    return _datasources([end for end in (spec.source, spec.target) if end])
+
+
+def things_of(job: Job, key: str) -> list[Thing]:
+    if key == "after":
+        return list(job.after.all()) if job.pk else []
+    return list(filter(None, [getattr(job, key)]))
+
+
+def referents(job: Job, spec: JobSpec) -> Iterator[Referent]:
+    for key, model in MODELS.items():
+        references = spec.after if key == "after" else [*filter(None, [getattr(spec, key)])]
+        found = model.objects.in_bulk([each.id for each in references if each.id])
         for reference in references:
-            thing = found.get(reference["id"])
-            if thing and _created(thing) == reference["created"]:
-                yield _existing(version.job, key, thing)
+            thing = found.get(reference.id)
+            if thing and reference_to(thing) == reference:
+                yield _existing(job, key, thing)
             else:
                 yield _deleted(key, reference)
 
 
+def holders_of(job: Job) -> dict[str, dict[str, int]]:
+    """The id behind each name that the job uses."""
+    return {key: {each.name: each.pk for each in things_of(job, key)} for key in MODELS}
+
+
 def taken_names(
-    references: Mapping[str, list[Reference]], settings: Mapping[str, Any]
+    holders: Mapping[str, Mapping[str, int]], settings: Mapping[str, Any]
 ) -> Iterator[str]:
     """The names that the settings still use, though they have since gone to other things."""
-    for key, found in references.items():
-        used = settings[key] if key == "after" else [settings.get(key)]
-        for each in (each for each in found if each["name"] in used):
-            holder = _MODELS[key].objects.filter(name=each["name"]).first()
-            if holder and holder.pk != each["id"]:
-                yield each["name"]
+    for key, found in holders.items():
+        for name in found.keys() & (settings[key] if key == "after" else [settings.get(key)]):
+            if MODELS[key].objects.filter(name=name).exclude(pk=found[name]).exists():
+                yield name
 
 
-def as_settings(names: Mapping[Referent, str]) -> dict[str, Any]:
+def as_settings(names: Mapping[str, Iterable[str]]) -> dict[str, Any]:
     """The settings that refer to things, with these names for them."""
-    by_key = {key: sorted(names[each] for each in names if each.key == key) for key in _MODELS}
+    by_key = {key: sorted(names.get(key, ())) for key in MODELS}
     return {key: each if key == "after" else next(iter(each), None) for key, each in by_key.items()}
 
 
+def _datasources(references: list[Reference]) -> list[Datasource]:
+    """Raises if one has been deleted, as that of an earlier version may be."""
+    rows = Datasource.objects.filter(pk__in=[each.id for each in references if each.id])
+    found = {reference_to(each): each for each in rows}
+    for gone in (each for each in references if each not in found):
+        message = _("The datasource %(name)s has been deleted since this version was saved.")
+        raise SyncError(message % {"name": gone.name})
+    return [found[each] for each in references]
+
+
 def _existing(job: Job, key: str, thing: Thing) -> Referent:
-    is_visible, is_kept = _may_see(_project(thing)), thing in _things(job, key)
+    is_visible, is_kept = _may_see(_project(thing)), thing in things_of(job, key)
     # The job's own page names its datasources, whatever their project.
     is_named = is_visible or (is_kept and key != "after")
     label = thing.name if is_named else _("#%(id)d (in another project)") % {"id": thing.pk}
@@ -99,17 +108,13 @@ def _existing(job: Job, key: str, thing: Thing) -> Referent:
 
 
 def _deleted(key: str, reference: Reference) -> Referent:
-    name = reference["name"] if _may_see(reference["project"]) else f"#{reference['id'] or '?'}"
+    name = reference.name if _may_see(reference.project_id) else f"#{reference.id or '?'}"
     label = _("%(name)s (deleted)") % {"name": name}
-    return Referent(key, label, is_usable=False, name=reference["name"])
+    return Referent(key, label, is_usable=False, name=reference.name)
 
 
 def _may_see(project_id: int | None) -> bool:
     return current().has(Role.VIEWER, project_id) if project_id else current().is_site_admin
-
-
-def _things(job: Job, key: str) -> list[Thing]:
-    return list(job.after.all() if key == "after" else filter(None, [getattr(job, key)]))
 
 
 def _created(thing: Thing) -> str:

@@ -1,22 +1,26 @@
 """Each change to a job is kept as a version."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
 from django.db.models import F
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from common.validation import writable_data
-from datasources.encryption import readable
 from jobs.models import Job, JobVersion
-from jobs.models.tables import with_columns
-from jobs.versions.references import identities, references_of
+from jobs.spec import JobSpec, names_of
+from jobs.versions.tables import save_mappings
 from teams import audit
 from teams.access import current
 from teams.models import Verb
 
-_SHOWN = ("project", "source", "target", "id_source", "schedule")
+_COPIED = (
+    *("name", "description", "kind", "engine", "overlap", "freshness", "worker_group"),
+    *("alert_emails", "parameters", "raw_secrets"),
+)
+_REFERRED = ("project", "source", "target", "id_source")
+# They change only together with a setting that users know.
+_IMPLIED = ("kind", "raw_secrets", "lacks_key")
 
 
 def refuse_stale(job: Job, seen: int | None) -> None:
@@ -26,9 +30,8 @@ def refuse_stale(job: Job, seen: int | None) -> None:
     """
     if not job.pk:
         return
-    rows = Job.objects.filter(pk=job.pk)
-    rows.update(version=F("version"))
-    job.version = rows.values_list("version", flat=True).first() or 0
+    Job.objects.filter(pk=job.pk).update(version=F("version"))
+    job.refresh_from_db()
     if seen is not None and seen != job.version:
         last = job.versions.order_by("number").last()
         message = _(
@@ -41,50 +44,51 @@ def refuse_stale(job: Job, seen: int | None) -> None:
         )
 
 
-def record_version(job: Job, serializer: serializers.Serializer[Job]) -> None:
-    """Keep the job as it is now saved, unless nothing has changed since its last version."""
-    whole = Job.objects.select_related(*_SHOWN).prefetch_related(with_columns(), "after")
-    fresh = whole.get(pk=job.pk)
-    version = JobVersion(job=job, number=job.version + 1, author=current().username)
-    version.settings, version.references = settings_of(fresh, serializer), references_of(fresh)
-    version.parameters = readable(fresh, "parameters")
-    version.raw_secrets = readable(fresh, "raw_secrets")
-    last = job.versions.order_by("number").last()
-    changed = _changed_keys(last, version) if last else []
-    if last and not changed:
-        return
-    version.save()
-    job.version = version.number
-    job.save(update_fields=["version"])
-    verb = Verb.CHANGED if last else Verb.CREATED
-    audit.record(verb, job, ", ".join(changed), version.get_absolute_url() if last else "")
+def save_spec(job: Job, spec: JobSpec) -> None:
+    """Make it the job's, as a new version unless nothing changes. Call `refuse_stale` first."""
+    old = job.spec
+    for name in _COPIED:
+        setattr(job, name, getattr(spec, name))
+    for name in _REFERRED:
+        setattr(job, f"{name}_id", (reference := getattr(spec, name)) and reference.id)
+    if spec.freshness != old.freshness:
+        job.stale_at = job.stale_after(job.last_success_at or timezone.now())
+    if not job.pk:
+        job.save()
+    spec = save_mappings(job, spec)
+    if spec.after != old.after:
+        job.after.set(parent.id for parent in spec.after if parent.id)
+    add_version(job, spec)
 
 
-def note_engine(job: Job) -> None:
+def add_version(job: Job, spec: JobSpec) -> None:
+    """For a spec that has the ids of the job's tables."""
+    if spec != (old := job.spec):
+        version = JobVersion(job=job, number=job.version + 1, author=current().username)
+        version.spec = spec
+        # The job's also hold those that a wrong key hides, which may yet be found.
+        version.sealed_parameters = job.sealed_parameters
+        version.sealed_raw_secrets = job.sealed_raw_secrets
+        version.save()
+        _audit(version, old, spec)
+        job.version = version.number
+    job.save()
+
+
+def note_engine(job: Job, engine: str) -> None:
     """Complete the current version of a job that was saved before a check chose its engine."""
-    for version in job.versions.filter(number=job.version, settings__engine=""):
-        version.settings["engine"] = job.engine
-        version.save(update_fields=["settings"])
+    if not job.engine:
+        version = job.versions.get(number=job.version)
+        version.spec = job.specs[job.version] = replace(job.spec, engine=engine)
+        version.save(update_fields=["spec_json"])
+        Job.objects.filter(pk=job.pk, version=job.version).update(engine=engine)
+        job.engine = engine
 
 
-def settings_of(job: Job, serializer: serializers.Serializer[Job]) -> dict[str, Any]:
-    """All that it takes to make the job again, with its secrets masked."""
-    settings = writable_data(serializer, job)
-    # These are its state and not what it does, so no version holds them and no restore sets them.
-    del settings["version"]
-    if settings["schedule"]:
-        del settings["schedule"]["paused"]
-    return settings
-
-
-def _changed_keys(before: JobVersion, after: JobVersion) -> list[str]:
-    old, new = _comparable(before), _comparable(after)
-    return [name for name in new if old.get(name) != new[name]]
-
-
-def _comparable(version: JobVersion) -> Mapping[str, Any]:
-    return {
-        **version.settings,
-        **identities(version),
-        "parameters": readable(version, "parameters"),
-    }
+def _audit(version: JobVersion, old: JobSpec, new: JobSpec) -> None:
+    if version.number == 1:
+        audit.record(Verb.CREATED, version.job)
+        return
+    changed = (name for name in names_of(JobSpec) if getattr(old, name) != getattr(new, name))
+    detail = ", ".join(name for name in changed if name not in _IMPLIED)
+    audit.record(Verb.CHANGED, version.job, detail, version.get_absolute_url())

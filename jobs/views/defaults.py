@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from common.controls import controls, posted, typed_values
 from common.redirects import after_saving
-from jobs.models import Engine
+from jobs.choices import Engine
 from jobs.serializers.defaults import COPY_DEFAULTS, RUN_DEFAULTS, JobDefaultsSerializer
 from teams.models import Project
 

@@ -17,8 +17,9 @@ from jobs.builder.draft import Draft
 from jobs.builder.page import BuilderPage
 from jobs.builder.texts import RawPage, ScriptPage, TextPage
 from jobs.checks.inspection import check_job
+from jobs.choices import JobKind
 from jobs.datax_import.files import Importer
-from jobs.models import Job, JobKind
+from jobs.models import Job
 from jobs.plans.portable_json import downloadable, table_json
 from teams.access import home_project, projects, visible
 from teams.models import Role
@@ -27,7 +28,7 @@ from teams.models import Role
 def edit(request: HttpRequest, pk: int) -> HttpResponseBase:
     job = get_object_or_404(Job, pk=pk)
     editors = {JobKind.FORM: build, JobKind.RAW: write_json, JobKind.SCRIPT: write_script}
-    return editors[job.kind](request, job)
+    return editors[JobKind(job.kind)](request, job)
 
 
 def build(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
@@ -107,15 +108,15 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def download_raw(_request: HttpRequest, pk: int) -> HttpResponseBase:
-    job = get_object_or_404(Job, pk=pk, target=None)
-    return download([job.raw_json, "\n"], job.name, "json", "application/json")
+    job = get_object_or_404(Job, pk=pk, kind=JobKind.RAW)
+    return download([job.spec.raw_json, "\n"], job.name, "json", "application/json")
 
 
 def download_table(request: HttpRequest, pk: int, table: int) -> HttpResponseBase:
     job = get_object_or_404(Job, pk=pk)
     mapping = get_object_or_404(job.tables, pk=table)
     try:
-        text = table_json(job, mapping)
+        text = table_json(job.spec, mapping.spec)
     except SyncError as error:
         messages.error(request, str(error))
         return redirect(job)

@@ -18,7 +18,7 @@ _TONES = {"+": "success", "-": "error", "@": "plain"}
 
 def version_list(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    page = page_of(job.versions.defer("settings", "references"), request, LatestVersionFirst)
+    page = page_of(job.versions.defer("spec_json"), request, LatestVersionFirst)
     return render(request, "jobs/versions.html", {"job": job, "page": page})
 
 
@@ -31,7 +31,10 @@ def version_detail(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     if "restoring" in request.GET:
         other = job.versions.order_by("number").last()
         goal = history.as_yaml(settings | {"name": history.restored_name(version)})
-        lost, refusals = losses(job, settings["tables"]), [*history.refusals(version).values()]
+        lost, refusals = (
+            losses(job.spec.tables, version.spec.tables),
+            [*history.refusals(version).values()],
+        )
     lines = history.diff(history.as_yaml(history.shown_settings(other)), goal) if other else []
     context = {
         "job": job,

@@ -171,4 +171,6 @@ class RunnableJobViewSet(JobViewSet):
     def table_range(self, request: Request, table: int, **_kwargs: int) -> Response:
         mapping, asked = self.mapping(table), valid(RangeSerializer(data=request.data))
         options = {"only_tables": [mapping.pk], "cursor_range": asked.validated_data}
-        return queued(request, lambda: actions.queue_run(mapping.job, {}, Trigger.API, **options))
+        return queued(
+            request, lambda: actions.queue_run(self.get_object(), {}, Trigger.API, **options)
+        )

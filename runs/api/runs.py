@@ -38,7 +38,7 @@ _Log = shape(
 
 @extend_schema_view(list=extend_schema(description=_("Runs, newest first.")))
 class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
-    queryset = Run.objects.select_related("job").defer("job__raw_json", "job__findings")
+    queryset = Run.objects.select_related("job").defer("job__findings")
     filterset_class = RunFilter
     pagination_class = LatestQueuedFirst
 

@@ -1,23 +1,26 @@
 """Columns that the target is yet to get: newly mapped ones, and new ones of the source."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
+from common.outages import if_reachable
 from engine.plans import CopyPlan
 from engine.target_tables import output_columns
-from jobs.models import TableMapping
+from jobs.models import Job
 from jobs.plans.planner import Planner
+from jobs.spec import ColumnSpec, TableSpec
+from jobs.versions.store import add_version, refuse_stale
 from runs.history.logs import LogWriter
 
 
-def add_mapped_columns(planner: Planner, mapping: TableMapping, log: LogWriter) -> None:
+def add_mapped_columns(planner: Planner, mapping: TableSpec, log: LogWriter) -> None:
     """Call it before the table is planned, since a plan leaves out those that the target lacks."""
-    if not mapping.columns_to_add:
-        return
-    if not (lacking := planner.compare(mapping, list(mapping.columns.all())).to_add):
-        return
-    add_to_target(planner, planner.copy_plan(mapping, lacking), log)
+    is_due = planner.mappings[mapping.id].columns_to_add
+    if is_due and (lacking := planner.compare(mapping).to_add):
+        add_to_target(planner, planner.copy_plan(mapping, lacking), log)
 
 
 def add_to_target(planner: Planner, plan: CopyPlan, log: LogWriter) -> None:
@@ -30,3 +33,15 @@ def add_to_target(planner: Planner, plan: CopyPlan, log: LogWriter) -> None:
     ]
     planner.target.add_columns(plan.write.table, added)
     log.say(_("Added new columns to the target: %(names)s.") % {"names": ", ".join(names)})
+
+
+def keep_new_columns(job: Job, found: Mapping[TableSpec, tuple[ColumnSpec, ...]]) -> None:
+    """Save them as one new version. A table that was edited meanwhile waits for the next run."""
+    if not found:
+        return
+    with if_reachable(), transaction.atomic():
+        refuse_stale(job, None)
+        tables = (
+            replace(each, columns=each.columns + found.get(each, ())) for each in job.spec.tables
+        )
+        add_version(job, replace(job.spec, tables=tuple(tables)))

@@ -1,9 +1,9 @@
-"""One claimed run, table by table. A table that fails does not stop the rest."""
+"""What the executors of all kinds of job share: one attempt at a load, and its result."""
 
 import logging
 import traceback
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import closing
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -11,128 +11,82 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.outages import OUTAGES, retry_in_outage
+from datasources.encryption import wrong_key
 from datasources.models import Datasource
 from engine.errors import SyncError
-from jobs.models import Engine, JobKind, TableMapping
+from jobs.choices import Engine
+from jobs.models import TableMapping
 from jobs.parameters.values import masked_values
-from jobs.plans.planner import planning
 from jobs.raw_json.masks import MASK
+from jobs.versions.references import ends_of
 from runs.execution.heartbeat import Halt, Heartbeat
-from runs.execution.raw_load import RawLoad
-from runs.execution.script_load import ScriptLoad
 from runs.execution.steps import Steps, StoppedError
-from runs.execution.table_load import TableLoad
 from runs.execution.table_runs import TableRuns
-from runs.execution.target_guard import TargetGuard
 from runs.execution.window_load import Load, WindowLoad, may_double
 from runs.history.logs import LogWriter
 from runs.models import GOOD, PUBLISHED, Run, Status, TableRun, WindowMark
-from runs.process.fork_server import ForkServer
 from runs.process.launch import datax_script
-from runs.queue.completion import conclusion, finish
+from runs.queue.completion import conclusion
 from runs.scheduling.periods import Periods
 from runs.scheduling.windows import Windows
-from watermarks.receipts import drop_receipt
 
 logger = logging.getLogger(__name__)
 
-_ENDING = (
+_RESULT = (
     *("status", "finished_at", "exit_code", "rows_written"),
     *("progress", "cause", "transient", "log_end"),
 )
 
 
-def execute(run: Run) -> None:
-    log = LogWriter(run)
-    try:
-        with Heartbeat(run) as heartbeat:
-            ending = _Executor(run, log, heartbeat).carry_out()
-    except Exception as error:
-        cause, transient = _explain(error, log)
-        log.say(cause, "ERROR")
-        ending = {"status": Status.FAILED, "cause": cause, "transient": transient}
-    except BaseException:
-        cause = _("The worker was shut down during the run.")
-        finish(run, Status.LOST, cause=cause, transient=True)
-        raise
-    retry_in_outage(log.store)
-    retry_in_outage(lambda: finish(run, **ending))
-
-
-class _Executor:
+class Executor(ABC):
     def __init__(self, run: Run, log: LogWriter, heartbeat: Heartbeat) -> None:
-        self.run, self.job, self.log, self.heartbeat = run, run.job, log, heartbeat
-        self.windows, self.periods = Windows(run), Periods(run.job)
+        self.run, self.spec, self.log, self.heartbeat = run, run.spec, log, heartbeat
+        self.windows, self.periods = Windows(run), Periods(run.job, run.spec)
+        self.ends = ends_of(run.spec)
         # A datasource that was found not to answer, and what it said.
         self.outage: tuple[Datasource, SyncError] | None = None
 
     def carry_out(self) -> dict[str, Any]:
         """Gives what `finish` needs to know."""
-        job, values = self.job, self.windows.parameters
-        hidden = [name for name, text in masked_values(job, values).items() if text == MASK]
+        if self.spec.lacks_key:
+            raise wrong_key()
+        values = self.windows.parameters
+        hidden = [name for name, text in masked_values(self.spec, values).items() if text == MASK]
         self.log.learn_secrets(values[name] for name in hidden)
-        for datasource in filter(None, (job.source, job.target)):
+        for datasource in self.ends:
             self.log.learn_secrets(datasource.secrets.values())
-        if job.engine == Engine.DATAX:
+        if self.spec.engine == Engine.DATAX:
             # Before a table is created or staged for nothing.
             datax_script()
-        table_runs = self._copy_tables() if job.kind == JobKind.FORM else self._run_whole()
+        table_runs = self.load_all()
         retry_in_outage(table_runs.close)
         halt = self.heartbeat.run_halt
         if halt and not all(table.status in GOOD for table in table_runs.tables):
-            ending = {"status": halt.status, "transient": halt.transient, "requeue": halt.requeue}
+            result = {"status": halt.status, "transient": halt.transient, "requeue": halt.requeue}
             # Whoever asked for a stop may have noted why.
-            return ending | ({"cause": halt.cause} if halt.cause else {})
+            return result | ({"cause": halt.cause} if halt.cause else {})
         return conclusion(table_runs.tables) | {"blamed": self.outage and self.outage[0]}
 
-    def _run_whole(self) -> TableRuns:
-        table_runs = TableRuns(self.run, [TableRun(run=self.run, name=self.job.name)])
-        steps = Steps(table_runs.tables[0], table_runs, self.log, self.heartbeat)
-        if self.job.is_script:
-            self._attempt(steps, ScriptLoad(self.job))
-        else:
-            with closing(RawLoad(self.job, self.windows.parameters)) as load:
-                self._attempt(steps, load)
-        self._look_for_outage(table_runs.tables[0])
+    @abstractmethod
+    def load_all(self) -> TableRuns:
+        """Make an `attempt` at each of the run's loads."""
+
+    def load_once(self, load: Load) -> TableRuns:
+        """For a job that is one load."""
+        table_runs = TableRuns(self.run, [TableRun(run=self.run, name=self.spec.name)])
+        self.attempt(Steps(table_runs.tables[0], table_runs, self.log, self.heartbeat), load)
+        self.look_for_outage(table_runs.tables[0])
         return table_runs
 
-    def _copy_tables(self) -> TableRuns:
-        run, mappings = self.run, self.job.tables.order_by("depth", "position")
-        if run.only_tables:
-            mappings = mappings.filter(pk__in=run.only_tables)
-        table_runs = TableRuns(
-            run, [TableRun(run=run, mapping=each, name=str(each)) for each in mappings]
-        )
-        if not table_runs.tables:
-            raise SyncError(_("The tables of this run are no longer part of the job."))
-        server = ForkServer([end.kind for end in self.job.ends])
-        forks = server if len(table_runs.tables) > 1 else None
-        with planning(self.job, {}) as planner, closing(server):
-            self.heartbeat.connectors = (planner.source, planner.target)
-            guard = TargetGuard(planner, lambda mapping: self.windows.filling(mapping).values)
-            for table in table_runs.tables:
-                if self.heartbeat.run_halt:
-                    break
-                assert table.mapping
-                steps = Steps(table, table_runs, self.log, self.heartbeat, forks)
-                self._attempt(steps, TableLoad(planner, guard, table.mapping))
-                if table.status in PUBLISHED:
-                    drop_receipt(planner.target, steps.receipt)
-                if table.status not in GOOD:
-                    # They may be broken, or in the middle of something.
-                    planner.source.close()
-                    planner.target.close()
-                    self._look_for_outage(table)
-        return table_runs
-
-    def _attempt(self, steps: Steps, load: Load) -> None:
+    def attempt(self, steps: Steps, load: Load) -> None:
         table, mark = steps.table, None
+        mapping = self.spec.tables_by_id.get(table.mapping_id)
         self.heartbeat.moved()
         try:
             if self.outage:
                 raise self.outage[1]
-            self.windows.recover(table.mapping, lambda: may_double(load))
-            filling = self.windows.filling(table.mapping)
+            self.windows.recover(mapping, lambda: may_double(load))
+            filling = self.windows.filling(mapping)
             self._show(filling.values)
             if filling.mark:
                 written = WindowLoad(load, filling, filling.mark, steps).run()
@@ -153,12 +107,12 @@ class _Executor:
             message = _("Finished: %(written)d rows written, %(rejected)d rejected.") % counts
             self.log.say(message, "WARN" if table.rows_rejected else "INFO")
         table.progress, table.finished_at, table.log_end = 1, timezone.now(), self.log.length
-        retry_in_outage(lambda: self._save_ending(steps, mark))
+        retry_in_outage(lambda: self._save_result(steps, mark))
 
     @transaction.atomic
-    def _save_ending(self, steps: Steps, mark: WindowMark | None) -> None:
+    def _save_result(self, steps: Steps, mark: WindowMark | None) -> None:
         table = steps.table
-        steps.table_runs.save(table, *_ENDING)
+        steps.table_runs.save(table, *_RESULT)
         if table.status in PUBLISHED and table.mapping and (added := table.mapping.columns_to_add):
             saved = TableMapping.objects.filter(pk=table.mapping.pk, columns_to_add=added)
             saved.update(columns_to_add=[])
@@ -173,7 +127,7 @@ class _Executor:
     def _halt_for(self, error: Exception) -> Halt:
         if isinstance(error, StoppedError):
             return Halt(Status.STOPPED)
-        cause, transient = _explain(error, self.log)
+        cause, transient = explain(error, self.log)
         return Halt(Status.FAILED, cause, transient)
 
     def _fail(self, steps: Steps, halt: Halt) -> None:
@@ -181,14 +135,14 @@ class _Executor:
         table.status, table.cause, table.transient = halt.status, halt.cause, halt.transient
         level = "WARN" if halt.status == Status.STOPPED else "ERROR"
         self.log.say(halt.cause or _("Stopped."), level)
-        if table.committing or (steps.launched and not self.job.is_all_or_nothing):
+        if table.committing or (steps.launched and not self.spec.is_all_or_nothing):
             table.rows_written = None
 
-    def _look_for_outage(self, table: TableRun) -> None:
+    def look_for_outage(self, table: TableRun) -> None:
         """Ask the servers once, so that 500 tables do not each wait for one that is down."""
         if self.outage or table.status != Status.FAILED or self.heartbeat.run_halt:
             return
-        for datasource in filter(None, (self.job.source, self.job.target)):
+        for datasource in self.ends:
             try:
                 with datasource.connect() as connector:
                     connector.test()
@@ -203,11 +157,11 @@ class _Executor:
         """Note on the run the values that were not known when it was queued."""
         run = self.run
         if values.keys() - run.shown_parameters.keys():
-            run.shown_parameters = masked_values(self.job, values) | run.shown_parameters
+            run.shown_parameters = masked_values(self.spec, values) | run.shown_parameters
             Run.objects.filter(pk=run.pk).update(shown_parameters=run.shown_parameters)
 
 
-def _explain(error: Exception, log: LogWriter) -> tuple[str, bool]:
+def explain(error: Exception, log: LogWriter) -> tuple[str, bool]:
     """The cause in one sentence, and whether another try may pass."""
     if isinstance(error, SyncError):
         return log.clean(str(error)), error.transient

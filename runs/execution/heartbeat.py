@@ -44,7 +44,7 @@ class Heartbeat:
     def __init__(self, run: Run) -> None:
         # Those that the run's thread may be waiting on.
         self.connectors: Sequence[Connector] = ()
-        self._job = run.job
+        self._spec = run.spec
         self._running = Run.objects.filter(pk=run.pk, status=Status.RUNNING)
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
@@ -69,7 +69,7 @@ class Heartbeat:
     @property
     def halt(self) -> Halt | None:
         """What ends the table in hand."""
-        limit = None if self._job.is_script else self._job.stall_limit
+        limit = None if self._spec.is_script else self._spec.stall_limit
         if not self.run_halt and limit and time.monotonic() - self._moved > limit:
             message = _("Stopped as stalled: no row moved for %(seconds)d seconds.")
             return Halt(Status.FAILED, message % {"seconds": limit}, transient=True)
@@ -84,7 +84,7 @@ class Heartbeat:
         self._moved = time.monotonic()
 
     def _limit_reached(self) -> Halt | None:
-        now, timeout = time.monotonic(), self._job.timeout
+        now, timeout = time.monotonic(), self._spec.timeout
         # A worker that is cut off stops before its run is given up and the next one starts.
         if now - self._last_beat > settings.LOST_AFTER_SECONDS - self._beat_seconds:
             cause = _("The worker could not write to Syncdeck's database, and stopped the run.")
@@ -92,7 +92,7 @@ class Heartbeat:
         if timeout and now - self._started > timeout:
             message = _("Stopped at the job's timeout of %(seconds)d seconds.")
             return Halt(Status.FAILED, message % {"seconds": timeout})
-        if self._job.is_all_or_nothing and shutdown.is_overdue():
+        if self._spec.is_all_or_nothing and shutdown.is_overdue():
             cause = _("Its worker was shut down, so the rest of it was queued again.")
             return Halt(Status.STOPPED, cause, requeue=True)
         return None
@@ -113,7 +113,9 @@ class Heartbeat:
             self._heeded = time.monotonic()
         elif (overlooked := time.monotonic() - self._heeded) > _ABANDON_SECONDS:
             # The pool replaces this process, and the run is found lost.
-            logger.error("A run of %s hangs beyond reach, so its slot is started anew.", self._job)
+            logger.error(
+                "A run of %s hangs beyond reach, so its slot is started anew.", self._spec.name
+            )
             os._exit(1)
         elif overlooked > _INTERRUPT_SECONDS:
             for connector in self.connectors:

@@ -14,8 +14,9 @@ from common.outages import if_reachable, retry_in_outage
 from engine.errors import SyncError
 from engine.events import Event, Progress, Rejection
 from engine.jobjson import for_datax, report_rejects
-from jobs.models import Engine
+from jobs.choices import Engine
 from jobs.raw_json.masks import masked_json, secrets_in
+from jobs.spec import ColumnSpec
 from runs.execution.heartbeat import Heartbeat
 from runs.execution.table_runs import TableRuns
 from runs.history.logs import LogWriter, storable
@@ -52,6 +53,8 @@ class Steps:
     # A window's append asks for a receipt, and has it here if the target keeps them.
     wants_receipt: bool = False
     receipt: Receipt = field(default_factory=dict)
+    # Those that the load has mapped by itself, since the source has gained them.
+    new_columns: tuple[ColumnSpec, ...] = ()
     _saved_rejects: int = 0
 
     def begin(self) -> None:
@@ -72,7 +75,7 @@ class Steps:
         table, command = self.table, self.forks or builtin_command()
         ready = report_rejects(dict(job), settings.MAX_SAVED_REJECTS)
         if engine == Engine.DATAX:
-            command = datax_command(table.run.job.jvm_memory)
+            command = datax_command(table.run.spec.jvm_memory)
             ready = for_datax(ready, settings.TIME_ZONE)
         self.log.learn_secrets(secrets_in(ready))
         shown = "publish_json" if publishing else "job_json"

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from operator import attrgetter
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
@@ -14,9 +14,10 @@ from engine.jobfile import variable_names
 from engine.jobjson import job_json, staged_jobs
 from engine.plans import CopyPlan, Selected
 from engine.target_tables import new_table
-from jobs.models import ColumnMapping, Engine, TableMapping
-from jobs.models.tables import ROWS_COPIED
+from jobs.choices import Engine
+from jobs.models import TableMapping
 from jobs.plans.planner import Comparison, Planner, match_by_name
+from jobs.spec import ROWS_COPIED, TABLE_NAMES, ColumnSpec, TableSpec
 from runs.execution.added_columns import add_to_target
 from runs.execution.steps import Steps
 from runs.execution.target_guard import TargetGuard
@@ -24,17 +25,18 @@ from runs.history.logs import LogWriter
 from runs.models import TableRun, Trigger
 from watermarks.dates import dates_in
 from watermarks.incremental_load import Increment
+from watermarks.marks import marks_of
 from watermarks.receipts import with_receipt
 
 
 def copy_table(
-    planner: Planner, mapping: TableMapping, steps: Steps, guard: TargetGuard
+    planner: Planner, mapping: TableSpec, steps: Steps, guard: TargetGuard
 ) -> int | None:
     """Gives the number of rows written, or None if the table's cursor shows nothing new."""
     if not mapping.cursor:
         # Should the cursor come back, the target will be ahead of its watermark.
-        mapping.marks.update(was_reset=True)
-        guard.check(plan := _prepare(planner, mapping, steps.log), steps)
+        marks_of(mapping).update(was_reset=True)
+        guard.check(plan := _prepare(planner, mapping, steps), steps)
         if steps.wants_receipt and not plan.write.direct_writes:
             # Without one, a crash in the commit is left to the user to look into.
             with unless_refused():
@@ -63,7 +65,8 @@ def copy_table(
         written = _copy(planner, steps, plan)
         return steps.table.rows_read, written
 
-    plan = _prepare(planner, mapping, steps.log, before_creating)
+    plan = _prepare(planner, mapping, steps, before_creating)
+    increment.mapping = replace(mapping, columns=mapping.columns + steps.new_columns)
     guard.check(plan, steps)
     increment.fill_gaps(plan)
     for warning in increment.warnings:
@@ -73,23 +76,27 @@ def copy_table(
     return increment.load(plan, run.pk, copy)
 
 
-def _was_loaded_without_mark(mapping: TableMapping, table: TableRun) -> bool:
+def _was_loaded_without_mark(mapping: TableSpec, table: TableRun) -> bool:
     """Before it had a cursor, before it was taken out of the job and put back, or by a clone."""
-    if mapping.marks.count() > 1:
+    if marks_of(mapping).count() > 1:
         return False
-    job, place = mapping.job, {name: getattr(mapping, name) for name in ROWS_COPIED}
-    alike = TableMapping.objects.filter(job__source=job.source, job__target=job.target, **place)
+    run, place, alike = table.run, attrgetter(*ROWS_COPIED), [mapping.id]
     # With parameters, the same text may stand for other rows.
-    if variable_names(" ".join(place.values())):
-        alike = alike.filter(pk=mapping.pk)
-    same = Q(mapping__in=alike) | Q(mapping=None, run__job=job, name=table.name)
+    if not variable_names(" ".join(place(mapping))):
+        names = {name: getattr(mapping, name) for name in TABLE_NAMES}
+        namesakes = TableMapping.objects.filter(
+            job__source=run.source_id, job__target=run.target_id, **names
+        )
+        others = namesakes.exclude(pk=mapping.id or 0).select_related("job")
+        alike += [each.pk for each in others if place(each.spec) == place(mapping)]
+    same = Q(mapping__in=alike) | Q(mapping__job=None, run__job=run.job, name=table.name)
     return TableRun.objects.filter(same, rows_written__gt=0).exists()
 
 
 def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
     source, target = planner.source, planner.target
     steps.table.columns = list(plan.write.columns)
-    if planner.job.engine != Engine.DATAX:
+    if planner.spec.engine != Engine.DATAX:
         job = job_json(source, target, plan)
         # The catalog connections would sit idle, and count against the servers' limits.
         source.close()
@@ -125,26 +132,26 @@ def _refuse_hazards(planner: Planner, plan: CopyPlan, obstacle: SyncError) -> No
 
 def _prepare(
     planner: Planner,
-    mapping: TableMapping,
-    log: LogWriter,
+    mapping: TableSpec,
+    steps: Steps,
     before_creating: Callable[[], None] = lambda: None,
 ) -> CopyPlan:
-    columns = list(mapping.columns.all())
-    comparison = planner.compare(mapping, columns)
-    if comparison.unmapped and planner.job.add_new_columns:
-        columns = _add_columns(planner, mapping, columns, comparison, log)
-        comparison = planner.compare(mapping, columns)
+    comparison, log = planner.compare(mapping), steps.log
+    if comparison.unmapped and planner.spec.add_new_columns:
+        added = _add_columns(planner, comparison, log)
+        steps.new_columns = added if mapping.columns else ()
+        comparison = planner.compare(replace(mapping, columns=mapping.columns + steps.new_columns))
     plan = comparison.plan
     if comparison.unmapped:
         message = _("These source columns are not mapped, and are not copied: %(names)s.")
         log.say(message % {"names": ", ".join(comparison.unmapped)}, "WARN")
     # A table that a parameter names may rightly have other columns next time.
-    remembers = not columns and not variable_names(mapping.source_table)
-    TableMapping.objects.filter(pk=mapping.pk).update(
+    remembers = not mapping.columns and not variable_names(mapping.source_table)
+    TableMapping.objects.filter(pk=mapping.id or 0).update(
         new_columns=comparison.unmapped,
         matched_columns=[selected.value for selected in plan.read.columns] if remembers else [],
     )
-    on_datax = planner.job.engine == Engine.DATAX
+    on_datax = planner.spec.engine == Engine.DATAX
     findings = check(planner.source, planner.target, plan, on_datax=on_datax)
     errors = [finding.message for finding in findings if finding.level == "error"]
     # Warnings stand on the job's page, and would only fill the log of every run.
@@ -165,13 +172,9 @@ def _prepare(
 
 
 def _add_columns(
-    planner: Planner,
-    mapping: TableMapping,
-    columns: list[ColumnMapping],
-    comparison: Comparison,
-    log: LogWriter,
-) -> list[ColumnMapping]:
-    """Add the new source columns to the target, and to the mapping if it lists its columns."""
+    planner: Planner, comparison: Comparison, log: LogWriter
+) -> tuple[ColumnSpec, ...]:
+    """Add the new source columns to the target, and give their mappings."""
     plan, target = comparison.plan, comparison.target_table
     matches = match_by_name(comparison.unmapped, target)
     # A new column whose name is taken by another mapping stays unmapped, and is reported.
@@ -181,14 +184,4 @@ def _add_columns(
         read = replace(plan.read, columns=tuple(map(Selected, lacking)))
         write = replace(plan.write, columns=tuple(lacking))
         add_to_target(planner, CopyPlan(read, write), log)
-    if not columns:
-        return columns
-    more = [
-        ColumnMapping(table=mapping, position=len(columns) + index, source=name, target=goal)
-        for index, (name, goal) in enumerate(wanted.items())
-    ]
-    with transaction.atomic():
-        # If the job was saved meanwhile, that mapping stands, and the next run looks again.
-        if ColumnMapping.objects.select_for_update().filter(pk=columns[0].pk).exists():
-            ColumnMapping.objects.bulk_create(more)
-    return columns + more
+    return tuple(ColumnSpec(source=name, target=goal) for name, goal in wanted.items())

@@ -15,6 +15,7 @@ from engine.target_tables import upsert_key
 from jobs.models import TableMapping
 from jobs.plans.planner import Planner
 from jobs.plans.shared_targets import SHARED_REPLACE, SharedTargets, shares_replace
+from jobs.spec import TableSpec
 from runs.execution.steps import Steps, StoppedError
 from runs.history.logs import storable
 from runs.models import RejectedRow
@@ -26,7 +27,7 @@ class TargetGuard:
     """It looks at all of the job's tables, since a run of just one can do the same harm."""
 
     def __init__(
-        self, planner: Planner, values_of: Callable[[TableMapping], Mapping[str, str]]
+        self, planner: Planner, values_of: Callable[[TableSpec], Mapping[str, str]]
     ) -> None:
         self._planner = planner
         self._values_of = values_of
@@ -43,27 +44,27 @@ class TargetGuard:
         if len(writers) > 1 and any(each.mode == Mode.UPSERT for each in writers):
             self._check_keys(plan, writers, steps)
 
-    def note_load(self, mapping: TableMapping) -> None:
-        target = mapping.target_in(self._planner.job)
-        if mapping.mode == Mode.REPLACE and mapping.replaced_target != target:
+    def note_load(self, mapping: TableSpec) -> None:
+        target, noted = self._planner.target_key(mapping), self._planner.mappings[mapping.id]
+        if mapping.mode == Mode.REPLACE and noted.replaced_target != target:
             # The rows are published, so a fault here must not fail the table.
             with if_reachable():
-                TableMapping.objects.filter(pk=mapping.pk).update(replaced_target=target)
+                TableMapping.objects.filter(pk=noted.pk).update(replaced_target=target)
 
     @cached_property
     def _targets(self) -> SharedTargets:
         named = []
-        for mapping in self._planner.job.tables.order_by("depth", "position"):
+        for mapping in self._planner.load_order:
             # A table that cannot be named writes nothing.
             with suppress(SyncError):
                 planner = self._planner if has_one_target(mapping) else self._planner_of(mapping)
                 named.append((mapping, planner.target_name(mapping)))
         return SharedTargets(self._planner.target, named)
 
-    def _planner_of(self, mapping: TableMapping) -> Planner:
+    def _planner_of(self, mapping: TableSpec) -> Planner:
         return replace(self._planner, values=self._values_of(mapping))
 
-    def _check_keys(self, plan: CopyPlan, writers: Sequence[TableMapping], steps: Steps) -> None:
+    def _check_keys(self, plan: CopyPlan, writers: Sequence[TableSpec], steps: Steps) -> None:
         source, target = self._planner.source, self._planner.target.as_database()
         table = target.describe(plan.write.table)
         key = upsert_key(table, plan.write.columns, plan.write.key)
@@ -82,7 +83,7 @@ class TargetGuard:
             for each in writers:
                 # A source that cannot be read fails by itself, and writes nothing.
                 with suppress(SyncError):
-                    other = self._planner_of(each).compare(each, each.column_list).plan
+                    other = self._planner_of(each).compare(each).plan
                     written = set(other.write.columns)
                     # Sources that fill different columns of one row are meant to share its key.
                     if written >= set(key) and (written & own or written == own | set(key)):

@@ -93,7 +93,7 @@ class WindowLoad:
             if not filling.is_empty:
                 spans.add()
         except SyncError as error:
-            if error.transient and not self.steps.table.run.job.is_raw:
+            if error.transient and not self.steps.table.run.spec.is_raw:
                 raise
             # DataX may reach a source, or take SQL, that Syncdeck's own drivers do not.
             self.steps.begin()
@@ -141,25 +141,25 @@ class WindowLoad:
     @contextmanager
     def _in_doubt(self) -> Iterator[None]:
         """From when rows may arrive until the watermark is saved, it says that they may have."""
-        steps, job = self.steps, self.steps.table.run.job
+        steps, spec = self.steps, self.steps.table.run.spec
         # Who sets the retries of a job that is not all or nothing accepts repeated rows.
-        if not may_double(self.load) or (not job.is_all_or_nothing and job.retries is not None):
+        if not may_double(self.load) or (not spec.is_all_or_nothing and spec.retries is not None):
             yield
             return
         steps.wants_receipt = True
         steps.before_commit = lambda: self._note(committing=True)
-        if not job.is_all_or_nothing:
+        if not spec.is_all_or_nothing:
             self._note()
         try:
             yield
         except Exception as error:
             table = steps.table
             was_refused = isinstance(error, SyncError) and not error.transient
-            if job.is_all_or_nothing:
+            if spec.is_all_or_nothing:
                 is_untouched = not table.committing or (was_refused and not steps.receipt)
             else:
                 # A script's own transaction undoes it, and DataX tells what it has read.
-                has_read = table.rows_read and not (job.is_script and not job.direct_writes)
+                has_read = table.rows_read and not (spec.is_script and not spec.direct_writes)
                 is_untouched = not steps.launched or (table.exit_code == 1 and not has_read)
             if is_untouched:
                 self._stored().update(doubt={})
@@ -175,8 +175,8 @@ class WindowLoad:
             "spans": mark.spans,
             "receipt": receipt and receipt | {COMMITTING: committing},
         }
-        place: dict[str, Any] = {"job": mark.job, "mapping": mark.mapping}
+        place: dict[str, Any] = {"job": mark.job, "mapping_id": mark.mapping_id}
         mark.pk = WindowMark.objects.update_or_create({"doubt": doubt}, **place)[0].pk
 
     def _stored(self) -> QuerySet[WindowMark]:
-        return WindowMark.objects.filter(job=self.mark.job, mapping=self.mark.mapping)
+        return WindowMark.objects.filter(job=self.mark.job, mapping=self.mark.mapping_id)

@@ -45,7 +45,7 @@ class LogWriter:
         self.length = 0
 
     def learn_secrets(self, secrets: Iterable[str]) -> None:
-        self._scrubber = self._scrubber or Scrubber(public_text(self._run.job))
+        self._scrubber = self._scrubber or Scrubber(public_text(self._run.spec))
         self._scrubber.learn(secrets)
 
     def clean(self, text: str) -> str:

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from alerts.models import Delivery
+from jobs.models import TableMapping
 from jobs.parameters.variables import EPOCH
 from runs.history.overview import DAYS, tally_sums
 from runs.models import (
@@ -49,6 +50,8 @@ def purge() -> None:
     if settings.RETENTION_DAYS:
         _delete(ended.filter(queued_at__lt=old))
         Delivery.objects.filter(created_at__lt=old).delete()
+    busy = Run.objects.filter(status__in=ACTIVE).values("job")
+    _delete(TableMapping.objects.filter(job=None).exclude(removed_from__in=busy))
     _delete(IdempotencyKey.objects.filter(created_at__lt=now - _KEY_LIFE))
     Worker.objects.filter(heartbeat_at__lt=now - _WORKER_LIFE).delete()
     _fold_tallies(now - _TALLY_LIFE)

@@ -16,7 +16,8 @@ from jobs.models import Dependency, Job
 from runs.models import ACTIVE, BY_HAND, Run, Status, Trigger
 from runs.queue.dates import Dates
 from runs.queue.rounds import pass_over_old_successes
-from runs.queue.triggers import automatic_run, queue_all, stop
+from runs.queue.states import stop
+from runs.queue.triggers import automatic_run, queue_all
 from runs.queue.wakeups import wake_for
 
 
@@ -43,7 +44,7 @@ def tell_children(run: Run, *, succeeded: bool) -> None:
     Dependency.objects.filter(child__in=ready).update(ready_for=None, awaited_for=None)
     for held in _held().filter(job__in=ready):
         moment = ready.get(held.job_id)
-        if moment and Dates(held.job_id).are_same(held.scheduled_for, moment):
+        if moment and Dates(held.spec).are_same(held.scheduled_for, moment):
             del ready[held.job_id]
     queue_all(
         (automatic_run(child, Trigger.PARENT, ready[child.pk]), child.overlap)

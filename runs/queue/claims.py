@@ -5,13 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from datasources.models import DEFAULT_MAX_RUNS
-from jobs.models import Dependency, Engine
+from jobs.choices import Engine
+from jobs.models import Dependency
 from jobs.models.jobs import DEFAULT_GROUP
 from runs.models import Run, Status, live_workers
+from runs.queue import states
 from runs.queue.lock import queue_lock
 
 # A retry keeps the place of the run that it repeats, and a long backfill holds up no schedule.
@@ -31,8 +32,8 @@ class Busy:
     @classmethod
     def now(cls) -> Busy:
         running = Run.objects.filter(status=Status.RUNNING).values_list(
-            *("pk", "job", "worker", "job__source", "job__source__max_runs"),
-            *("job__target", "job__target__max_runs"),
+            *("pk", "job", "worker", "source", "source__max_runs"),
+            *("target", "target__max_runs"),
         )
         jobs, limits = {}, dict[int, int | None]()
         workers, used = Counter[str](), Counter[int]()
@@ -53,11 +54,11 @@ def startable(groups: Collection[str], busy: Busy, *, has_datax: bool) -> QueryS
         # Where no worker has it, the run is taken all the same, to fail with that reason.
         able = [each for each in live_workers() if each.has_datax]
         theirs = _of_groups({group for each in able for group in each.groups})
-        runs = runs.exclude(theirs & Q(job__engine=Engine.DATAX))
+        runs = runs.exclude(theirs & Q(engine=Engine.DATAX))
     if busy.jobs:
         runs = runs.exclude(job__in=busy.jobs)
     if full := busy.datasources:
-        runs = runs.exclude(job__source__in=full).exclude(job__target__in=full)
+        runs = runs.exclude(source__in=full).exclude(target__in=full)
     return runs
 
 
@@ -70,16 +71,11 @@ def claim(
         first = runs.order_by(*LINE).values_list("pk", flat=True).first()
         if first is None:
             return None
-        run = Run.objects.select_related("job__source", "job__target").get(pk=first)
-        now = timezone.now()
-        facts = {"status": Status.RUNNING, "worker": worker, "started_at": now}
-        facts |= {"engine": run.job.engine, "job_version": run.job.version}
-        Run.objects.filter(pk=first, status=Status.QUEUED).update(**facts, heartbeat_at=Now())
+        run = Run.objects.select_related("job").get(pk=first)
+        states.start(run, worker)
         if run.whole and not run.retry_of_id:
             # This run sees all that its parents have done so far.
             Dependency.objects.filter(child=run.job_id).update(ready_for=None, awaited_for=None)
-    for name, value in facts.items():
-        setattr(run, name, value)
     return run
 
 

@@ -14,6 +14,7 @@ from alerts import incidents
 from datasources.models import Datasource
 from jobs.models import Job
 from runs.models import FAILING, GOOD, QUIET, Run, Status, TableRun, Tally
+from runs.queue import states
 from runs.queue.children import release_children, tell_children
 from runs.queue.lock import queue_lock
 from runs.queue.retries import retry_of, save_retry
@@ -37,15 +38,9 @@ def finish(
     `requeue` says that the rest of it is still owed; `blamed` is a datasource that is down.
     """
     now = timezone.now()
-    facts |= {"status": status, "finished_at": now, "quiet": status in QUIET}
     with queue_lock():
-        if not Run.objects.filter(pk=run.pk, status=Status.RUNNING, **only_if).update(**facts):
+        if not states.end(run, status, only_if, finished_at=now, **facts):
             return False
-        for name, value in facts.items():
-            setattr(run, name, value)
-        if status not in GOOD:
-            _end_tables(run, now)
-            run.refresh_from_db(fields=["stop_requested", "rows_written", "cause"])
         _count(run, now)
         goes_on = status not in GOOD and not run.stop_requested and _try_again(run, now, requeue)
         if run.whole:
@@ -93,21 +88,12 @@ def give_up_on_silent_runs() -> None:
             finish(run, Status.LOST, only_if=silent, cause=cause, transient=True)
 
 
-def _end_tables(run: Run, now: datetime) -> None:
-    in_hand = run.tables.filter(status=Status.RUNNING)
-    unseen = in_hand.filter(committing=True) if run.job.is_all_or_nothing else in_hand
-    if unseen.update(rows_written=None):
-        Run.objects.filter(pk=run.pk).update(rows_written=None)
-    in_hand.update(status=run.status, finished_at=now)
-    run.tables.filter(status=Status.QUEUED).update(status=Status.STOPPED)
-
-
 def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
-    job = run.job
+    spec = run.spec
     if not (run.transient or at_once):
         return False
     unsure = run.tables.filter(rows_written=None)
-    if job.retries is not None:
+    if spec.retries is not None:
         # Its owner accepts some repeated rows, but a commit that was cut off may hold them all.
         unsure = unsure.filter(committing=True)
     if doubtful := next((table for table in unsure if not table.is_safe_to_repeat), None):
@@ -115,11 +101,11 @@ def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
         run.cause = f"{run.cause} {advice % {'table': doubtful}}"
         run.save(update_fields=["cause"])
         return False
-    allowed = DEFAULT_RETRIES if job.retries is None else job.retries
+    allowed = DEFAULT_RETRIES if spec.retries is None else spec.retries
     if (run.attempt > allowed and not at_once) or not (retry := retry_of(run)):
         return False
     if not at_once:
-        delay = min(job.retry_delay << (run.attempt - 1), max(_LONGEST_DELAY, job.retry_delay))
+        delay = min(spec.retry_delay << (run.attempt - 1), max(_LONGEST_DELAY, spec.retry_delay))
         retry.not_before = now + timedelta(seconds=delay)
     save_retry(retry)
     wake_for([retry])

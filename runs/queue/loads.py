@@ -1,13 +1,10 @@
 """What each table of a job is loaded with, and so whether one run would repeat another."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
 
 from datasources.encryption import readable
-from jobs.models import Job, Mode
-from jobs.parameters.values import filled_columns, text_of
+from engine.plans import Mode
+from jobs.parameters.values import text_of
 from jobs.parameters.variables import (
     EPOCH,
     IDS,
@@ -18,6 +15,7 @@ from jobs.parameters.variables import (
     values_of,
     variables_in,
 )
+from jobs.spec import JobSpec, TableSpec
 from runs.models import Run
 
 # A mapping's id. The one load of a raw job or a SQL step has none.
@@ -25,19 +23,12 @@ type TableId = int | None
 
 
 class Loads:
-    def __init__(self, job: Job) -> None:
-        self.job, self._defaults = job, readable(job, "parameters")
-        columns: dict[TableId, list[Mapping[str, Any]]] = defaultdict(list)
-        for column in filled_columns(job).values():
-            columns[column["table_id"]].append(column)
+    def __init__(self, spec: JobSpec) -> None:
+        self.spec = spec
         # Nothing is known of what raw JSON or a script does, so it is taken to append.
-        tables: list[Mapping[str, Any]] = [*job.tables.values()] or [
-            {"id": None, "mode": Mode.APPEND, "cursor": ""}
-        ]
-        self._tables: dict[TableId, Mapping[str, Any]] = {each["id"]: each for each in tables}
+        self._tables = spec.tables_by_id or {None: TableSpec()}
         self.variables: dict[TableId, Variables] = {
-            pk: variables_in(job, text_of(job, [table], columns[pk]), self._defaults)
-            for pk, table in self._tables.items()
+            pk: variables_in(spec, text_of(spec, [table])) for pk, table in self._tables.items()
         }
         self._rendered: dict[tuple[object, ...], dict[str, str]] = {}
 
@@ -57,7 +48,7 @@ class Loads:
         run.only_tables = [] if tables == self.tables else sorted(filter(None, tables))
 
     def parameters(self, run: Run) -> dict[str, str]:
-        return self._defaults | readable(run, "parameters")
+        return self.spec.parameters | readable(run, "parameters")
 
     def dates(self, table: TableId, start: datetime | None, end: datetime) -> dict[str, str]:
         """The table's variables that follow from the time alone."""
@@ -67,7 +58,7 @@ class Loads:
         # Most tables of a job share theirs.
         key = (*timed, start, end)
         if key not in self._rendered:
-            self._rendered[key] = render(self.job, timed, Window(start or EPOCH, end))
+            self._rendered[key] = render(self.spec, timed, Window(start or EPOCH, end))
         return self._rendered[key]
 
     def values(self, table: TableId, run: Run) -> dict[str, str]:
@@ -77,10 +68,10 @@ class Loads:
         """Whether the table would get its rows twice if this run were done twice."""
         mapping, variables = self._tables[table], self.variables[table]
         free = {name: variables[name] for name in variables.keys() - self.parameters(run).keys()}
-        has_mark = mapping["cursor"] or (
+        has_mark = mapping.cursor or (
             values_of(free) & {Value.START_TIME, Value.START_ID} and not run.window_start
         )
-        return bool(mapping["mode"] == Mode.APPEND and (run.cursor_range or not has_mark))
+        return bool(mapping.mode == Mode.APPEND and (run.cursor_range or not has_mark))
 
     def doubled_by(self, run: Run, earlier: Run) -> set[TableId]:
         """The tables to which `run` would append what `earlier` and its other tries are for."""

@@ -9,21 +9,22 @@ from datetime import datetime
 
 from django.db.models import F, Q
 
-from jobs.models import JobKind
+from jobs.choices import JobKind
 from runs.models import ACTIVE, BY_HAND, GOOD, PUBLISHED, Run, Status, TableRun
 from runs.queue.loads import Loads
 
 _KEPT = (
     *("trigger", "requested_by", "sealed_parameters", "shown_parameters", "scheduled_for"),
     *("window_start", "end_id", "only_tables", "cursor_range", "whole"),
+    *("job_version", "engine", "source_id", "target_id"),
 )
 _MOST_COMPARED = 1000
 
 
 def retry_of(run: Run) -> Run | None:
-    """An unsaved run for the same time and the tables that did not succeed, if any is left."""
+    """An unsaved run of the same version and time, for the tables that did not succeed, if any."""
     retry = _next_try(run)
-    if run.job.kind == JobKind.FORM and run.tables.exists():
+    if run.spec.kind == JobKind.FORM and run.tables.exists():
         owed = run.tables.exclude(status__in=GOOD).exclude(mapping=None)
         retry.only_tables = list(owed.values_list("mapping", flat=True))
         return retry if retry.only_tables else None
@@ -35,7 +36,7 @@ def rest_of(run: Run) -> Run | None:
     retry = retry_of(run)
     if not (run.whole and run.job.kind == JobKind.FORM):
         return retry
-    loads = Loads(run.job)
+    loads = Loads(run.job.spec)
     loaded = TableRun.objects.filter(run__in=list(_tries(run)), status__in=GOOD)
     left = loads.tables.difference(loaded.values_list("mapping", flat=True))
     if not (left := left | (loads.tables_of(retry) if retry else set())):
@@ -51,7 +52,7 @@ def without_later_loads(retry: Run) -> Run:
     If that leaves it nothing to do, the run that does it instead.
     """
     assert retry.retry_of
-    loads, since = Loads(retry.job), retry.retry_of.queued_at
+    loads, since = Loads(retry.job.spec), retry.retry_of.queued_at
     left = loads.tables_of(retry)
     if not any(loads.appends(table, retry) for table in left):
         return retry
@@ -110,7 +111,7 @@ def _join(run: Run, retry: Run) -> bool:
 
 def _widen(retry: Run, run: Run) -> bool:
     """If `run` would double the retry's load, give the retry those tables that it would not."""
-    loads = Loads(run.job)
+    loads = Loads(run.job.spec)
     asked, owed, doubled = (
         loads.tables_of(run),
         loads.tables_of(retry),
@@ -125,7 +126,7 @@ def _widen(retry: Run, run: Run) -> bool:
 
 def _next_try(run: Run) -> Run:
     kept = {name: getattr(run, name) for name in _KEPT}
-    return Run(job=run.job, engine=run.job.engine, retry_of=run, attempt=run.attempt + 1, **kept)
+    return Run(job=run.job, retry_of=run, attempt=run.attempt + 1, **kept)
 
 
 def _tries(run: Run | None) -> Iterator[int]:

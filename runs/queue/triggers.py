@@ -7,17 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from jobs.models import Job, Overlap
+from jobs.choices import Overlap
+from jobs.models import Job
 from runs.models import ACTIVE, AUTOMATIC, Run, Status, Trigger
 from runs.queue.dates import Dates
+from runs.queue.states import skip, stop
 from runs.queue.wakeups import wake_for
 
 
 def automatic_run(job: Job, trigger: Trigger, scheduled_for: datetime) -> Run:
-    return Run(job=job, trigger=trigger, scheduled_for=scheduled_for, engine=job.engine)
+    return Run(job=job, trigger=trigger, scheduled_for=scheduled_for, **Run.version_of(job))
 
 
 def queue_all(wanted: Iterable[tuple[Run, str]]) -> None:
@@ -29,7 +30,7 @@ def queue_all(wanted: Iterable[tuple[Run, str]]) -> None:
     for run, overlap in pairs:
         others = active[run.job_id]
         if others and overlap == Overlap.SKIP:
-            _skip(run, _("The job's last run had not ended."))
+            skip(run, _("The job's last run had not ended."))
         elif overlap == Overlap.QUEUE and (waiting := _waiting_for(run, others)):
             _merge(run, waiting)
         elif others and overlap == Overlap.REPLACE:
@@ -38,14 +39,6 @@ def queue_all(wanted: Iterable[tuple[Run, str]]) -> None:
     # A clock that is set back brings a time again.
     Run.objects.bulk_create(runs, ignore_conflicts=True)
     wake_for(runs)
-
-
-def stop(run_ids: list[int], cause: str = "") -> int:
-    """A queued run ends here. A running one is ended by its worker, which polls for this."""
-    runs, facts = Run.objects.filter(pk__in=run_ids), {"stop_requested": True, "cause": cause}
-    ended = {"status": Status.STOPPED, "finished_at": timezone.now()}
-    queued = runs.filter(status=Status.QUEUED).update(**facts, **ended)
-    return queued + runs.filter(status=Status.RUNNING).update(**facts)
 
 
 def _waiting_for(new: Run, others: Iterable[Run]) -> Run | None:
@@ -57,19 +50,15 @@ def _waiting_for(new: Run, others: Iterable[Run]) -> Run | None:
     ]
     if not waiting:
         return None
-    dates = Dates(new.job_id)
+    dates = Dates(new.spec)
     same = (run for run in waiting if dates.are_same(run.scheduled_for, new.scheduled_for))
     return next(same, None)
 
 
 def _merge(new: Run, waiting: Run) -> None:
-    """The run that waits keeps its place and takes the later time; the earlier one is skipped."""
+    """The run that waits keeps its place and takes the later time, with its version."""
     if new.scheduled_for > waiting.scheduled_for:
         later = {"trigger": new.trigger, "scheduled_for": new.scheduled_for}
-        Run.objects.filter(pk=waiting.pk).update(**later)
+        Run.objects.filter(pk=waiting.pk).update(**later, **Run.version_of(new.job))
         new.trigger, new.scheduled_for = waiting.trigger, waiting.scheduled_for
-    _skip(new, _("One run was waiting already, and stands for this one too."))
-
-
-def _skip(run: Run, cause: str) -> None:
-    run.status, run.quiet, run.cause, run.finished_at = Status.SKIPPED, True, cause, run.queued_at
+    skip(new, _("One run was waiting already, and stands for this one too."))

@@ -34,7 +34,7 @@ def waiting_for(runs: Iterable[Run]) -> dict[int, str]:
         if job.queue not in groups:
             message = _("Waiting for a worker of the group %(group)s: none is running.")
             return message % {"group": job.queue}
-        for end in (job.source_id, job.target_id):
+        for end in (run.source_id, run.target_id):
             if end in busy.datasources:
                 message = _("Waiting for %(name)s, which has reached its limit of runs (%(most)d).")
                 return message % {"name": names[end], "most": busy.datasources[end]}

@@ -50,7 +50,7 @@ def plan_backfill(
 
     `again` also asks for what has been loaded, though never for what is queued.
     """
-    periods = Periods(job)
+    periods = Periods(job, job.spec)
     loads = periods.loads
     used = {
         table: values_of({name: each[name] for name in each.keys() - parameters.keys()})
@@ -115,7 +115,7 @@ def backfill_times(job: Job, since: datetime, until: datetime) -> list[datetime]
 
 def _timetable(job: Job) -> Timetable:
     schedule = getattr(job, "schedule", None)
-    return schedule.timetable if schedule else timetable("@daily", zone_of(job))
+    return schedule.timetable if schedule else timetable("@daily", zone_of(job.spec))
 
 
 def _overall(states: set[State]) -> State:
@@ -130,7 +130,7 @@ class _Coverage:
     def __init__(
         self, loads: Loads, parameters: Mapping[str, str], found: Iterable[Period]
     ) -> None:
-        self._loads, self._given = loads, masked_values(loads.job, parameters)
+        self._loads, self._given = loads, masked_values(loads.spec, parameters)
         self._windows: dict[TableId, list[tuple[datetime, datetime]]] = defaultdict(list)
         # For each table, times and dates: the times still tell once an edit has changed the dates.
         self._seen: dict[TableId, set[object]] = defaultdict(set)

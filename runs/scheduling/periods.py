@@ -6,17 +6,18 @@ from functools import cached_property
 from jobs.models import Job
 from jobs.parameters.values import masked_values
 from jobs.parameters.variables import EPOCH, Value, values_of
+from jobs.spec import JobSpec
 from runs.models import Period, Run
 from runs.queue.loads import Loads, TableId
 
 
 class Periods:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, spec: JobSpec) -> None:
+        self.job, self.spec = job, spec
 
     @cached_property
     def loads(self) -> Loads:
-        return Loads(self.job)
+        return Loads(self.spec)
 
     def period_of(self, run: Run, table: TableId) -> Period | None:
         """What the run loads the table for, unless its rows do not depend on the time."""
@@ -28,10 +29,10 @@ class Periods:
         period = Period(job=self.job, mapping_id=table, until=end)
         if Value.START_TIME in values_of(variables) and not is_given:
             period.since = run.window_start or self._marks.get(table) or self._first_start
-            period.values = masked_values(self.job, parameters)
+            period.values = masked_values(self.spec, parameters)
         else:
             period.until = None if is_given else end
-            period.values = masked_values(self.job, loads.values(table, run))
+            period.values = masked_values(self.spec, loads.values(table, run))
         return period
 
     def record(self, run: Run, table: TableId, new_mark: datetime | None) -> None:
@@ -56,4 +57,4 @@ class Periods:
 
     @property
     def _first_start(self) -> datetime:
-        return self.job.first_start_time or EPOCH
+        return self.spec.first_start_time or EPOCH

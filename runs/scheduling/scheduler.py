@@ -10,7 +10,8 @@ from django.db.models import Min
 from django.utils import timezone
 
 from engine.errors import SyncError
-from jobs.models import CatchUp, Overlap, Schedule
+from jobs.choices import CatchUp, Overlap
+from jobs.models import Schedule
 from jobs.timetable import Timetable
 from runs.models import Trigger
 from runs.queue.dates import Dates
@@ -26,6 +27,7 @@ _MOST_LOOKED_AT = 2000
 _NEEDED = (
     *("cron", "time_zone", "catch_up", "next_at"),
     *("job__overlap", "job__engine", "job__worker_group"),
+    *("job__version", "job__source", "job__target"),
 )
 
 
@@ -79,7 +81,7 @@ def _owed_by_dates(
 ) -> tuple[list[datetime], datetime | None] | None:
     """The last missed time of each of the job's dates, if it has any: no later run loads those."""
     assert schedule.next_at
-    dates, timetable = Dates(schedule.job_id), schedule.timetable
+    dates, timetable = Dates(schedule.job.spec), schedule.timetable
     missed = islice(timetable.between(schedule.next_at, now), _MOST_LOOKED_AT)
     times = [max(same) for _dates, same in groupby(missed, dates.at)] if dates.variables else []
     return (times, next(timetable.after(times[-1]), None)) if times else None

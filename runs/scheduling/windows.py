@@ -1,12 +1,10 @@
 """The values of `${start_time}` and its kin in a run, and the watermarks that they follow."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -16,8 +14,10 @@ from engine.errors import SyncError
 from engine.jobfile import substitute
 from engine.plans import ReadPlan
 from jobs.models import Job, TableMapping
-from jobs.parameters.values import filled_columns, text_of
+from jobs.parameters.values import text_of
 from jobs.parameters.variables import EPOCH, IDS, Value, Window, render, values_of, variables_in
+from jobs.spec import JobSpec, TableSpec
+from jobs.versions.references import datasource_of
 from runs.models import Run, Status, WindowMark
 from runs.queue.loads import Loads
 from runs.queue.lock import queue_lock
@@ -54,16 +54,12 @@ class Windows:
     """Each table has its own watermark, so that one table's failure repeats no other's rows."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._job = run, run.job
-        self._defaults, self._began_at = run.job.parameters, timezone.now().timestamp()
-        self.parameters = self._defaults | run.parameters
-        self._columns: dict[int | None, list[Mapping[str, Any]]] = defaultdict(list)
-        for column in filled_columns(run.job).values():
-            self._columns[column["table_id"]].append(column)
+        self._run, self._spec, self._began_at = run, run.spec, timezone.now().timestamp()
+        self.parameters = run.spec.parameters | run.parameters
 
-    def recover(self, mapping: TableMapping | None, may_double: Callable[[], bool]) -> None:
+    def recover(self, mapping: TableSpec | None, may_double: Callable[[], bool]) -> None:
         """Account for a load that was cut short, or raise if only the user can."""
-        run, key = self._run, mapping.pk if mapping else None
+        run, key = self._run, mapping.id if mapping else None
         mark = self._marks.get(key)
         if not (mark and mark.doubt) or not self.filling(mapping).mark:
             return
@@ -74,21 +70,20 @@ class Windows:
             raise self._doubt_error(mark, time)
         with transaction.atomic():
             if has_arrived:
-                Periods(self._job).record(run, key, time)
+                Periods(run.job, self._spec).record(run, key, time)
                 mark.time, mark.last_id, mark.spans = time, doubt["last_id"], doubt["spans"]
             mark.doubt = {}
             mark.save()
 
-    def filling(self, mapping: TableMapping | None) -> Filling:
-        run, job, key = self._run, self._job, mapping.pk if mapping else None
-        text = text_of(job, [vars(mapping)] if mapping else [], self._columns[key])
-        automatic = variables_in(job, text, self._defaults)
+    def filling(self, mapping: TableSpec | None) -> Filling:
+        run, spec, key = self._run, self._spec, mapping.id if mapping else None
+        automatic = variables_in(spec, text_of(spec, [mapping] if mapping else []))
         variables = {name: each for name, each in automatic.items() if name not in self.parameters}
         if not (used := values_of(variables)):
             return Filling(self.parameters)
-        mark = copy(self._marks.get(key)) or WindowMark(job=job, mapping=mapping)
-        start = run.window_start or mark.time or job.first_start_time or EPOCH
-        start_id = job.first_start_id if mark.last_id is None else mark.last_id
+        mark = copy(self._marks.get(key)) or WindowMark(job=run.job, mapping_id=key)
+        start = run.window_start or mark.time or spec.first_start_time or EPOCH
+        start_id = spec.first_start_id if mark.last_id is None else mark.last_id
         highest = self._highest_id if used & IDS else None
         end_id = start_id if highest is None else max(highest, start_id)
         # Whole seconds, so that the next window starts at the very text at which this one ends.
@@ -96,7 +91,7 @@ class Windows:
         window = Window(start, end, start_id, end_id)
 
         def values_for(window: Window) -> dict[str, str]:
-            return self.parameters | render(job, variables, window)
+            return self.parameters | render(spec, variables, window)
 
         values = values_for(window)
         moving = {Value.START_TIME: start < end, Value.START_ID: start_id < end_id}
@@ -124,23 +119,23 @@ class Windows:
             "job's next window to %(after)s. If not, or once you have deleted them, move it to "
             "%(before)s."
         )
-        job, last_id = self._job, mark.doubt["last_id"]
-        start = time and (mark.time or job.first_start_time or EPOCH)
-        start_id = job.first_start_id if mark.last_id is None else mark.last_id
+        spec, last_id = self._spec, mark.doubt["last_id"]
+        start = time and (mark.time or spec.first_start_time or EPOCH)
+        start_id = spec.first_start_id if mark.last_id is None else mark.last_id
         before = _shown(start, None if last_id is None else start_id)
         return SyncError(message % {"after": _shown(time, last_id), "before": before})
 
     @cached_property
     def _marks(self) -> dict[int | None, WindowMark]:
-        return {mark.mapping_id: mark for mark in self._job.window_marks.all()}
+        return {mark.mapping_id: mark for mark in self._run.job.window_marks.all()}
 
     @cached_property
     def _highest_id(self) -> int | None:
         """Raises if the source does not say, so that a watermark is never guessed."""
-        run, job = self._run, self._job
-        if run.end_id is not None or not job.id_datasource:
+        run, spec = self._run, self._spec
+        if run.end_id is not None or not spec.id_datasource:
             return run.end_id
-        run.end_id = _ask_highest_id(job, run.scheduled_for, self.parameters)
+        run.end_id = _ask_highest_id(spec, run.scheduled_for, self.parameters)
         Run.objects.filter(pk=run.pk).update(end_id=run.end_id)
         return run.end_id
 
@@ -173,7 +168,7 @@ def reset_window(
 def distrust_windows() -> None:
     """For a restored site, whose targets may be ahead even of tables that had no watermark yet."""
     for job in Job.objects.all():
-        for key, variables in Loads(job).variables.items():
+        for key, variables in Loads(job.spec).variables.items():
             if values_of(variables) & {Value.START_TIME, Value.START_ID}:
                 doubt = {"doubt": {_RESTORED: True}}
                 WindowMark.objects.update_or_create(doubt, job=job, mapping_id=key)
@@ -184,21 +179,20 @@ def _refuse_overshoot(job: Job, time: datetime | None, last_id: int | None) -> N
     now = timezone.now()
     if time and time > now:
         raise SyncError(_("%(time)s has not come yet.") % {"time": _shown(time, None)})
-    if not (last_id and job.id_query and job.id_datasource):
+    if not (last_id and job.spec.id_query and job.spec.id_datasource):
         return
     reached = (each for m in job.window_marks.all() for each in (m.last_id, m.doubt.get("last_id")))
     if last_id <= max(filter(None, reached), default=0):
         return
-    if last_id > (highest := _ask_highest_id(job, now, job.parameters) or 0):
+    if last_id > (highest := _ask_highest_id(job.spec, now, job.parameters) or 0):
         message = _("%(value)s is beyond the source's newest %(cursor)s, which is %(newest)s.")
         raise SyncError(message % {"value": last_id, "cursor": "id", "newest": highest})
 
 
-def _ask_highest_id(job: Job, time: datetime, parameters: Mapping[str, str]) -> int | None:
-    assert job.id_datasource
-    dates = render(job, variables_in(job, job.id_query, {}), Window(EPOCH, time))
-    with job.id_datasource.connect() as source:
-        query = substitute(job.id_query, {**dates, **parameters})
+def _ask_highest_id(spec: JobSpec, time: datetime, parameters: Mapping[str, str]) -> int | None:
+    dates = render(spec, variables_in(spec, spec.id_query), Window(EPOCH, time))
+    with datasource_of(spec.id_datasource).connect() as source:
+        query = substitute(spec.id_query, {**dates, **parameters})
         rows = source.sample(ReadPlan(query=query), 2).rows
     if rows in ([], [(None,)]):
         return None

@@ -13,7 +13,7 @@ from django.utils.translation import get_language
 
 from common.templatetags.parts import duration, icon, thousands
 from runs.history.recent import Glimpse
-from runs.models import Outcome, Status
+from runs.models import Statistics, Status
 from runs.views.run_requests import KEY_FIELD, OPENED_FIELD
 
 register = template.Library()
@@ -74,7 +74,7 @@ def run_strip(context: template.Context, runs: Iterable[Glimpse]) -> SafeString:
 
 
 @register.simple_tag
-def figure_cells(of: Outcome) -> SafeString:
+def figure_cells(of: Statistics) -> SafeString:
     """The cells under templates/runs/figure_headings.html."""
     return format_html(
         '<td class="number roomy">{}</td><td class="number">{}</td>'

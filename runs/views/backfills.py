@@ -25,7 +25,7 @@ from runs.views.jobs import given_parameters, parameter_controls
 def backfill(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
     # The job's days are those of its own zone, wherever the viewer is.
-    with timezone.override(zone_of(job)):
+    with timezone.override(zone_of(job.spec)):
         return _page(request, job)
 
 
@@ -54,9 +54,9 @@ def _page(request: HttpRequest, job: Job) -> HttpResponse:
         errors = {"non_field_errors": [str(error)]}
     context = {
         "job": job,
-        "zone": zone_of(job),
+        "zone": zone_of(job.spec),
         "fields": controls(BackfillSerializer(), values, errors),
-        "parameters": parameter_controls(parameters_of(job), form),
+        "parameters": parameter_controls(parameters_of(job.spec), form),
         "refusals": sentences([errors.get("non_field_errors"), errors.get("parameters")]),
         "times": times,
         "run_count": sum(time.only_tables is not None for time in times),

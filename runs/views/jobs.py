@@ -36,13 +36,15 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(related, pk=pk)
     runs = list(job.runs.filter(quiet=False).order_by("-queued_at")[:_CHARTED_RUNS])
     active = [run for run in runs if run.status in ACTIVE]
-    parameters, findings = parameters_of(job), saved_findings(job)
+    parameters, findings = parameters_of(job.spec), saved_findings(job)
     context = {
         "job": job,
         "now": timezone.now(),
         "runs": runs[:_LISTED_RUNS],
         "activity": max((run.status for run in active), default=""),
         "waits": set(waiting_for(active).values()),
+        "outdated": active
+        and job.runs.filter(status__in=ACTIVE, job_version__lt=job.version).count(),
         "charts": run_charts(runs),
         "graph": draw_graph(job),
         "page": _tables(request, job) if job.source_id else None,

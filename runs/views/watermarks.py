@@ -11,13 +11,14 @@ from django.views.decorators.http import require_POST
 from common.controls import Control, controls, posted, typed_values
 from common.validation import valid_or_told
 from engine.errors import SyncError
-from jobs.models import Job, TableMapping
+from jobs.models import Job
+from jobs.spec import TableSpec
 from runs import actions
-from runs.models import Run, Trigger
+from runs.models import Run, TableRun, Trigger
 from runs.scheduling.windows import reset_window
 from runs.serializers import WindowMarkSerializer
 from runs.views.run_requests import opened_at, queue_and_open
-from watermarks.marks import reset_mark
+from watermarks.marks import marks_of, reset_mark
 from watermarks.models import Window
 from watermarks.serializers import RangeSerializer, ResetSerializer
 
@@ -26,46 +27,46 @@ _SHOWN = 20
 
 def table_detail(request: HttpRequest, pk: int, table: int) -> HttpResponse:
     """Posting here resets the table's watermark."""
-    mapping, errors = _mapping(pk, table), {}
+    (job, mapping), errors = _table(pk, table), {}
     if request.method == "POST":
         asked = ResetSerializer(data={"after": posted(request).get("mark", "")})
         try:
-            reset_mark(mapping, valid_or_told(asked).validated_data["after"])
+            reset_mark(job.tables.get(pk=table), valid_or_told(asked).validated_data["after"])
             messages.success(request, _("The watermark is reset."))
             return redirect("table", pk, table)
         except SyncError as error:
             errors = {"mark": [str(error)]}
-    return _table_page(request, mapping, errors)
+    return _table_page(request, job, mapping, errors)
 
 
 @require_POST
 def run_table(request: HttpRequest, pk: int, table: int) -> HttpResponse:
     """Run one table as its job would, or copy a range of its cursor again."""
-    mapping, form = _mapping(pk, table), posted(request)
+    (job, mapping), form = _table(pk, table), posted(request)
     asked = RangeSerializer(data={name: form.get(name) or None for name in ("after", "through")})
     if not asked.is_valid():
-        return _table_page(request, mapping, asked.errors)
+        return _table_page(request, job, mapping, asked.errors)
     cursor_range = asked.validated_data if "after" in form else None
-    options: dict[str, Any] = {"only_tables": [mapping.pk], "cursor_range": cursor_range}
+    options: dict[str, Any] = {"only_tables": [table], "cursor_range": cursor_range}
     options["seen_at"] = opened_at(request)
     try:
-        return queue_and_open(
-            request, lambda: actions.queue_run(mapping.job, {}, Trigger.PAGE, **options)
-        )
+        return queue_and_open(request, lambda: actions.queue_run(job, {}, Trigger.PAGE, **options))
     except SyncError as error:
         messages.error(request, str(error))
-        return _table_page(request, mapping, {})
+        return _table_page(request, job, mapping, {})
 
 
-def _mapping(pk: int, table: int) -> TableMapping:
-    mappings = TableMapping.objects.select_related("job__source", "job__target")
-    return get_object_or_404(mappings, job=pk, pk=table)
+def _table(pk: int, table: int) -> tuple[Job, TableSpec]:
+    job = get_object_or_404(Job.objects.select_related("source", "target"), pk=pk)
+    return job, get_object_or_404(job.tables, pk=table).spec
 
 
-def _table_page(request: HttpRequest, table: TableMapping, errors: dict[str, Any]) -> HttpResponse:
+def _table_page(
+    request: HttpRequest, job: Job, table: TableSpec, errors: dict[str, Any]
+) -> HttpResponse:
     # A window's link fills in its range.
     typed = posted(request) or request.GET.dict()
-    marks = list(table.marks.all()[:_SHOWN]) if table.cursor else []
+    marks = list(marks_of(table)[:_SHOWN]) if table.cursor else []
     windows = list(Window.objects.filter(mark__in=marks).defer("next_state")[:_SHOWN])
     kept = Run.objects.filter(pk__in=[each.run_id for each in windows]).values_list("pk", flat=True)
     texts = {
@@ -74,13 +75,14 @@ def _table_page(request: HttpRequest, table: TableMapping, errors: dict[str, Any
         "through": (_("Up to and including"), _("Up to the watermark")),
     }
     context = {
-        "job": table.job,
+        "job": job,
         "table": table,
-        "columns": table.columns.all(),
         "marks": marks,
         "windows": windows,
         "kept_runs": set(kept),
-        "copies": table.runs.defer("job_json", "publish_json", "columns").order_by("-pk")[:_SHOWN],
+        "copies": TableRun.objects.filter(mapping=table.id)
+        .defer("job_json", "publish_json", "columns")
+        .order_by("-pk")[:_SHOWN],
         "fields": {
             name: Control(
                 name, label, typed.get(name, ""), placeholder=hint, errors=errors.get(name, ())
@@ -110,7 +112,9 @@ def window(request: HttpRequest, pk: int) -> HttpResponse:
     fields["mapping"].offer([("", _("All tables")), *tables])
     context = {
         "job": job,
-        "marks": job.window_marks.select_related("mapping").defer("spans"),
+        "marks": job.window_marks.filter(mapping__removed_from=None)
+        .select_related("mapping")
+        .defer("spans"),
         "fields": [fields[name] for name in ["mapping"] * (len(tables) > 1) + [*labels]],
         "refusals": refusals,
     }

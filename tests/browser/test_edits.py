@@ -50,7 +50,7 @@ def test_an_unticked_column_and_an_upsert_outlast_the_typing_of_names(page, ware
     type_slowly(page, "Target of id", "Backspace", "Backspace", "n", "o")
     save_job(page)
     assert columns() == [("id", "no"), ("item", ""), ("updated_at", "updated_at")]
-    assert Job.objects.get().tables.get().mode == "upsert"
+    assert Job.objects.get().tables.get().spec.mode == "upsert"
 
 
 def test_a_switch_of_the_source_and_back_keeps_the_schema(

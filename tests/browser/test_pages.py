@@ -100,7 +100,7 @@ def test_the_code_editor_starts_from_a_template_and_saves_what_is_typed(page):
     page.keyboard.type("// typed\n")
     field(page, "Name").fill("raw")
     save_job(page)
-    assert Job.objects.get().raw_json.startswith('// typed\n{\n  "job"')
+    assert Job.objects.get().spec.raw_json.startswith('// typed\n{\n  "job"')
 
 
 def test_ticks_outlive_the_lists_refresh(page, make_job):

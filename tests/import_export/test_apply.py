@@ -10,7 +10,7 @@ from datasources.models import Datasource
 from engine.connectors import KINDS, connector_class
 from jobs.models import Job, JobVersion
 from jobs.serializers.job import JobSerializer
-from jobs.serializers.tables import TABLE_SETTINGS
+from jobs.spec import TABLE_SETTINGS
 from teams.models import Event, Project
 from tests.support import systems
 from tests.support.datax_jobs import stream_job
@@ -146,7 +146,7 @@ def test_the_example_works_on_real_servers(apply, mariadb, postgresql, monkeypat
     assert systems.rows_of(postgresql, "orders", "id") == [(1,)]
     assert systems.rows_of(postgresql, "regions") == [("north",)]
     assert apply(text) == "0 new, 0 changed, 4 unchanged.\n"
-    assert JobVersion.objects.get(job__name="regions").settings["engine"] == "builtin"
+    assert JobVersion.objects.get(job__name="regions").spec.engine == "builtin"
 
 
 def test_every_setting_has_a_key_and_an_export_changes_nothing(apply, monkeypatch):
@@ -154,7 +154,7 @@ def test_every_setting_has_a_key_and_an_export_changes_nothing(apply, monkeypatc
     apply(EVERYTHING)
     full, usual = Job.objects.get(name="full"), Job.objects.get(name="usual")
     assert (full.description, full.parameters) == ("no", {"zip": "01234", "at": "12:30"})
-    assert (usual.channels, usual.timeout) == (2, None)
+    assert (usual.spec.channels, usual.spec.timeout) == (2, None)
     assert Job.objects.get(name="raw").parameters == {"token": "hunter3", "literal": "${kept}"}
 
     exported = command("export")
@@ -210,7 +210,7 @@ def test_marks_and_pauses_stay_and_what_is_left_out_is_reset(apply, api, run_job
     apply(f"{ORDERS}        post_sql: select 1\n")
     shop.execute("insert into orders values (4, 'cup', null)")
     job = Job.objects.get()
-    assert (job.channels, job.schedule.paused, run_job(job).rows_written) == (1, True, 1)
+    assert (job.spec.channels, job.schedule.paused, run_job(job).rows_written) == (1, True, 1)
     assert systems.rows_of(warehouse, "orders", "id") == [(1,), (2,), (3,), (4,)]
 
 

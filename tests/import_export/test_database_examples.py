@@ -10,7 +10,7 @@ from datasources.models import Datasource
 from jobs.models import Job
 from runs.models import Status
 from tests.support import servers
-from tests.support.dashboard import log_of
+from tests.support.dashboard import edit_all, log_of
 from tests.support.jobs import ROOT
 from tests.support.people import command
 from tests.support.systems import rows_of
@@ -54,9 +54,9 @@ def test_the_oracle_example_is_applied(apply):
     jobs = apply(ORACLE, ERP=f"jdbc:oracle:thin:@{place}:ERP", REPORTS=f"jdbc:mysql://{place}/r")
     assert kinds() == {"erp": "oracle", "reports": "mysql"}
     table = jobs["order-report"].tables.get()
-    given = [name.upper() for name in sqlglot.parse_one(table.query, "oracle").named_selects]
-    assert [column.source for column in table.columns.all()] == given
-    assert table.cursor in given
+    given = [name.upper() for name in sqlglot.parse_one(table.spec.query, "oracle").named_selects]
+    assert [column.source for column in table.spec.columns] == given
+    assert table.spec.cursor in given
 
 
 def test_the_sql_server_example_is_applied(apply):
@@ -81,7 +81,7 @@ def test_the_oracle_example_runs(oracle, mariadb, apply, engine, sync):
         "timestamp '2024-01-31 10:20:30', 'long', sysdate)",
     )
     apply(ORACLE, ERP=oracle, REPORTS=mariadb)
-    Job.objects.update(engine=engine)
+    edit_all(engine=engine)
     job = Job.objects.get()
     sync(job)
     oracle.execute("update orders set note = '', updated_at = sysdate")
@@ -106,7 +106,7 @@ def test_the_sql_server_example_runs(sqlserver, postgresql, apply, engine, sync)
         "insert into stock (id, v) values (1, 5)",
     )
     apply(SQLSERVER, SHOP=postgresql, ERP=sqlserver)
-    Job.objects.update(engine=engine)
+    edit_all(engine=engine)
     jobs = Job.objects.order_by("pk")
 
     def sync_both_ways():

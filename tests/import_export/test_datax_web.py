@@ -153,7 +153,7 @@ def test_each_kind_of_increment_goes_on_from_its_old_mark(
         ("dw", "Sales"),
     }
     jobs = {job.name: job for job in Job.objects.filter(project__name="Sales", engine=engine)}
-    assert not any(job.bytes_per_second for job in jobs.values())
+    assert not any(job.spec.bytes_per_second for job in jobs.values())
     expected = {"by_id": [2, 3], "by_time": [2, 3], "by_epoch": [3], "by_partition": [2]}
     for name in expected:
         assert (run := run_job(jobs[name])).status == "succeeded", run.cause
@@ -198,7 +198,7 @@ def test_only_a_plain_window_becomes_a_cursor_and_its_mark_follows(old, where, r
     here.execute("update job_info set inc_start_id = 6")
     old.move()
     table = Job.objects.get().tables.get()
-    found = table.cursor, table.where, [mark.value for mark in table.marks.all()]
+    found = table.spec.cursor, table.spec.where, [mark.value for mark in table.marks.all()]
     mark = "5" if ">=" in where else "6"
     assert found == (("", where, []) if rest is None else ("id", rest, [mark]))
 
@@ -238,7 +238,8 @@ def test_policies_come_over_and_the_report_says_what_did_not(old, settings):
     report = old.move()
     assert dry.splitlines()[:-1] == report.splitlines()[:-1]
     first, second = Job.objects.all()
-    assert (first.overlap, first.timeout, first.retries, first.jvm_memory) == ("skip", 300, 2, 2048)
+    spec = first.spec
+    assert (spec.overlap, spec.timeout, spec.retries, spec.jvm_memory) == ("skip", 300, 2, 2048)
     assert (first.alert_emails, first.parameters) == (
         "a@example.com, b@example.com",
         {"region": "north"},
@@ -287,7 +288,7 @@ def test_a_second_import_adds_nothing_and_takes_the_newest_mark(old, mariadb):
     assert "Here already (3)" in report
     assert "Came over" not in report
     assert [model.objects.count() for model in (Project, Datasource, Job)] == [2, 1, 1]
-    assert Job.objects.get().first_start_id == 8
+    assert Job.objects.get().spec.first_start_id == 8
 
 
 def test_another_key_is_asked_for_and_a_jobs_own_password_is_kept(old, mariadb):

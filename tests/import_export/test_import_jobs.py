@@ -89,7 +89,11 @@ def test_connections_become_shared_datasources_and_jobs_form_built(
     assert bring(people=people, totals=totals).count("form-built") == 2
     assert [each.secrets for each in Datasource.objects.all()] == [{"password": PASSWORD}] * 2
     job = Job.objects.get(name="people")
-    assert (job.channels, job.error_limit, job.tables.get().mode) == (2, 3, "replace")
+    assert (job.spec.channels, job.spec.error_limit, job.tables.get().spec.mode) == (
+        2,
+        3,
+        "replace",
+    )
     assert [run_job(each).status for each in Job.objects.all()] == ["succeeded"] * 2
     assert systems.rows_of(postgresql, "people") == [("138****5678", "a", 1, "shop")]
     assert systems.rows_of(postgresql, "totals") == [(2,)]
@@ -100,14 +104,14 @@ def test_sql_is_imported_by_the_quotes_of_its_own_dialect(bring, shop, copy, run
     noting = "insert into notes select 'C:\\', 'a; b'"
     bring(x=job_text(reader(shop, "orders"), writer(copy, "copy", postSql=[noting])))
     job = Job.objects.get()
-    assert (job.is_raw, run_job(job).status) == (False, "succeeded")
+    assert (job.spec.is_raw, run_job(job).status) == (False, "succeeded")
     assert systems.rows_of(copy, "notes") == [("C:\\", "a; b")]
 
 
 def test_stars_pair_columns_by_position_as_datax_does(bring, shop, copy, run_job):
     bring(x=job_text(reader(shop, "orders"), writer(copy, "copy", writeMode="replace")))
     job = Job.objects.get()
-    assert (job.is_raw, job.tables.get().mode, run_job(job).status) == (
+    assert (job.spec.is_raw, job.tables.get().spec.mode, run_job(job).status) == (
         False,
         "upsert",
         "succeeded",
@@ -136,7 +140,7 @@ def test_what_the_forms_cannot_say_stays_raw(bring, shop, copy, reading, writing
     printed = bring(x=job_text(*ends))
     assert "stays raw JSON" in printed
     assert reason in printed
-    assert Job.objects.get().is_raw
+    assert Job.objects.get().spec.is_raw
     assert not Datasource.objects.exists()
 
 
@@ -158,7 +162,7 @@ def test_a_job_whose_servers_are_away_comes_over_if_its_columns_are_certain(brin
         "dw",
         "builtin",
     )
-    assert list(job.tables.get().columns.values_list("source", "target")) == [("Id", "id")]
+    assert [(each.source, each.target) for each in job.spec.tables[0].columns] == [("Id", "id")]
 
 
 def test_replace_keeps_the_schedule_and_raw_keeps_the_json(bring, api, shop, copy):
@@ -169,7 +173,7 @@ def test_replace_keeps_the_schedule_and_raw_keeps_the_json(bring, api, shop, cop
         bring(x=text)
     bring("--replace", "--raw", x=text)
     job = Job.objects.get()
-    assert (job.raw_json, job.schedule.cron) == (text, "0 3 * * *")
+    assert (job.spec.raw_json, job.schedule.cron) == (text, "0 3 * * *")
     answer = api.post("/api/jobs/import/", {"name": "x", "text": text, "replace": True}).json()
     assert (answer["job"]["kind"], answer["job"]["version"]) == ("form", 4)
     assert list(api.post("/api/jobs/import/", {"name": "y", "text": "{"}).json()) == ["text"]

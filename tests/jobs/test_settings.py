@@ -6,12 +6,13 @@ from itertools import chain
 import pytest
 from django.utils import timezone
 
-from common.validation import sentences, writable_data
+from common.validation import sentences
 from engine.errors import SyncError
 from jobs.clones import clone
 from jobs.dependencies import graph, layers
 from jobs.models import Job, Schedule
 from jobs.serializers import schedules
+from jobs.serializers.entries import current_settings
 from jobs.serializers.job import JobSerializer
 from runs import actions
 from teams.models import Project
@@ -74,9 +75,9 @@ def test_a_job_takes_its_own_output_and_stays_as_it_is(make_job):
     )
     shown = JobSerializer(job).data["schedule"]
     assert (shown["words"], len(shown["next_times"])) == ("At 02:30, only on Monday", 5)
-    before = writable_data(JobSerializer(), job)
+    before = current_settings(job)
     saved(JobSerializer(job, data=before))
-    assert writable_data(JobSerializer(), Job.objects.get(pk=job.pk)) == before
+    assert current_settings(Job.objects.get(pk=job.pk)) == before
 
 
 def test_saving_a_job_keeps_a_time_that_is_due_and_what_runs_noted(make_job):
@@ -129,7 +130,7 @@ def test_a_clone_has_the_settings_and_secrets_and_does_not_run_by_itself(make_jo
     text = json.dumps(jobs.job(reader, {"name": "streamwriter"}))
     job = make_job(raw_json=text, parameters={"token": "t0ken"}, schedule="@daily", retries=7)
     first, second = clone(job), clone(job)
-    assert (first.name, second.name, first.retries) == ("job-1 copy", "job-1 copy (2)", 7)
+    assert (first.name, second.name, first.spec.retries) == ("job-1 copy", "job-1 copy (2)", 7)
     assert (first.raw_secrets, first.parameters) == ({"1": "hunter2-x"}, {"token": "t0ken"})
     assert (first.schedule.paused, Schedule.objects.get(job=job).paused) == (True, False)
     with pytest.raises(SyncError, match="already exists"):
@@ -140,11 +141,11 @@ def test_a_clone_has_tables_of_its_own(make_job):
     job = make_job(tables=[{"source_table": "orders", "columns": [{"source": "id"}]}])
     table = clone(job).tables.get()
     assert table != job.tables.get()
-    assert table.columns.get().source == job.tables.get().columns.get().source == "id"
+    assert table.spec.columns[0].source == job.spec.tables[0].columns[0].source == "id"
 
 
 def test_a_new_job_starts_from_its_projects_defaults(make_job):
     Project.objects.update(job_defaults={"retries": 9, "timeout": 60, "channels": 3})
     job, step = make_job(timeout=5), make_job(script="select 1")
-    assert (job.retries, job.timeout, job.channels) == (9, 5, 3)
-    assert (step.retries, step.channels) == (9, 1)
+    assert (job.spec.retries, job.spec.timeout, job.spec.channels) == (9, 5, 3)
+    assert (step.spec.retries, step.spec.channels) == (9, 1)

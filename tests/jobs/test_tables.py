@@ -24,7 +24,7 @@ def schema(postgresql):
 
 
 def summary(job):
-    return list(job.tables.values_list("target_table", "mode", "split_key", "cursor"))
+    return [(each.target_table, each.mode, each.split_key, each.cursor) for each in job.spec.tables]
 
 
 def test_a_pattern_becomes_tables_with_suggestions(make_job, schema):

@@ -160,7 +160,7 @@ from io import StringIO
 from django.core.management import call_command
 from runs.queue import claims
 from runs import actions
-from runs.execution.executor import execute
+from runs.execution.dispatch import execute
 call_command("restore", %r, "--resume", stdout=StringIO())
 call_command("export")
 call_command("backup", %r, stdout=StringIO())

@@ -99,10 +99,12 @@ def test_a_backfill_skips_what_the_stored_runs_loaded(upgrade):
 
 
 def test_a_replace_that_has_succeeded_is_not_taken_for_a_first_one(upgrade):
-    upgrade()
-    command("migrate", "jobs", "0004")
-    Job.objects.filter(name="orders").update(last_success_at=datetime.now(UTC))
-    command("migrate")
-    replaces = TableMapping.objects.filter(mode="replace")
-    noted = {each.job.name: each.replaced_target == each.target_in(each.job) for each in replaces}
-    assert noted == {"orders": True, "brief": False}
+    lines = [json.loads(line) for line in BACKUP.splitlines()]
+    at = next(n for n, line in enumerate(lines) if '"jobs.Job"' in json.dumps(line))
+    columns = lines[at]["columns"]
+    orders = next(row for row in lines[at + 1] if row[columns.index("name")] == "orders")
+    orders[columns.index("last_success_at")] = "2025-01-01 00:00:00+00:00"
+    upgrade("\n".join(map(json.dumps, lines)))
+    replaces = [each for each in TableMapping.objects.all() if each.spec.mode == "replace"]
+    noted = {each.job.name: each.replaced_target for each in replaces}
+    assert noted == {"orders": f"{Job.objects.get(name='orders').target_id}//orders", "brief": ""}

@@ -19,7 +19,7 @@ RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
 UPGRADE_AND_RUN = """
 from django.core.management import call_command
 from runs.queue import claims
-from runs.execution.executor import execute
+from runs.execution.dispatch import execute
 call_command("migrate", verbosity=0)
 assert Mark.objects.get().state["definitions"] == {}
 call_command("run_job", "orders")

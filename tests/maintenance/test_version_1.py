@@ -19,7 +19,7 @@ STORED = Path(__file__).with_name("version_1")
 OLD_HOME = "/srv/syncdeck"
 RUN_ALL = """
 from django.core.management import call_command
-from runs.execution.executor import execute
+from runs.execution.dispatch import execute
 from runs.queue.claims import claim
 call_command("migrate", verbosity=0)
 call_command("apply", %r)

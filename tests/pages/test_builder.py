@@ -1,11 +1,11 @@
 import gzip
 import json
+from operator import attrgetter
 
 import pytest
 
 from jobs.models import Job
-from jobs.serializers.job import JobSerializer
-from jobs.versions.store import settings_of
+from jobs.serializers.entries import current_settings
 from teams.models import Project
 from tests.pages.forms import Form, text_of
 from tests.support import jobs, systems
@@ -152,7 +152,9 @@ def test_many_tables_by_pattern_and_by_tick(start, shop):
     assert form.faults == ["Tick at least one table."]
     assert "tick-orders" not in form.names
     form.save({"tick-z": "on"})
-    saved = Job.objects.get().tables.values_list("target_table", "mode", "cursor", "split_key")
+    saved = map(
+        attrgetter("target_table", "mode", "cursor", "split_key"), Job.objects.get().spec.tables
+    )
     assert list(saved) == [
         ("ods_order_notes", "replace", "", ""),
         ("ods_orders", "upsert", "updated_at", "id"),
@@ -221,7 +223,9 @@ def test_a_parameter_is_a_default_or_a_date(start):
     form.save()
     job = Job.objects.get()
     assert job.parameters == {"item": "kettle"}
-    assert job.variables == {"day": {"value": "date", "offset": "-1d", "format": "'the year' yyyy"}}
+    assert job.spec.variables == {
+        "day": {"value": "date", "offset": "-1d", "format": "'the year' yyyy"}
+    }
 
 
 def test_opening_and_saving_changes_nothing(signed_in, make_job):
@@ -240,10 +244,10 @@ def test_opening_and_saving_changes_nothing(signed_in, make_job):
         first_start_time="2024-05-06T07:08:09Z",
         **{"retries": 0, "stall_limit": None, "allow_empty": True, "time_format": "yyyy-MM-dd"},
     )
-    before = settings_of(Job.objects.get(pk=job.pk), JobSerializer())
+    before = current_settings(Job.objects.get(pk=job.pk))
     edit(signed_in, job).send("open-table:1").save()
     job = Job.objects.get(pk=job.pk)
-    assert settings_of(job, JobSerializer()) == before
+    assert current_settings(job) == before
     assert job.schedule.paused
 
 

@@ -6,8 +6,7 @@ import re
 import pytest
 
 from jobs.models import Job
-from jobs.serializers.job import JobSerializer
-from jobs.versions.store import settings_of
+from jobs.serializers.entries import current_settings
 from tests.pages.forms import Form
 from tests.support.systems import Folder, rows_of
 
@@ -32,7 +31,7 @@ def edit(client, job, query=""):
 
 
 def saved_settings():
-    return settings_of(Job.objects.get(), JobSerializer())
+    return current_settings(Job.objects.get())
 
 
 def columns():
@@ -74,7 +73,7 @@ def test_renaming_the_key_column_into_a_new_table_keeps_the_upsert(start, run_jo
     start().fill({"c0-target": "order_id"}).save()
     job = Job.objects.get()
     assert [run_job(job).status for _twice in range(2)] == ["succeeded"] * 2
-    assert (job.tables.get().mode, len(rows_of(warehouse, "orders"))) == ("upsert", 3)
+    assert (job.tables.get().spec.mode, len(rows_of(warehouse, "orders"))) == ("upsert", 3)
 
 
 def test_a_schedule_and_a_parameter_outlast_their_controls(signed_in, make_job):

@@ -12,7 +12,7 @@ from datasources.serializers import DatasourceSerializer
 from engine.errors import SyncError
 from jobs.serializers.job import JobSerializer
 from runs import actions
-from runs.execution.executor import execute
+from runs.execution.dispatch import execute
 from runs.history.rejects import rejects_csv
 from runs.models import LogChunk, Run, Trigger
 from runs.queue.claims import claim
@@ -126,7 +126,7 @@ def test_a_raw_job_runs_with_its_sealed_password_and_loses_no_row_in_silence(
     people.execute("create table short (id int, name varchar(5))")
     text = jobs.dump_job(jobs.job(jobs.reader(people, "people"), jobs.writer(people, "short")))
     job = make_job(raw_json=text, engine=engine)
-    assert "s3cr3t" not in job.raw_json
+    assert "s3cr3t" not in job.spec.raw_json
     run = run_job(job)
     assert (run.status, run.rows_rejected) == ("failed", 1)
     assert run.rows_written == (None if engine == "datax" else 0)

@@ -13,6 +13,7 @@ from runs.models import Run, Status, TableRun, Tally, Trigger, Worker
 from runs.queue.claims import claim
 from runs.queue.completion import finish, give_up_on_silent_runs
 from runs.queue.wait_reasons import waiting_for
+from tests.support.dashboard import edit
 
 
 def queue(job, **options):
@@ -159,7 +160,7 @@ def test_a_lost_table_is_retried_only_if_no_row_can_double(
     lost = Run.objects.get(status="lost")
     assert Run.objects.filter(retry_of=lost).exists() is is_retried
     assert ("may have arrived" in lost.cause) is not is_retried
-    assert (lost.rows_written == 0) is (job.is_all_or_nothing and not committing)
+    assert (lost.rows_written == 0) is (job.spec.is_all_or_nothing and not committing)
 
 
 def test_a_silent_run_that_had_done_everything_is_not_repeated(make_stream):
@@ -212,7 +213,7 @@ def test_an_arms_old_success_does_not_let_the_foot_run_early(diamond, end_next):
 
 
 def test_children_follow_a_retry_that_succeeds(diamond, end_next):
-    Job.objects.update(retry_delay=0)
+    edit(diamond, retry_delay=0)
     queue(diamond)
     end_next(Status.FAILED, transient=True)
     assert names(iter(end_next, None)) == ["a", "b", "c", "d"]

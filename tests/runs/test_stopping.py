@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from runs import actions
-from runs.execution.executor import execute
+from runs.execution.dispatch import execute
 from runs.models import Run, Status, Trigger
 from runs.queue.claims import claim
 from runs.queue.completion import finish

@@ -7,13 +7,14 @@ import pytest
 from django.utils import timezone
 
 from engine.errors import SyncError
-from jobs.models import Job, Schedule
+from jobs.models import Schedule
 from jobs.parameters.variables import Window, render
+from jobs.spec import JobSpec, ScheduleSpec
 from runs import actions
 from runs.models import Run, Status, Trigger, WindowMark
 from runs.scheduling.scheduler import fire_due
 from runs.scheduling.windows import Windows, reset_window
-from tests.support.dashboard import log_of
+from tests.support.dashboard import edit, log_of
 from tests.support.systems import rows_of
 
 BETWEEN = "updated_at >= '${start_time}' and updated_at < '${end_time}'"
@@ -42,11 +43,10 @@ def in_utc(settings):
     ],
 )
 def test_a_variable_is_written_in_the_schedules_zone(variable, text):
-    job = Job()
-    job.schedule = Schedule(time_zone="Europe/Berlin")
+    spec = JobSpec(schedule=ScheduleSpec("@daily", "Europe/Berlin"))
     # Midnight in Berlin, after a day of 23 hours.
     window = Window(day(1), datetime(2025, 3, 30, 22, tzinfo=UTC), 4, 9)
-    assert render(job, {"v": variable}, window) == {"v": text}
+    assert render(spec, {"v": variable}, window) == {"v": text}
 
 
 def test_a_raw_jobs_windows_follow_on_from_the_last_success(make_stream, run_job, engine):
@@ -92,7 +92,7 @@ def test_an_id_window_takes_the_newest_row_and_survives_a_failed_query(
     shop.execute("alter table away rename to orders", "insert into orders (id) values (10)")
     assert run_job(job).rows_written == 1
     assert rows_of(warehouse, "orders", "id") == [(1,), (2,), (3,), (10,)]
-    Job.objects.update(id_query="select item from orders where id = 1")
+    edit(job, id_query="select item from orders where id = 1")
     assert "one whole number" in run_job(job).cause
 
 

@@ -1,6 +1,7 @@
 """A site with many jobs and a long history, for the query counts and the benchmark of pages."""
 
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
 from datetime import timedelta
 
@@ -10,15 +11,18 @@ from django.utils import timezone
 
 from alerts.models import Channel, Delivery
 from datasources.models import Datasource
-from jobs.models import Dependency, Job, Schedule, TableMapping
-from jobs.serializers.job import JobSerializer
-from jobs.versions.store import record_version
+from engine.plans import Mode
+from jobs.choices import JobKind
+from jobs.models import Dependency, Job, JobVersion, Schedule, TableMapping
+from jobs.spec import JobSpec, ScheduleSpec, TableSpec
+from jobs.versions.references import reference_to
 from runs.models import LogChunk, Run, TableRun, Tally, Worker
 from teams.models import Event, Membership, Project, Token
 from tests.support.routes import all_routes
 from watermarks.models import Mark, Window
 
 _PROJECTS, _DAYS = 20, 30
+_SCHEDULE = {"cron": "*/5 * * * *", "time_zone": "Asia/Shanghai"}
 _AGO = {
     "sqlite": "strftime('%%Y-%%m-%%d %%H:%%M:%%f000', 'now', -({}) || ' seconds')",
     "postgresql": "now() - ({}) * interval '1 second'",
@@ -62,17 +66,21 @@ def add_crowd(folder, *, jobs, runs, tables, log_bytes):
             "job": made[max(n - tables + 1, 0)],
             "position": n,
             **{"source_table": f"t{n % tables:03}", "target_table": f"ods_{n}"},
-            **{"mode": "upsert", "cursor": "id"},
         },
     )
-    record_version(first, JobSerializer())
+    _add_versions(made, mappings)
     _add_history(runs, first.pk, jobs)
     run = _add_heavy_run(first, mappings[:tables], log_bytes)
-    _make(Run, max(jobs // 100, 2), lambda n: {"job": made[n + 1], "trigger": "api"})
+    _make(
+        Run, max(jobs // 100, 2), lambda n: {"job": made[n + 1], "trigger": "api", "job_version": 1}
+    )
     _make(
         Run,
         4,
-        lambda n: {"job": made[-1 - n], "trigger": "api", "status": "running", "worker": "w0"},
+        lambda n: (
+            {"job": made[-1 - n], "trigger": "api", "status": "running", "worker": "w0"}
+            | Run.version_of(made[-1 - n])
+        ),
     )
     Job.objects.update(last_run_id=run.pk)
     ids = {"job": first.pk, "raw": first.pk, "run": run.pk, "datasource": ends[0].pk, "project": 1}
@@ -105,6 +113,7 @@ def _add_jobs(count, projects, ends):
             "description": "Copies a table into the warehouse.",
             "project": projects[n % len(projects)],
             **{"source": ends[n % len(ends)], "target": ends[-1], "engine": "builtin"},
+            "version": 1,
             "last_status": "failed" if fails else "succeeded",
             "last_cause": f"Nothing listens on db{n % 7}:3306." if fails else "",
             "last_success_at": now - timedelta(minutes=n),
@@ -112,10 +121,29 @@ def _add_jobs(count, projects, ends):
         }
 
     jobs = _make(Job, count, facts)
-    due = {"cron": "*/5 * * * *", "time_zone": "Asia/Shanghai", "next_at": now + timedelta(hours=1)}
+    due = _SCHEDULE | {"next_at": now + timedelta(hours=1)}
     _make(Schedule, count // 2, lambda n: {"job": jobs[2 * n], **due})
     _make(Dependency, count // 5, lambda n: {"parent": jobs[n // 2 * 10], "child": jobs[5 * n + 1]})
     return jobs
+
+
+def _add_versions(jobs, mappings):
+    tables = defaultdict(list)
+    for each in mappings:
+        names = {"source_table": each.source_table, "target_table": each.target_table}
+        tables[each.job].append(TableSpec(each.pk, **names, mode=Mode.UPSERT, cursor="id"))
+
+    def facts(n):
+        job = jobs[n]
+        spec = JobSpec(
+            **{key: reference_to(getattr(job, key)) for key in ("project", "source", "target")},
+            **{key: getattr(job, key) for key in ("name", "description", "engine")},
+            tables=tuple(tables[job]),
+            schedule=None if n % 2 else ScheduleSpec(*_SCHEDULE.values()),
+        )
+        return {"job": job, "number": 1, "spec": spec}
+
+    _make(JobVersion, len(jobs), facts)
 
 
 def _add_history(count, first_job, jobs):
@@ -130,6 +158,7 @@ def _add_history(count, first_job, jobs):
         " ELSE 'succeeded' END",
         "quiet": quiet,
         "trigger": "'api'",
+        "job_version": "1",
         "rows_read": "n %% 9000",
         "rows_written": "n %% 9000",
     }
@@ -186,5 +215,5 @@ def _add_the_rest(projects, events):
     Membership.objects.create(
         user=User.objects.create_user("newcomer"), project=empty, role="viewer"
     )
-    Job.objects.create(name="lone", project=empty, raw_json="{}")
+    Job.objects.create(name="lone", project=empty, kind=JobKind.RAW)
     return {"channel": channels[0].pk, "user": admin.pk, "token": token.pk}

@@ -117,7 +117,7 @@ def work(transactional_db, settings):
 
     Engines are forked, as for a job of many tables. A `Site` and `work_aside` start each anew.
     """
-    from runs.execution.executor import execute
+    from runs.execution.dispatch import execute
     from runs.models import Run
     from runs.queue.claims import claim
 
@@ -140,6 +140,7 @@ def run_job(work):
     from runs.models import Trigger
 
     def run(job, parameters=None, **options):
+        job.refresh_from_db()
         queued = actions.queue_run(job, parameters or {}, Trigger.API, **options)
         work()
         queued.refresh_from_db()
@@ -188,6 +189,19 @@ def stream_json(value="x", rows=1, per_second=None):
 def saved(serializer):
     serializer.is_valid(raise_exception=True)
     return serializer.save()
+
+
+def edit(job, **settings):
+    from jobs.serializers.job import JobSerializer
+
+    return saved(JobSerializer(job, data={"name": job.name, **settings}))
+
+
+def edit_all(**settings):
+    from jobs.models import Job
+
+    for job in Job.objects.all():
+        edit(job, **settings)
 
 
 def log_of(run):

@@ -176,7 +176,7 @@ def test_new_jobs_start_from_their_projects_defaults(api, make_job):
     assert Project.objects.get().job_defaults == {"channels": 4, "timeout": 600}
     new = make_job(timeout=60)
     old.refresh_from_db()
-    assert (new.channels, new.timeout, old.channels) == (4, 60, 1)
+    assert (new.spec.channels, new.spec.timeout, old.spec.channels) == (4, 60, 1)
 
 
 def test_a_reactivated_user_must_sign_in_again(viewer, api):

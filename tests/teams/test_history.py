@@ -42,7 +42,7 @@ def test_a_restore_is_a_new_version_that_leaves_the_mark_and_the_pause(api, make
     api.post(f"{address}pause/")
     assert api.post(f"/jobs/{job.pk}/versions/1/restore/").status_code == 302
     job = Job.objects.get()
-    assert (job.version, job.channels) == (3, 1)
+    assert (job.version, job.spec.channels) == (3, 1)
     assert (job.schedule.cron, job.schedule.paused) == ("0 3 * * *", True)
     second = run_job(job)
     assert (first.job_version, second.job_version, second.status) == (1, 3, "unchanged")
@@ -67,7 +67,7 @@ def test_two_editors_do_not_overwrite_each_other_unawares(make_job):
     refused = noor.put(address, seen | {"description": "mine"})
     assert refused.status_code == 409
     assert refused.json()["version"][0].startswith("mia saved this job as version 2")
-    assert Job.objects.values_list("channels", "description").get() == (2, "")
+    assert (Job.objects.get().spec.channels, Job.objects.get().description) == (2, "")
 
 
 def test_a_restore_does_not_undo_a_save_that_its_page_did_not_show(signed_in, api, make_job):
@@ -78,7 +78,7 @@ def test_a_restore_does_not_undo_a_save_that_its_page_did_not_show(signed_in, ap
     api.patch(f"/api/jobs/{job.pk}/", {"channels": 3})
     answer = signed_in.post(f"{page}restore/", {"version": 2}, follow=True)
     assert "saved this job as version 3" in answer.text
-    assert Job.objects.get().channels == 3
+    assert Job.objects.get().spec.channels == 3
 
 
 def test_the_audit_of_a_project_says_who_took_something_out_of_it(world, api):

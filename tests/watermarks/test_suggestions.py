@@ -24,7 +24,7 @@ STAMPING = {
 
 def suggested(make_job, database):
     pattern = {"pattern": "src", "target_prefix": "ods_", "suggest_cursors": True}
-    return make_job(database, tables=[pattern]).tables.get().cursor
+    return make_job(database, tables=[pattern]).tables.get().spec.cursor
 
 
 def findings(make_job, database, cursor):

@@ -11,7 +11,6 @@ from engine.errors import SyncError
 from import_export.apply import Change, apply
 from jobs.checks.inspection import check_job, saved_findings
 from jobs.models import Job
-from jobs.versions.store import note_engine
 from teams.commands import SiteCommand
 
 _MOST_BYTES = 32 << 20
@@ -55,7 +54,6 @@ class Command(SiteCommand):
         if change.section == "jobs" and not dry_run:
             job = Job.objects.get(name=change.name.strip())
             check_job(job)
-            note_engine(job)
             for finding in saved_findings(job):
                 where = f"{finding.table}: " if finding.table else ""
                 self.stdout.write(f"  Check, {finding.level}: {where}{finding.message}")

@@ -1,6 +1,7 @@
 """A raw job, run as it is written, except that it may not lose rows in silence."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,18 +13,27 @@ from engine.errors import SyncError
 from engine.options import Options
 from engine.plans import ReadPlan
 from jobs.checks.inspection import plugin_kind
-from jobs.models import Engine, Job
+from jobs.choices import Engine
 from jobs.parameters.variables import preview_values
 from jobs.raw_json import raw
+from jobs.spec import JobSpec
+from runs.execution.executor import Executor
 from runs.execution.steps import Steps
+from runs.execution.table_runs import TableRuns
 from runs.execution.window_load import deletes
 from watermarks.spans import with_late_rows
 lazy from engine.connectors.sql.connector import SqlConnector
 
 
+class RawExecutor(Executor):
+    def load_all(self) -> TableRuns:
+        with closing(_RawLoad(self.spec, self.windows.parameters)) as load:
+            return self.load_once(load)
+
+
 @dataclass
-class RawLoad:
-    job: Job
+class _RawLoad:
+    spec: JobSpec
     # The run's parameters.
     parameters: Mapping[str, str]
     # Each is opened once, by its URL and account.
@@ -84,11 +94,11 @@ class RawLoad:
         names = writer.block("parameter").items("column")
         if all(isinstance(name, str) for name in names) and names != ["*"]:
             steps.table.columns = names
-        if self.job.engine == Engine.DATAX:
+        if self.spec.engine == Engine.DATAX:
             _forbid_silent_rejects(document)
             _try_signing_in(reader)
             _try_signing_in(writer)
-        output = steps.run(document, self.job.engine)
+        output = steps.run(document, self.spec.engine)
         return output.rows - output.rejected
 
     def close(self) -> None:
@@ -97,11 +107,11 @@ class RawLoad:
 
     @cached_property
     def _writer(self) -> Options:
-        document = self._document({**preview_values(self.job), **self.parameters})
+        document = self._document({**preview_values(self.spec), **self.parameters})
         return raw.plugins(document)[0][1].block("parameter")
 
     def _document(self, values: Mapping[str, str]) -> dict[str, Any]:
-        return raw.reveal(self.job.raw_json, self.job.raw_secrets, values)
+        return raw.reveal(self.spec.raw_json, self.spec.raw_secrets, values)
 
     def _widen(self, document: dict[str, Any]) -> None:
         if not self._widened:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from django.utils.translation import gettext as _
 
 from datasources.models import Datasource
@@ -16,10 +17,11 @@ from engine.errors import SyncError
 from engine.job import Job as ParsedJob
 from engine.jobfile import variable_names
 from engine.options import Options
+from engine.plans import Mode
 from jobs.datax_import.columns import column_mappings
 from jobs.datax_import.ends import End, only
-from jobs.models import ColumnMapping, Job, Mode, TableMapping
 from jobs.plans.planner import Planner
+from jobs.spec import JobSpec
 
 _READER_KEYS = ("where", "splitPk", "splitFactor", "fetchSize", "samplePercentage")
 # By their names in a writer's JSON.
@@ -96,17 +98,17 @@ def _settings(
     # A window of time may well hold no row.
     is_windowed = "$" in table.get("where", "") + source.query
     settings["allow_empty"] |= table["mode"] == Mode.REPLACE and is_windowed
-    if read and written and set(variable_names(json.dumps([table, settings]))) <= values.keys():
-        _refuse_if_it_would_fail(
-            Planner(Job(**settings), values, source.database, target.database), table
-        )
-    return settings | {"tables": [table]}
+    settings["tables"] = [table]
+    if read and written and set(variable_names(json.dumps(settings))) <= values.keys():
+        spec = msgspec.convert(settings, JobSpec)
+        _refuse_if_it_would_fail(Planner(spec, values, source.database, target.database))
+    return settings
 
 
-def _refuse_if_it_would_fail(planner: Planner, table: Mapping[str, Any]) -> None:
+def _refuse_if_it_would_fail(planner: Planner) -> None:
     """The forms are stricter, and an import must not break a job that works."""
-    mapping = TableMapping(**{name: value for name, value in table.items() if name != "columns"})
-    plan = planner.copy_plan(mapping, [ColumnMapping(**column) for column in table["columns"]])
+    [table] = planner.spec.tables
+    plan = planner.copy_plan(table, table.columns)
     for finding in checks.check(planner.source, planner.target, plan, on_datax=False):
         if finding.level == "error":
             raise SyncError(finding.message)

@@ -1,0 +1,340 @@
+"""The one description of a job: what every way in produces, a version stores and a run executes.
+
+A stored version may lack a setting that was added later, so a default must never change.
+"""
+
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from engine.messages import gettext
+from engine.messages import gettext_noop as _
+from engine.plans import Mode, Origin, Transform
+from engine.schema import TableName
+from jobs.choices import CatchUp, Engine, JobKind, Overlap, choices_of
+
+# How long a transaction is taken to last, where the source hides them and the job does not say.
+DEFAULT_LOOK_BACK = 300
+TABLE_NAMES = ("source_schema", "source_table", "target_schema", "target_table")
+# Two tables that agree in these copy the same rows to the same place.
+ROWS_COPIED = (*TABLE_NAMES, "query", "where")
+
+type Options = dict[str, Any]
+
+_LARGEST = 2**31 - 1
+_COUNT: Options = {"min_value": 1, "max_value": _LARGEST}
+_SECONDS: Options = {"min_value": 1, "max_value": 366 * 86_400}
+_NAME: Options = {"max_length": 500, "takes_parameters": True}
+_SQL: Options = {"style": {"base_template": "textarea.html"}, "takes_parameters": True}
+
+
+def setting[T](default: T, label: str, hint: str = "", **options: Any) -> T:
+    """A field from which the API, job files and forms take theirs.
+
+    `takes_parameters` says that `${name}` is filled in there, and `advanced` that the builder has
+    it in its closed panel. The other options go to its validation.
+    """
+    return field(default=default, metadata={"label": label, "help_text": hint, **options})
+
+
+def names_of(group: Any, having: str = "") -> tuple[str, ...]:
+    """The settings of one of these classes, or those with that option."""
+    return tuple(each.name for each in fields(group) if not having or having in each.metadata)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A project, a datasource or another job by its identity, since names move."""
+
+    id: int | None
+    # A site that is restored from a backup may give the id of a deleted thing to a new one.
+    created: str
+    # As they were then, for when the thing is gone.
+    name: str = field(compare=False)
+    project_id: int | None = field(compare=False)
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """One value of each row. With no target it is a column that is left out on purpose."""
+
+    origin: Origin = Origin.COLUMN
+    # A column's name, a constant's text or an SQL expression.
+    source: str = ""
+    target: str = ""
+    transforms: tuple[Transform, ...] = ()
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """One table or query, and where it goes. With no columns, they are matched by name."""
+
+    # That of its `TableMapping`, which stays the same from version to version.
+    id: int | None = None
+    source_schema: str = setting("", _("Source schema"), **_NAME)
+    source_table: str = setting("", _("Source table"), **_NAME)
+    query: str = setting(
+        "", _("Query"), _("Any SELECT, joins included. Its columns appear below."), **_SQL
+    )
+    target_schema: str = setting("", _("Target schema"), **_NAME)
+    target_table: str = setting("", _("Target table"), **_NAME)
+    where: str = setting("", _("Filter"), _("Optional. An SQL condition, without WHERE."), **_SQL)
+    mode: Mode = setting(Mode.APPEND, _("Mode"), choices=choices_of(Mode))
+    key: tuple[str, ...] = ()
+    split_key: str = setting(
+        "",
+        _("Split key"),
+        _("The column by which channels share the table."),
+        max_length=500,
+        advanced=True,
+    )
+    cursor: str = setting(
+        "",
+        _("Cursor"),
+        _("A time or a number that grows. Each run then copies only what is new."),
+        max_length=500,
+    )
+    look_back: int | None = setting(
+        None,
+        _("Look-back, seconds"),
+        _(
+            "How long after its stamp or id a row may still appear. "
+            "If empty: 300, and only where the source hides its open transactions."
+        ),
+        min_value=0,
+        max_value=_LARGEST,
+    )
+    pre_sql: str = setting(
+        "",
+        _("SQL before the load"),
+        _("Runs on the target. @table stands for the target table."),
+        advanced=True,
+        **_SQL,
+    )
+    post_sql: str = setting(
+        "", _("SQL after the load"), _("Runs only if the load succeeds."), advanced=True, **_SQL
+    )
+    columns: tuple[ColumnSpec, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.source if self.source_table else gettext('query')} → {self.target}"
+
+    @property
+    def source(self) -> TableName:
+        return TableName(self.source_table, self.source_schema)
+
+    @property
+    def target(self) -> TableName:
+        return TableName(self.target_table, self.target_schema)
+
+    @property
+    def look_back_if_hidden(self) -> int:
+        return DEFAULT_LOOK_BACK if self.look_back is None else self.look_back
+
+
+@dataclass(frozen=True)
+class ScheduleSpec:
+    """Whether it is paused is the job's state, so no version holds that and no restore sets it."""
+
+    cron: str
+    time_zone: str
+    catch_up: CatchUp = CatchUp.ONCE
+
+
+@dataclass(frozen=True)
+class CopySettings:
+    """Those of a form-built job, for all of its tables."""
+
+    source: Reference | None = None
+    target: Reference | None = None
+    channels: int = setting(
+        1,
+        _("Channels"),
+        _("Parts of a table that are read at once, cut by its split key."),
+        min_value=1,
+        max_value=64,
+    )
+    error_limit: int = setting(
+        0,
+        _("Error limit"),
+        _("Rows that each table may reject before it fails."),
+        min_value=0,
+        max_value=_LARGEST,
+    )
+    rows_per_second: int | None = setting(None, _("Most rows per second"), **_COUNT)
+    bytes_per_second: int | None = setting(None, _("Most bytes per second"), **_COUNT)
+    batch_size: int | None = setting(None, _("Batch size"), min_value=1, max_value=1_000_000)
+    source_session_sql: str = setting("", _("Session SQL on the source"), **_SQL)
+    target_session_sql: str = setting("", _("Session SQL on the target"), **_SQL)
+    add_new_columns: bool = setting(
+        False,
+        _("Add new source columns to the target"),
+        _("Otherwise they are reported on the job, and not copied."),
+    )
+    allow_empty: bool = setting(
+        False,
+        _("Let a replace empty the target"),
+        _("Otherwise a source with no rows fails the run, and the old rows stay."),
+    )
+    allow_rounding: bool = setting(
+        False,
+        _("Round numbers and seconds to fit"),
+        _("Otherwise a value with more digits than its column holds is rejected."),
+    )
+    zero_dates_as_null: bool = setting(
+        False, _("Turn zero dates into NULL"), _("For 0000-00-00, where the target cannot hold it.")
+    )
+    direct_writes: bool = setting(
+        False,
+        _("Write directly"),
+        _("For targets that cannot roll back. A failed run may leave part of its rows."),
+    )
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """Where its runs go, when they are given up, and who is told."""
+
+    overlap: Overlap = setting(
+        Overlap.QUEUE,
+        _("If it is still running"),
+        _("What happens when its schedule or its parents call for another run."),
+        choices=Overlap.choices,
+    )
+    timeout: int | None = setting(
+        None, _("Timeout, seconds"), _("A run that takes longer is stopped."), **_SECONDS
+    )
+    stall_limit: int | None = setting(
+        3600,
+        _("Stall limit, seconds"),
+        _("A table that moves no row for this long is stopped. SQL steps have only the timeout."),
+        **_SECONDS,
+    )
+    retries: int | None = setting(
+        None,
+        _("Retries"),
+        _(
+            "For faults that may pass. If empty: three, "
+            "but none after a failure that may have left rows in the target."
+        ),
+        min_value=0,
+        max_value=100,
+    )
+    retry_delay: int = setting(
+        30,
+        _("First retry after, seconds"),
+        _("Each later retry waits twice as long."),
+        min_value=0,
+        max_value=86_400,
+    )
+    freshness: int | None = setting(
+        None,
+        _("Freshness limit, seconds"),
+        _("Alert when it has had no success for this long."),
+        **_SECONDS,
+    )
+    worker_group: str = setting(
+        "",
+        _("Worker group"),
+        _("Only workers of this group run it. If empty, those of the default group."),
+        max_length=50,
+    )
+    alert_emails: str = setting(
+        "",
+        _("Also alert these addresses"),
+        _("Separated by commas. They are sent through the first e-mail channel."),
+        max_length=2000,
+    )
+
+
+@dataclass(frozen=True)
+class WindowSettings:
+    """Those of `${start_time}`, `${start_id}` and their ends."""
+
+    time_format: str = setting(
+        "",
+        _("Format of ${start_time} and ${end_time}"),
+        _("Such as yyyy-MM-dd HH:mm:ss. If empty, epoch seconds."),
+        max_length=100,
+    )
+    first_start_time: datetime | None = setting(
+        None, _("First ${start_time}"), _("If empty, 1970.")
+    )
+    first_start_id: int = setting(
+        0, _("First ${start_id}"), min_value=-(2**63), max_value=2**63 - 1
+    )
+    id_source: Reference | None = None
+    id_query: str = setting(
+        "", _("Query for ${end_id}"), _("Such as SELECT max(id) FROM orders."), **_SQL
+    )
+
+
+@dataclass(frozen=True)
+class JobSpec(WindowSettings, RunSettings, CopySettings):
+    kind: JobKind = JobKind.FORM
+    name: str = ""
+    description: str = setting("", _("Description"), max_length=500)
+    project: Reference | None = None
+    # Empty until a check has chosen one.
+    engine: str = setting("", _("Engine"), choices=Engine.choices)
+    jvm_memory: int | None = setting(
+        None,
+        _("JVM memory, MiB"),
+        _("For DataX only, which takes 1024 unless told."),
+        min_value=64,
+        max_value=1 << 20,
+    )
+    # The defaults of `${name}`, of which one may be a password, and what the raw JSON's masks hide.
+    parameters: dict[str, str] = field(default_factory=dict, repr=False)
+    raw_secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    # Some of those were encrypted with another key than the site's, and are missing.
+    lacks_key: bool = field(default=False, compare=False)
+    # Values that follow from the scheduled time; see jobs.parameters.variables.
+    variables: dict[str, dict[str, str]] = field(default_factory=dict)
+    raw_json: str = setting("", _("Job JSON"), **_SQL)
+    script: str = setting(
+        "", _("SQL script"), _("One or more statements, ended by semicolons."), **_SQL
+    )
+    tables: tuple[TableSpec, ...] = ()
+    schedule: ScheduleSpec | None = None
+    after: tuple[Reference, ...] = ()
+
+    @property
+    def project_id(self) -> int | None:
+        return self.project.id if self.project else None
+
+    @property
+    def is_raw(self) -> bool:
+        return self.kind == JobKind.RAW
+
+    @property
+    def is_script(self) -> bool:
+        return self.kind == JobKind.SCRIPT
+
+    @property
+    def is_all_or_nothing(self) -> bool:
+        """Whether a failed run is sure to leave the target as it was."""
+        if self.is_raw:
+            return self.engine != Engine.DATAX
+        # Many databases commit each change of a table's structure by itself.
+        return not (self.direct_writes or self.is_script)
+
+    @property
+    def id_datasource(self) -> Reference | None:
+        return self.id_source or self.source or self.target
+
+    @cached_property
+    def tables_by_id(self) -> dict[int | None, TableSpec]:
+        return {table.id: table for table in self.tables}
+
+    @cached_property
+    def source_tables(self) -> frozenset[TableName]:
+        return frozenset(table.source for table in self.tables if table.source_table)
+
+
+COPY_SETTINGS, RUN_SETTINGS = names_of(CopySettings), names_of(RunSettings)
+WINDOW_SETTINGS = names_of(WindowSettings)
+# Those of COPY_SETTINGS that a SQL step has too.
+SCRIPT_SETTINGS = ("target", "direct_writes")
+TABLE_SETTINGS = tuple(name for name in names_of(TableSpec) if name not in ("id", "columns"))

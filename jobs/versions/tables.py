@@ -1,0 +1,76 @@
+"""A table keeps its identity from version to version, and with it all that runs have noted."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+from engine.plans import Origin
+from jobs.models import Job, TableMapping
+from jobs.spec import ROWS_COPIED, TABLE_NAMES, JobSpec, TableSpec
+
+# What makes a table the same one as before when its id is not given, the closest match first.
+_LIKENESSES = (ROWS_COPIED, (*TABLE_NAMES, "query"), TABLE_NAMES)
+_SAVED = (*TABLE_NAMES, "position", "new_columns", "columns_to_add", "matched_columns")
+_same_ends = attrgetter(*TABLE_NAMES, "query")
+
+
+def mappings_for(job: Job, spec: JobSpec) -> list[TableMapping]:
+    """One for each table of `spec`, as saving it would leave them. A new one has no id."""
+    saved = job.tables.in_bulk() if job.pk else {}
+    mappings = []
+    for position, (table, old) in enumerate(_with_old(spec.tables, job.spec.tables)):
+        mapping = saved.get(old.id if old else None) or TableMapping()
+        listed = [column for column in table.columns if column.origin == Origin.COLUMN]
+        copied = {column.source for column in old.columns if column.target} if old else set()
+        reported = mapping.new_columns + mapping.columns_to_add
+        mapping.columns_to_add = [
+            column.source
+            for column in listed
+            if column.target and is_added(column.source, copied, reported, spec.add_new_columns)
+        ]
+        unmapped = mapping.new_columns if old and _same_ends(old) == _same_ends(table) else []
+        decided = {column.source for column in listed}
+        mapping.new_columns = [name for name in unmapped if name not in decided]
+        mapping.job, mapping.position, mapping.matched_columns = job, position, []
+        vars(mapping).update({name: getattr(table, name) for name in TABLE_NAMES})
+        mappings.append(mapping)
+    return mappings
+
+
+def save_mappings(job: Job, spec: JobSpec) -> JobSpec:
+    """Gives the spec with an id for each table."""
+    mappings = mappings_for(job, spec)
+    before = {pk: rest for pk, *rest in job.tables.values_list("pk", *_SAVED)}
+    for mapping in mappings:
+        if mapping.pk and before.pop(mapping.pk) != [getattr(mapping, name) for name in _SAVED]:
+            mapping.save(update_fields=_SAVED)
+    job.tables.filter(pk__in=before).update(job=None, removed_from=job)
+    TableMapping.objects.bulk_create(mapping for mapping in mappings if not mapping.pk)
+    pairs = zip(spec.tables, mappings, strict=True)
+    return replace(spec, tables=tuple(replace(table, id=mapping.pk) for table, mapping in pairs))
+
+
+def is_added(
+    name: str, copied_before: Collection[str], reported: Collection[str], add_new_columns: bool
+) -> bool:
+    """Whether a run adds this mapped source column to a target that lacks it.
+
+    Only a new one is: another has a mistyped target, or one that somebody has dropped or renamed.
+    """
+    return name in reported or (add_new_columns and name not in copied_before)
+
+
+def _with_old(
+    tables: Sequence[TableSpec], saved: Sequence[TableSpec]
+) -> list[tuple[TableSpec, TableSpec | None]]:
+    spare = {table.id: table for table in saved}
+    known = [spare.pop(table.id, None) for table in tables]
+    for names in _LIKENESSES:
+        likeness, alike = attrgetter(*names), defaultdict(list)
+        for table in spare.values():
+            alike[likeness(table)].append(table.id)
+        for index, table in enumerate(tables):
+            if known[index] is None and (ids := alike[likeness(table)]):
+                known[index] = spare.pop(ids.pop(0))
+    return list(zip(tables, known, strict=True))

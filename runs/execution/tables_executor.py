@@ -1,0 +1,93 @@
+"""A form-built job, table by table. A table that fails does not stop the rest."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from django.utils.translation import gettext as _
+
+from engine.connectors.base import Connector
+from engine.errors import SyncError
+from engine.plans import Mode, ReadPlan
+from jobs.plans.planner import Planner, planning
+from jobs.spec import TableSpec
+from runs.execution.added_columns import add_mapped_columns, keep_new_columns
+from runs.execution.executor import Executor
+from runs.execution.steps import Steps
+from runs.execution.table_copy import copy_table
+from runs.execution.table_runs import TableRuns
+from runs.execution.target_guard import TargetGuard
+from runs.execution.window_load import deletes
+from runs.models import GOOD, PUBLISHED, TableRun
+from runs.process.fork_server import ForkServer
+from watermarks.receipts import drop_receipt
+from watermarks.spans import with_late_rows
+
+
+class TablesExecutor(Executor):
+    def load_all(self) -> TableRuns:
+        server, new_columns = ForkServer([end.kind for end in self.ends]), {}
+        with planning(self.spec, {}, self.ends) as planner, closing(server):
+            self.heartbeat.connectors = (planner.source, planner.target)
+            guard = TargetGuard(planner, lambda mapping: self.windows.filling(mapping).values)
+            table_runs = self._table_runs(planner)
+            forks = server if len(table_runs.tables) > 1 else None
+            for table in table_runs.tables:
+                if self.heartbeat.run_halt:
+                    break
+                mapping = self.spec.tables_by_id[table.mapping_id]
+                steps = Steps(table, table_runs, self.log, self.heartbeat, forks)
+                self.attempt(steps, _TableLoad(planner, guard, mapping))
+                if steps.new_columns:
+                    new_columns[mapping] = steps.new_columns
+                if table.status in PUBLISHED:
+                    drop_receipt(planner.target, steps.receipt)
+                if table.status not in GOOD:
+                    # They may be broken, or in the middle of something.
+                    planner.source.close()
+                    planner.target.close()
+                    self.look_for_outage(table)
+        keep_new_columns(self.run.job, new_columns)
+        return table_runs
+
+    def _table_runs(self, planner: Planner) -> TableRuns:
+        run, mappings = self.run, planner.mappings
+        wanted = set(run.only_tables or self.spec.tables_by_id)
+        if not (tables := [each for each in planner.load_order if each.id in wanted]):
+            raise SyncError(_("The tables of this run are no longer part of the job."))
+        return TableRuns(
+            run, [TableRun(run=run, mapping=mappings[each.id], name=str(each)) for each in tables]
+        )
+
+
+@dataclass
+class _TableLoad:
+    planner: Planner
+    guard: TargetGuard
+    mapping: TableSpec
+
+    @property
+    def overwrites(self) -> bool:
+        return self.mapping.mode == Mode.UPSERT or bool(self.mapping.cursor)
+
+    @property
+    def clears_first(self) -> bool:
+        return self.mapping.mode == Mode.REPLACE or deletes(self.mapping.pre_sql)
+
+    def reads(self, values: Mapping[str, str]) -> Sequence[tuple[Connector, ReadPlan]]:
+        planner = replace(self.planner, values=values)
+        is_asked = planner.source.speaks_sql
+        return [(planner.source, planner.read_plan(self.mapping))] if is_asked else []
+
+    def add_rows(self, values: Mapping[str, str], late: Sequence[Sequence[ReadPlan]]) -> bool:
+        if plan := with_late_rows(self.reads(values)[0][1], [each for (each,) in late]):
+            self.mapping = replace(self.mapping, query=plan.query, where=plan.where)
+        return plan is not None
+
+    def run(self, values: Mapping[str, str], steps: Steps) -> int | None:
+        if not self.mapping.cursor:
+            steps.begin()
+        planner = replace(self.planner, values=values)
+        with planner.source.cached_catalog():
+            add_mapped_columns(planner, self.mapping, steps.log)
+            return copy_table(planner, self.mapping, steps, self.guard)
