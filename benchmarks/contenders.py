@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.tables import BenchTable
-from engine.jobfile import dump_job
+from engine.datax.jobfile import dump_job
 from engine.jobjson import for_datax
 from tests.support import servers
 from tests.support.jobs import ENGINE, ROOT

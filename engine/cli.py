@@ -15,9 +15,9 @@ lazy import traceback
 lazy from http.client import HTTPException
 lazy from urllib.request import urlopen
 
+from engine.datax.jobfile import MAX_JOB_BYTES, parse_job, refuse_large_job
 from engine.errors import SyncError
 from engine.events import worker
-from engine.jobfile import MAX_JOB_BYTES, parse_job, refuse_large_job
 from engine.messages import gettext as _
 from engine.report import emit, report_failure
 from engine.signals import Signalled, heed_signals

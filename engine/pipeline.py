@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from engine.datax.job import Job
 from engine.errors import SyncError
 from engine.events import worker
-from engine.job import Job
 from engine.messages import gettext as _
 from engine.plugins import make_reader, make_writer
 from engine.rejects import Rejects

@@ -3,9 +3,9 @@
 from typing import Any
 
 from engine.connectors import KIND_OF_PLUGIN, connector_class
+from engine.datax.options import DATAX_HINT, Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import DATAX_HINT, Options
 from engine.transfer import Context, Reader, Writer
 lazy from engine.connectors.stream import TEMPLATES, StreamReader, StreamWriter
 

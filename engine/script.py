@@ -7,10 +7,10 @@ from typing import Any
 
 from engine.connectors import connect
 from engine.connectors.sql.statements import opening
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.events import worker
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.report import Statistics, log
 from engine.signals import Signalled
 

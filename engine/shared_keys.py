@@ -21,7 +21,7 @@ from engine.connectors.base import Connector
 from engine.connectors.files.base import quiet_context
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
-from engine.job import Job
+from engine.datax.job import Job
 from engine.jobjson import job_json
 from engine.plans import CopyPlan, Mode, Origin, Selected
 from engine.plugins import make_reader

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from engine.batch import Batch
-from engine.javatime import job_zone
-from engine.options import Options
+from engine.datax.javatime import job_zone
+from engine.datax.options import Options
 from engine.rejects import Rejects
 from engine.schema import Column
 

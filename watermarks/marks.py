@@ -9,8 +9,8 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
-from engine.jobfile import variable_names
 from engine.plans import Mode
 from jobs.models import Job, TableMapping
 from jobs.parameters.values import parameters_of

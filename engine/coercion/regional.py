@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import NULL, Converted, indexes, matches, quoted, refuse
-from engine.javatime import TEMPORAL, DatePattern
+from engine.datax.javatime import TEMPORAL, DatePattern
 from engine.messages import gettext as _
 from engine.schema import ColumnType, Kind
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pyarrow.compute as pc
 
 from engine.batch import Batch
-from engine.javatime import DatePattern
-from engine.options import Options
+from engine.datax.javatime import DatePattern
+from engine.datax.options import Options
 from engine.schema import TEXT, Column, Kind
-lazy from engine.javatypes import Display
+lazy from engine.datax.javatypes import Display
 
 _KEYS = ("datetimeFormat", "dateFormat", "timeFormat", "extraFormats")
 

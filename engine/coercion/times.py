@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine import javatime
 from engine.arrays import matches
 from engine.coercion.rule import Rule, within
+from engine.datax import javatime
 from engine.messages import gettext as _
 from engine.schema import Kind, Trait
 

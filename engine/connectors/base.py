@@ -13,7 +13,7 @@ from engine.messages import gettext as _
 from engine.plans import Mode, ReadPlan, Sample, Staging, WritePlan
 from engine.schema import Column, Table, TableName
 lazy from engine.connectors.sql.connector import SqlConnector
-lazy from engine.options import Options
+lazy from engine.datax.options import Options
 lazy from engine.transfer import Context, Reader, Writer
 
 Plugin = dict[str, Any]

@@ -13,15 +13,15 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine import javatime
 from engine.arrays import contents, float_text, join, joined_lines, to_hex
 from engine.batch import BATCH_BYTES, Batch
 from engine.connectors.files.local import LocalStore
 from engine.connectors.files.publication import Publication
 from engine.connectors.files.store import file_errors
-from engine.javatypes import Display, parser, plain_numbers
+from engine.datax import javatime
+from engine.datax.javatypes import Display, parser, plain_numbers
+from engine.datax.options import Options
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.report import emit
 from engine.schema import Column, Kind
 from engine.transfer import Context, Reader, Task, Writer

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from engine.datax.options import DATAX_HINT
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import DATAX_HINT
 from engine.plans import Transform
 from engine.schema import Column, ColumnType, Kind, Trait
 from engine.transformers import edits, filters

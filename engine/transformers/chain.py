@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from engine.arrays import blame
 from engine.batch import Batch
-from engine.javatypes import Display
+from engine.datax.javatypes import Display
+from engine.datax.options import Options
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.plans import Transform
 from engine.rejects import Fault
 from engine.report import Statistics

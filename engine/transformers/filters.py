@@ -10,11 +10,11 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine import javatime
 from engine.arrays import Converted, cast, matches, rewrite
 from engine.coercion.regional import comparable
+from engine.datax import javatime
+from engine.datax.javatypes import NUMBER, NUMERIC, Display
 from engine.errors import SyncError
-from engine.javatypes import NUMBER, NUMERIC, Display
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
 

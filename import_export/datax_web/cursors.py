@@ -8,8 +8,8 @@ from typing import Any
 
 from datasources.models import Datasource
 from engine.connectors.sql.statements import NAME
+from engine.datax.jobfile import substitute
 from engine.errors import SyncError
-from engine.jobfile import substitute
 from engine.plans import Mode, Origin, ReadPlan
 from engine.schema import TableName
 from jobs.datax_import.form_job import FormJob

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from engine.datax.jobfile import parse_job
 from engine.errors import SyncError
-from engine.jobfile import parse_job
 from import_export.datax_web.cipher import decrypt, opens
 from import_export.datax_web.tables import Row
 from jobs.choices import Overlap

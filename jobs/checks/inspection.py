@@ -12,9 +12,9 @@ from datasources.models import Datasource
 from engine import checks
 from engine.connectors import KIND_OF_PLUGIN, connector_class
 from engine.connectors.base import Connector
+from engine.datax.jobfile import parse_job
 from engine.errors import SyncError
 from engine.findings import Finding, about
-from engine.jobfile import parse_job
 from engine.schema import Table
 from jobs.checks.targets import FIRST_REPLACE, target_findings
 from jobs.choices import Engine

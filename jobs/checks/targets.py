@@ -11,9 +11,9 @@ from common.names import first_names
 from datasources.models import Datasource
 from engine.connectors.base import Connector
 from engine.connectors.sql.statements import expand_tables
+from engine.datax.jobfile import parse_job
 from engine.errors import SyncError
 from engine.findings import Finding
-from engine.jobfile import parse_job
 from engine.plans import Mode, ReadPlan
 from engine.schema import TableName
 from jobs.choices import JobKind

@@ -7,8 +7,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from engine.connectors.sql.statements import NAME, name_parts, split_list
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.options import Options
 from engine.plans import Origin
 from engine.schema import Column
 from jobs.datax_import.ends import End, only

@@ -11,9 +11,9 @@ from datasources.models import Datasource
 from engine.connectors import connector_class
 from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.statements import expand_tables
+from engine.datax.jobfile import variable_names
+from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
-from engine.jobfile import variable_names
-from engine.options import Options
 from engine.plans import ReadPlan
 from engine.schema import Column, TableName
 from jobs.checks.inspection import plugin_kind

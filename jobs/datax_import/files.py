@@ -13,8 +13,8 @@ from common.text_files import read_text
 from common.validation import in_words, valid
 from datasources.imported import existing_equal, save_shared
 from datasources.models import Datasource
+from engine.datax.jobfile import MAX_JOB_BYTES, parse_job
 from engine.errors import SyncError
-from engine.jobfile import MAX_JOB_BYTES, parse_job
 from jobs.checks.inspection import check_job
 from jobs.choices import Engine
 from jobs.datax_import.form_job import FormJob, form_job

@@ -13,10 +13,10 @@ from django.utils.translation import gettext as _
 from datasources.models import Datasource
 from engine import checks
 from engine.connectors.sql.statements import NAME, split_statements
+from engine.datax.job import Job as ParsedJob
+from engine.datax.jobfile import variable_names
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.job import Job as ParsedJob
-from engine.jobfile import variable_names
-from engine.options import Options
 from engine.plans import Mode
 from jobs.datax_import.columns import column_mappings
 from jobs.datax_import.ends import End, only

@@ -8,8 +8,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
+from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
-from engine.jobfile import variable_names
 from engine.plans import Origin
 from jobs.models import Job
 from jobs.parameters.permissions import check_values

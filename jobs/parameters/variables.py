@@ -17,10 +17,10 @@ from rest_framework import serializers
 lazy import pyarrow as pa
 
 from common.validation import StrictSerializer, blame
-from engine.jobfile import variable_names
+from engine.datax.jobfile import variable_names
 from engine.schema import Kind
 from jobs.spec import JobSpec
-lazy from engine.javatime import DatePattern
+lazy from engine.datax.javatime import DatePattern
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from datasources.models import Datasource
 from engine import plans
 from engine.connectors.base import Connector
+from engine.datax.jobfile import substitute, variable_names
 from engine.errors import MissingTableError, SyncError
-from engine.jobfile import substitute, variable_names
 from engine.plans import Origin
 from engine.schema import Column, Table, TableName
 from jobs.models import TableMapping

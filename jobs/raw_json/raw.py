@@ -10,9 +10,9 @@ import pyjson5
 from django.utils.translation import gettext as _
 
 from datasources.jdbc import refuse_unsafe_options
+from engine.datax.jobfile import STRING, parse_job
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.jobfile import STRING, parse_job
-from engine.options import Options
 from jobs.raw_json.masks import MASK, SECRET_IN_URL, SECRET_NAME, is_secret_name
 
 _NUMBERED_MASK = re.compile(rf"{re.escape(MASK)}#(\d+)")

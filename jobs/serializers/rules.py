@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from common.validation import blame
+from engine.datax.jobfile import parse_job
 from engine.errors import SyncError
-from engine.jobfile import parse_job
 from jobs.choices import Engine
 from jobs.parameters.values import parameters_of, shown_defaults, text_of
 from jobs.parameters.variables import EPOCH, IDS, java_format, values_of, variables_in

@@ -9,8 +9,8 @@ from rest_framework.fields import empty
 
 from common.validation import StrictSerializer, blame
 from engine import transformers
+from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
-from engine.jobfile import variable_names
 from engine.plans import Mode, Origin, Transform
 from jobs.choices import choices_of
 from jobs.plans.patterns import matching_tables, suggest_tables

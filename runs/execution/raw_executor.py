@@ -9,8 +9,8 @@ from typing import Any
 from engine.connectors import connect, connector_class, parse_url
 from engine.connectors.base import Connector
 from engine.connectors.sql.statements import expand_tables
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.options import Options
 from engine.plans import ReadPlan
 from jobs.checks.inspection import plugin_kind
 from jobs.choices import Engine

@@ -9,8 +9,8 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from engine.checks import check, datax_hazards, filtered_source
+from engine.datax.jobfile import variable_names
 from engine.errors import SyncError, unless_refused
-from engine.jobfile import variable_names
 from engine.jobjson import job_json, staged_jobs
 from engine.plans import CopyPlan, Selected
 from engine.target_tables import new_table

@@ -19,8 +19,8 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from engine import events
+from engine.datax.jobfile import dump_job
 from engine.errors import SyncError
-from engine.jobfile import dump_job
 from runs.process.fork_server import Forked, ForkServer
 from runs.process.group import ProcessGroup
 

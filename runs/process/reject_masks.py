@@ -7,8 +7,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from engine.datax.options import Options
 from engine.events import Rejection
-from engine.options import Options
 from engine.rejects import brief
 from jobs.raw_json.masks import MASK
 

@@ -10,8 +10,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from engine.datax.jobfile import substitute
 from engine.errors import SyncError
-from engine.jobfile import substitute
 from engine.plans import ReadPlan
 from jobs.models import Job, TableMapping
 from jobs.parameters.values import text_of

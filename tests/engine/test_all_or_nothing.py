@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from engine.jobfile import dump_job
+from engine.datax.jobfile import dump_job
 from engine.plans import Mode
 from tests.support import jobs, servers
 from tests.support.systems import connector, copy, insert, rows_of

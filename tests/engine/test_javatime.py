@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine.datax.javatime import DatePattern, wall_times
 from engine.errors import SyncError
-from engine.javatime import DatePattern, wall_times
 from engine.schema import Kind
 
 

@@ -10,8 +10,8 @@ import time
 import pytest
 
 from engine.cli import execute, parse_parameters
+from engine.datax.jobfile import dump_job, parse_job
 from engine.errors import SyncError
-from engine.jobfile import dump_job, parse_job
 from tests.support import jobs, servers
 from tests.support.systems import insert, rows_of
 

@@ -15,8 +15,8 @@ from engine.connectors import connect
 from engine.connectors.oracle import catalog, dependents, driver, loader, types
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loader import Conflict, LoadSpec
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.options import Options
 from engine.plans import ReadPlan, WritePlan
 from engine.schema import TEXT, Column, ColumnType, Kind, Table, TableName
 

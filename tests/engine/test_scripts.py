@@ -2,7 +2,7 @@
 
 import subprocess
 
-from engine.jobfile import dump_job
+from engine.datax.jobfile import dump_job
 from engine.jobjson import script_json
 from tests.support import jobs
 from tests.support.systems import connector, rows_of

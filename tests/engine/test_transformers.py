@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.options import Options
 from engine.plans import Transform
 from engine.report import Statistics
 from engine.schema import Column, ColumnType, Kind

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from engine.batch import Batch
-from engine.options import Options
+from engine.datax.options import Options
 from engine.plans import Mode, ReadPlan, Selected, WritePlan
 from engine.plugins import make_reader, make_writer
 from engine.rejects import ErrorLimit, Rejects

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from engine.jobfile import dump_job
+from engine.datax.jobfile import dump_job
 from engine.report import FAILED, FAILED_FOR_NOW
 from runs.process.fork_server import ForkServer
 from runs.process.group import ProcessGroup

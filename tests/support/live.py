@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from engine.datax.jobfile import dump_job
 from engine.events import LEAVE_TO_COMMIT, Failure, ReadyToCommit, decode
-from engine.jobfile import dump_job
 from tests.support import jobs, servers
 from tests.support.ports import free_port
 

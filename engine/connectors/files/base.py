@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, ExitStack
 from itertools import chain
 
 from engine.connectors.base import Connector, Plugin
+from engine.datax.options import Options
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.plans import Mode, ReadPlan, Sample, Staging, WritePlan
 from engine.rejects import ErrorLimit, Rejects
 from engine.report import Statistics

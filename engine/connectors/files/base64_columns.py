@@ -8,7 +8,7 @@ from engine.arrays import blame
 from engine.batch import Batch
 from engine.connectors.files.formats import Decoder
 from engine.connectors.files.names import BYTES_MARK
-from engine.javatypes import from_base64
+from engine.datax.javatypes import from_base64
 from engine.rejects import Fault, Rejects
 from engine.schema import Column, ColumnType, Kind
 

@@ -10,7 +10,6 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine import javatime
 from engine.arrays import (
     Converted,
     blame,
@@ -26,8 +25,9 @@ from engine.arrays import (
 from engine.batch import BATCH_BYTES, Batch
 from engine.connectors.files.formats import Decoder
 from engine.connectors.files.source import Source
+from engine.datax import javatime
+from engine.datax.javatypes import plain_numbers
 from engine.errors import SyncError
-from engine.javatypes import plain_numbers
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.schema import TEXT, Column, ColumnType, Kind, Trait

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
+from engine.datax.options import DATAX_HINT, Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import DATAX_HINT, Options
 
 ENDINGS = {
     ".gz": "gzip",

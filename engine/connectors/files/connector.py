@@ -8,10 +8,10 @@ from engine.connectors.files.reader import FileReader
 from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
 from engine.connectors.files.system import FileSystem
 from engine.connectors.files.writer import FileWriter
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.transfer import Context
 
 

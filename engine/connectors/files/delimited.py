@@ -12,10 +12,10 @@ from engine.connectors.files.formats import Decoder
 from engine.connectors.files.headers import Head, Row
 from engine.connectors.files.names import column_names, is_part
 from engine.connectors.files.source import Source
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.rejects import Fault, Rejects
 from engine.report import log
 from engine.schema import TEXT, Column

@@ -14,9 +14,9 @@ import pyarrow as pa
 
 from engine.arrays import matches
 from engine.connectors.files.source import LONGEST_ROW
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.rejects import brief
 
 ANY_LINE_END = r"\r\n|\n|\r"

@@ -14,8 +14,8 @@ from engine.arrays import contents, matches
 from engine.batch import BATCH_BYTES, Batch
 from engine.connectors.files.formats import Decoder
 from engine.connectors.files.source import HEAD_CHARACTERS, LONGEST_ROW, Source
+from engine.datax.javatypes import JSON_NUMBER
 from engine.errors import SyncError
-from engine.javatypes import JSON_NUMBER
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects, brief
 from engine.schema import TEXT, Column

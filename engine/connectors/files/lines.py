@@ -27,11 +27,11 @@ from engine.connectors.files.dialect import CSV_KEYS, Dialect
 from engine.connectors.files.formats import Encoder
 from engine.connectors.files.names import BYTES_MARK
 from engine.connectors.files.source import HEAD_CHARACTERS, Source, read_encoding
+from engine.datax.javatypes import JSON_NUMBER, NUMERIC, Display, to_base64
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.javatypes import JSON_NUMBER, NUMERIC, Display, to_base64
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.rejects import Fault
 from engine.schema import Column, Kind
 

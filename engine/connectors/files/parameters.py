@@ -11,9 +11,9 @@ from engine.connectors.files import names
 from engine.connectors.files.compression import WRITTEN
 from engine.connectors.files.store import Store
 from engine.connectors.files.wildcards import TABLES
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.plans import Mode, Origin, ReadPlan, Selected, WritePlan
 from engine.schema import TableName
 

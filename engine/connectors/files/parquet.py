@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
-from engine import javatime
 from engine.arrays import Converted, blame, join
 from engine.batch import Batch
 from engine.connectors.files import columnar
 from engine.connectors.files.formats import Decoder, Encoder
 from engine.connectors.files.source import Source
+from engine.datax import javatime
 from engine.rejects import Fault, Rejects
 from engine.schema import Column
 

@@ -17,11 +17,11 @@ from engine.connectors.files.compression import ENDINGS, read_compression
 from engine.connectors.files.formats import Decoder, DecoderMaker
 from engine.connectors.files.source import Source, read_encoding
 from engine.connectors.files.store import Store
+from engine.datax.javatime import DatePattern
+from engine.datax.javatypes import AS_TEXT, Display, Parser, parser
+from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
-from engine.javatime import DatePattern
-from engine.javatypes import AS_TEXT, Display, Parser, parser
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.rejects import Fault
 from engine.schema import TEXT, Column, ColumnType, Kind
 from engine.transfer import Context, Reader, Task

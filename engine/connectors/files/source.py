@@ -11,9 +11,9 @@ from typing import Any, BinaryIO, TextIO
 
 from engine.connectors.files.compression import packed
 from engine.connectors.files.store import Store, file_errors
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 
 # No row may be longer, so that a quote left open cannot fill the memory.
 LONGEST_ROW = 64 << 20

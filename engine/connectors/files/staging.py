@@ -10,9 +10,9 @@ from typing import Any
 from engine.connectors.base import Plugin
 from engine.connectors.files.local import LocalStore, scratch_folder
 from engine.connectors.files.writer import FileWriter
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.plans import Staging
 from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Reader

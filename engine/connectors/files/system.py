@@ -17,9 +17,9 @@ from engine.connectors.files.publication import is_published, visible
 from engine.connectors.files.reader import FileReader
 from engine.connectors.files.settings import FORMAT_FIELDS
 from engine.connectors.files.store import Store
+from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.plans import ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.transfer import Context, Reader

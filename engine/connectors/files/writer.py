@@ -17,9 +17,9 @@ from engine.connectors.files.formats import Encoder
 from engine.connectors.files.publication import Publication, visible
 from engine.connectors.files.source import Source, read_encoding
 from engine.connectors.files.store import Store, file_errors
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.rejects import Fault
 from engine.report import log
 from engine.schema import Column, Kind

@@ -12,10 +12,10 @@ from engine.connectors.files.store import Store
 from engine.connectors.files.system import FileSystem
 from engine.connectors.files.wildcards import Search
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.transfer import Context
 lazy from engine.connectors.ftp.ftp import FtpStore
 lazy from engine.connectors.ftp.sftp import SftpStore

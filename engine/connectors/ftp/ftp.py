@@ -12,9 +12,9 @@ from engine.connectors.files.remote import Entry, Pool, RemoteFolders
 from engine.connectors.files.store import file_errors
 from engine.connectors.files.streams import Chunks
 from engine.connectors.ftp.listing import links_in, parse_line
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 
 _CHUNK_BYTES = 1 << 20
 # As in Linux. A longer chain is a loop, which fails when it is read.

@@ -17,9 +17,9 @@ from engine.connectors.files import remote
 from engine.connectors.files.remote import Entry, Pool, RemoteFolders
 from engine.connectors.files.store import file_errors
 from engine.connectors.files.streams import Chunks, windows
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.signals import Signalled
 lazy from engine.connectors.ftp import hostkeys
 

@@ -13,10 +13,10 @@ from engine.connectors.files.settings import folder_field, format_fields
 from engine.connectors.files.store import file_errors
 from engine.connectors.files.system import FileSystem
 from engine.connectors.hdfs.store import URL, HdfsStore
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.plans import WritePlan
 from engine.schema import Table
 from engine.transfer import Context, Reader, Writer

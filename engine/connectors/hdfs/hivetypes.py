@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
+from engine.datax.options import Options
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.schema import Column, ColumnType, Kind, Trait
 
 SYSTEM = "hive"

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from engine import javatime
 from engine.arrays import Converted, blame, join
 from engine.batch import Batch
 from engine.coercion import fit
@@ -18,10 +17,11 @@ from engine.connectors.files.reader import READER_KEYS, FileReader
 from engine.connectors.files.wildcards import HADOOP
 from engine.connectors.hdfs.hivetypes import typed_column
 from engine.connectors.hdfs.store import KEYS, HdfsStore
+from engine.datax import javatime
+from engine.datax.javatypes import from_base64
+from engine.datax.options import DATAX_HINT, Options
 from engine.errors import SyncError
-from engine.javatypes import from_base64
 from engine.messages import gettext as _
-from engine.options import DATAX_HINT, Options
 from engine.rejects import Fault
 from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Reader, Task

@@ -14,9 +14,9 @@ from engine.connectors import needs_extra
 from engine.connectors.files import remote
 from engine.connectors.files.remote import Entry, RemoteFolders
 from engine.connectors.files.streams import Chunks, windows
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 
 KEYS = (
     *("defaultFS", "hadoopConfig", "hdfsUsername"),

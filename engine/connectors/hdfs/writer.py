@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from engine import javatime
 from engine.batch import Batch
 from engine.coercion import fit_batch
 from engine.coercion.rule import Policy
@@ -16,10 +15,11 @@ from engine.connectors.files.wildcards import HADOOP
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
 from engine.connectors.hdfs.hivetypes import typed_column
 from engine.connectors.hdfs.store import KEYS, HdfsStore
+from engine.datax import javatime
+from engine.datax.javatypes import Display
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.javatypes import Display
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Writer
 lazy from engine.connectors.hive.session import Session

@@ -20,10 +20,10 @@ from engine.connectors.hive.metastore import Metastore
 from engine.connectors.hive.plugins import Partition, TableFiles, place
 from engine.connectors.hive.session import Session, literal, quote
 from engine.connectors.hive.settings import SERVER_FIELDS, TABLE_FIELDS
+from engine.datax.javatime import job_zone
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.javatime import job_zone
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, Table, TableName
 from engine.transfer import Context, Reader, Writer

@@ -15,9 +15,9 @@ lazy from impala.dbapi import connect
 
 from engine.connectors import needs_extra
 from engine.connectors.files.remote import CONNECT_SECONDS, unreachable
+from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 
 Row = tuple[Any, ...]
 

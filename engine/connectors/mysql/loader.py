@@ -12,8 +12,8 @@ from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.connectors.sql.silent_changes import refuse_range, refuse_skipped, wall_times
 from engine.connectors.sql.upsert import exactly_spelt
+from engine.datax.javatime import plain_seconds
 from engine.errors import SyncError
-from engine.javatime import plain_seconds
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
 lazy from engine.connectors.mysql.connector import MySQL

@@ -22,7 +22,7 @@ lazy from engine.connectors.oracle.loader import ArrayLoad
 lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sql.objects import batches
-lazy from engine.options import Options
+lazy from engine.datax.options import Options
 
 # Only a Unicode character set has all of these.
 _UNICODE = "é名ก😀"

@@ -11,10 +11,10 @@ from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
 from engine.connectors.files.system import FileSystem
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
 from engine.connectors.s3.store import KEYS, BucketStore, endpoint_url
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.plans import WritePlan
 from engine.transfer import Context
 

@@ -20,9 +20,9 @@ from engine.connectors.files import names, remote
 from engine.connectors.files.remote import Entry, Remote
 from engine.connectors.files.store import ABANDONED_SECONDS, NewFile
 from engine.connectors.files.streams import Chunks, upload_stream, windows
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.report import log
 
 KEYS = (

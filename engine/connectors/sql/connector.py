@@ -17,7 +17,7 @@ from engine.schema import TEXT, Column, Kind, Table, TableName
 lazy from engine.batch import show
 lazy from engine.connectors.sql.reader import SqlReader
 lazy from engine.connectors.sql.writer import SqlWriter
-lazy from engine.options import Options
+lazy from engine.datax.options import Options
 lazy from engine.transfer import Context, Reader, Writer
 
 _SAMPLE_CHARACTERS = 200

@@ -13,10 +13,10 @@ from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import FILTERED_SOURCE
 from engine.connectors.sql.statements import expand_tables
 from engine.connectors.sql.writable import where
+from engine.datax.job import expect_keys
+from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
-from engine.job import expect_keys
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.report import log
 from engine.schema import Column, ColumnType, Kind, Table
 from engine.transfer import Context, Reader, Task

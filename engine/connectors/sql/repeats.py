@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from engine.arrays import contents, float_text, join, map_distinct, mend, misfits, to_hex
 from engine.batch import Batch
 from engine.connectors.sql.loader import LoadSpec
+from engine.datax.javatime import plain_seconds
 from engine.errors import SyncError
-from engine.javatime import plain_seconds
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.schema import ColumnType, Kind

@@ -20,11 +20,11 @@ from engine.connectors.sql.statements import (
     truncated_table,
 )
 from engine.connectors.sql.target import DIRECT_HINT, Target, WriteRules
+from engine.datax.javatime import zone_info
+from engine.datax.job import expect_keys
+from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.javatime import zone_info
-from engine.job import expect_keys
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.report import log
 from engine.schema import Column
 from engine.transfer import Context, Writer

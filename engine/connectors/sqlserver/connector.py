@@ -21,7 +21,7 @@ lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sql.objects import batches
 lazy from engine.connectors.sqlserver.loader import JsonLoad, LiteralLoad
-lazy from engine.javatime import zone_info
+lazy from engine.datax.javatime import zone_info
 
 
 class SqlServer(Session):

@@ -9,8 +9,8 @@ import pytest
 
 from engine.checks import check
 from engine.connectors import connect, parse_url
+from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
-from engine.options import Options
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected, WritePlan
 from engine.plugins import make_reader
 from engine.schema import Kind, TableName

@@ -13,8 +13,8 @@ import pytest
 
 from engine.connectors.files.local import LocalStore, scratch_folder
 from engine.connectors.files.remote import Remote
+from engine.datax.jobfile import dump_job
 from engine.errors import SyncError
-from engine.jobfile import dump_job
 from engine.plans import Mode
 from engine.schema import Kind, TableName
 from tests.support import jobs

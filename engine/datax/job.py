@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.options import Options
 from engine.rejects import ErrorLimit
 
 _MOST_CHANNELS = 8

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import NULL, contents, join, map_distinct, matches, mend, misfits, rewrite
+from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.schema import Kind
 
 TEMPORAL = frozenset({Kind.DATE, Kind.TIME, Kind.DATETIME, Kind.INSTANT})

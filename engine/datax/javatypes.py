@@ -10,11 +10,11 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine import javatime
 from engine.arrays import NULL, Converted, cast, mend, misfits, refuse, rewrite, shortest_floats
-from engine.javatime import DatePattern
+from engine.datax import javatime
+from engine.datax.javatime import DatePattern
+from engine.datax.options import Options
 from engine.messages import gettext as _
-from engine.options import Options
 from engine.schema import TEXT, Column, ColumnType, Kind
 
 PLAIN_INTEGER = r"0|-?[1-9]\d*"

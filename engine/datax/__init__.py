@@ -1,0 +1,1 @@
+"""DataX's dialect: its job JSON, its Java dates and types, and its log."""
