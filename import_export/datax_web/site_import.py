@@ -219,7 +219,7 @@ class Move:
             _change(job, marks)
             if pending.beyond:
                 table = next(each for each in job.spec.tables if each.cursor)
-                reset_mark(job.tables.get(pk=table.id), pending.mark, check=False)
+                reset_mark(job.tables.get(pk=table.id or 0), pending.mark, check=False)
             pending.line.notes.append(
                 f"Its watermark has moved on to {next(iter(marks.values()))}."
             )
