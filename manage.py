@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 
 from django.core.management import ManagementUtility
 
@@ -31,6 +32,9 @@ def main() -> None:
         print(version("syncdeck"))
         return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Names and logs have characters that a terminal's encoding may lack.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _CommandLine(sys.argv).execute()
     except BrokenPipeError:

@@ -1,5 +1,6 @@
 """Names that Syncdeck makes up, and lists of names in its messages."""
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
@@ -21,3 +22,7 @@ def free_name(things: QuerySet[Any], wanted: str) -> str:
 def first_names(things: Sequence[object], most: int = 20) -> list[str]:
     """With an ellipsis in place of the rest."""
     return [*map(str, things[:most]), *["…"] * (len(things) > most)]
+
+
+def is_one_line(name: str) -> bool:
+    return not any(unicodedata.category(letter) in ("Cc", "Zl", "Zp") for letter in name)

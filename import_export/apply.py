@@ -37,7 +37,13 @@ class Changes:
     faults: list[str] = field(default_factory=list)
 
 
-def apply(document: Document, *, dry_run: bool = False) -> Changes:
+def apply(
+    document: Document,
+    *,
+    dry_run: bool = False,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Changes:
+    """`on_progress` is told how many entries are done, and of how many."""
     outcome = Changes()
 
     def note(path: Path, message: str) -> None:
@@ -59,6 +65,10 @@ def apply(document: Document, *, dry_run: bool = False) -> Changes:
                     failed.add(name)
                     _apply_entry(key, section, name, data[key][name], outcome)
                     failed.remove(name)
+                if on_progress:
+                    on_progress(
+                        len(outcome.changes) + outcome.unchanged, sum(map(len, data.values()))
+                    )
         if outcome.faults or dry_run:
             transaction.set_rollback(True)
     return outcome
@@ -97,7 +107,7 @@ def _sections(data: object, note: Callable[[Path, str], None]) -> dict[str, dict
             note((key,), "This must be a mapping from each name to its settings, not a list.")
         else:
             for name, entry in entries.items():
-                if not name.isprintable() or not isinstance(entry, dict | None):
+                if "\0" in name or not isinstance(entry, dict | None):
                     note((key, name), "This must be a name with a mapping of settings.")
                 else:
                     sections[key][name] = entry or {}

@@ -65,6 +65,8 @@ def job_entry(job: Job) -> dict[str, Any]:
         for name, text in settings["parameters"].items()
     }
     entry = _project_key(job.project) | to_entry(settings, defaults_for(job.project, settings))
+    if job.after_paused:
+        entry["after_paused"] = True
     if numbers := sorted(job.spec.raw_secrets, key=int):
         entry["secrets"] = {each: secret_reference(job.name, "secret", each) for each in numbers}
     return entry

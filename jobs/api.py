@@ -16,7 +16,7 @@ from common.api import paged, shape
 from common.paging import LatestVersionFirst
 from common.validation import StrictSerializer, blame, valid
 from engine.errors import SyncError
-from jobs import history
+from jobs import history, pauses
 from jobs.checks.inspection import check_job, saved_findings
 from jobs.clones import clone
 from jobs.datax_import.files import Importer
@@ -32,6 +32,7 @@ from teams.fields import ProjectField
 from teams.models import Role
 
 _Findings = shape("Findings", findings=FindingSerializer(many=True))
+_SCHEDULE_IF_ANY = {200: schedules.ScheduleSerializer, 204: None}
 _Definition = shape("Definition", sql=serializers.CharField())
 _Imported = shape("Imported", job=JobSerializer(), note=serializers.CharField())
 
@@ -108,24 +109,22 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
             )
 
     @extend_schema(
-        description=gettext_lazy("Pause its schedule."),
+        description=gettext_lazy("Keep its schedule and its parents from starting it."),
         request=None,
-        responses=schedules.ScheduleSerializer,
+        responses=_SCHEDULE_IF_ANY,
     )
     @action(detail=True, methods=["post"])
     def pause(self, _request: Request, pk: int) -> Response:
-        schedules.pause(Job.objects.filter(pk=pk))
-        return self._schedule()
+        return self._switch(pk, paused=True)
 
     @extend_schema(
-        description=gettext_lazy("Resume its schedule, from now."),
+        description=gettext_lazy("End its pause, from now."),
         request=None,
-        responses=schedules.ScheduleSerializer,
+        responses=_SCHEDULE_IF_ANY,
     )
     @action(detail=True, methods=["post"])
     def resume(self, _request: Request, pk: int) -> Response:
-        schedules.resume(Job.objects.filter(pk=pk))
-        return self._schedule()
+        return self._switch(pk, paused=False)
 
     @extend_schema(
         description=gettext_lazy(
@@ -184,11 +183,13 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         job = self.get_object()
         return job.spec, get_object_or_404(job.tables, pk=table).spec
 
-    def _schedule(self) -> Response:
-        schedule = getattr(self.get_object(), "schedule", None)
-        if schedule is None:
+    def _switch(self, pk: int, *, paused: bool) -> Response:
+        switched, job = pauses.switch(Job.objects.filter(pk=pk), paused=paused), self.get_object()
+        if hasattr(job, "schedule"):
+            return Response(schedules.ScheduleSerializer(job.schedule).data)
+        if not (switched.followers or job.after.exists()):
             raise SyncError(_("This job has no schedule."))
-        return Response(schedules.ScheduleSerializer(schedule).data)
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 @extend_schema_view(

@@ -57,7 +57,9 @@ class Job(Secrets):
     worker_group = models.SlugField(blank=True, db_index=False)
     alert_emails = models.CharField(max_length=2000, blank=True)
 
-    # Its schedule was paused when it was removed, so the next one starts paused.
+    # Its parents do not start it.
+    after_paused = models.BooleanField(default=False)
+    # Its schedule was paused already when it was removed or the job was paused, and is to stay so.
     was_paused = models.BooleanField(default=False)
 
     # How its runs went, kept here so that lists need not look at them.
@@ -98,6 +100,10 @@ class Job(Secrets):
     def specs(self) -> dict[int, JobSpec]:
         """Those that have been read, by their numbers."""
         return {}
+
+    @property
+    def is_paused(self) -> bool:
+        return self.after_paused or (hasattr(self, "schedule") and self.schedule.paused)
 
     @property
     def queue(self) -> str:

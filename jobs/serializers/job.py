@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
+from common.names import is_one_line
 from common.validation import StrictSerializer, blame
 from datasources.models import Datasource
 from engine.errors import SyncError
@@ -113,12 +114,25 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         label=gettext_lazy("Run after"),
         help_text=gettext_lazy("It runs once when all of these have succeeded in the same round."),
     )
+    after_paused = serializers.BooleanField(
+        required=False, help_text=gettext_lazy("Its parents do not start it.")
+    )
     findings = FindingSerializer(many=True, read_only=True)
 
     class Meta:
         model = Job
         fields = [
-            *("id", "kind", "version", *SETTINGS, "findings", "checked_at", "next_run_at", *_STATE),
+            *(
+                "id",
+                "kind",
+                "version",
+                *SETTINGS,
+                "after_paused",
+                "findings",
+                "checked_at",
+                "next_run_at",
+                *_STATE,
+            ),
         ]
         read_only_fields = ["checked_at", *_STATE]
 
@@ -143,6 +157,12 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
     def to_internal_value(self, data: Any) -> Any:
         is_new = isinstance(data, Mapping) and not self.instance
         return super().to_internal_value(_with_defaults(data) if is_new else data)
+
+    def validate_name(self, name: str) -> str:
+        # A name that an earlier release let in must not keep its job from being edited.
+        if not is_one_line(name) and name != (self.instance and self.instance.name):
+            raise serializers.ValidationError(gettext_lazy("A name must be one line of text."))
+        return name
 
     def validate_parameters(self, given: dict[str, str]) -> dict[str, str]:
         saved = (self.instance or Job()).spec.parameters
@@ -200,6 +220,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
             audit.note_leaving(instance, validated_data.get("project"))
             # Again, so that what others have saved meanwhile stays.
             spec = changed_spec(instance, validated_data)
+            instance.after_paused = validated_data.get("after_paused", instance.after_paused)
             save_spec(
                 instance, replace(spec, engine=spec.engine or report.engine) if report else spec
             )

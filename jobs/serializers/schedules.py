@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
@@ -14,8 +12,6 @@ from common.validation import StrictSerializer, blame
 from jobs.choices import CatchUp
 from jobs.models import Job, Schedule
 from jobs.timetable import cron_of, time_zone, timetable
-from teams import audit
-from teams.models import Verb
 
 PRESETS = (
     ("minutes", gettext_lazy("Every few minutes")),
@@ -105,24 +101,3 @@ def save_schedule(job: Job, wanted: Mapping[str, Any] | None) -> None:
         schedule.start_from_now()
     schedule.save()
     job.schedule = schedule
-
-
-def pause(jobs: QuerySet[Job]) -> int:
-    """Gives the number of schedules that it changed."""
-    return _switch(jobs, paused=True)
-
-
-def resume(jobs: QuerySet[Job]) -> int:
-    return _switch(jobs, paused=False)
-
-
-@transaction.atomic
-def _switch(jobs: QuerySet[Job], *, paused: bool) -> int:
-    others = Schedule.objects.filter(job__in=jobs).exclude(paused=paused).select_related("job")
-    schedules = list(others)
-    for schedule in schedules:
-        schedule.paused = paused
-        schedule.start_from_now()
-        schedule.save(update_fields=["paused", "next_at"])
-        audit.record(Verb.PAUSED if paused else Verb.RESUMED, schedule.job)
-    return len(schedules)

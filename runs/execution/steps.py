@@ -134,7 +134,7 @@ class _Step:
         self._datax_log = DataxLog(report.take) if engine == Engine.DATAX else None
         self._rejected_before = steps.table.rows_rejected
         self._saved, self._saved_at = report.progress, time.monotonic()
-        self._committing_until = 0.0
+        self._committing_until, self._is_stopping = 0.0, False
 
     def on_event(self, event: Event) -> None:
         self.report.take(event)
@@ -152,8 +152,15 @@ class _Step:
             with if_reachable():
                 self.record()
             self._saved, self._saved_at = self.report.progress, time.monotonic()
+        if not heartbeat.must_stop():
+            return True
         # A commit that is cut short leaves nobody knowing whether it took place.
-        return not heartbeat.must_stop() or time.monotonic() < self._committing_until
+        seconds = self._committing_until - time.monotonic()
+        if seconds > 0 and not self._is_stopping:
+            message = _("The target is committing, and has %(seconds)d s more to answer.")
+            self._steps.log.say(message % {"seconds": seconds}, "WARN")
+        self._is_stopping = True
+        return seconds > 0
 
     def may_commit(self) -> bool:
         steps = self._steps

@@ -48,7 +48,7 @@ def tell_children(run: Run, *, succeeded: bool) -> None:
             del ready[held.job_id]
     queue_all(
         (automatic_run(child, Trigger.PARENT, ready[child.pk]), child.overlap)
-        for child in Job.objects.filter(pk__in=ready)
+        for child in Job.objects.filter(pk__in=ready, after_paused=False)
     )
 
 

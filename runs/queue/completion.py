@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 
 from alerts import incidents
 from datasources.models import Datasource
-from jobs.models import Job
 from runs.models import FAILING, GOOD, QUIET, Run, Status, TableRun, Tally
 from runs.queue import states
 from runs.queue.children import release_children, tell_children
+from runs.queue.job_status import note_on_job
 from runs.queue.lock import queue_lock
 from runs.queue.retries import retry_of, save_retry
 from runs.queue.wakeups import wake_for
@@ -43,8 +43,9 @@ def finish(
             return False
         _count(run, now)
         goes_on = status not in GOOD and not run.stop_requested and _try_again(run, now, requeue)
-        if run.whole:
-            _note_on_job(run, now)
+        if run.rows_written is None and not goes_on:
+            _warn_of_unseen_rows(run)
+        note_on_job(run, now)
         if run.whole and not goes_on:
             tell_children(run, succeeded=status in GOOD)
             if status in GOOD:
@@ -96,10 +97,7 @@ def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
     if spec.retries is not None:
         # Its owner accepts some repeated rows, but a commit that was cut off may hold them all.
         unsure = unsure.filter(committing=True)
-    if doubtful := next((table for table in unsure if not table.is_safe_to_repeat), None):
-        advice = _("Rows of %(table)s may have arrived: look before you run it again.")
-        run.cause = f"{run.cause} {advice % {'table': doubtful}}"
-        run.save(update_fields=["cause"])
+    if not all(table.is_safe_to_repeat for table in unsure):
         return False
     allowed = DEFAULT_RETRIES if spec.retries is None else spec.retries
     if (run.attempt > allowed and not at_once) or not (retry := retry_of(run)):
@@ -112,15 +110,16 @@ def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
     return True
 
 
-def _note_on_job(run: Run, now: datetime) -> None:
-    job, facts = run.job, dict[str, Any](last_run_id=run.pk, last_finished_at=now)
-    facts |= {"last_status": run.status, "last_cause": run.cause}
-    rows = Job.objects.filter(pk=job.pk)
-    if run.status in GOOD:
-        # The limit may have been edited during the run.
-        job.freshness = rows.values_list("freshness", flat=True).get()
-        facts |= {"last_success_at": now, "stale_at": job.stale_after(now)}
-    rows.update(**facts)
+def _warn_of_unseen_rows(run: Run) -> None:
+    unsure = list(run.tables.filter(rows_written=None).defer("job_json", "publish_json"))
+    if doubtful := next((table for table in unsure if not table.is_safe_to_repeat), None):
+        advice = _("Rows of %(table)s may have arrived: look before you run it again.")
+    elif doubtful := next((table for table in unsure if table.committing), None):
+        advice = _("%(table)s was being committed, so its rows may have arrived.")
+    else:
+        return
+    run.cause = f"{run.cause} {advice % {'table': doubtful}}".strip()
+    run.save(update_fields=["cause"])
 
 
 def _count(run: Run, now: datetime) -> None:

@@ -1,6 +1,6 @@
 """How a run's state is shown: always by a word or a shape too, never by colour alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from django import template
@@ -85,3 +85,9 @@ def figure_cells(of: Statistics) -> SafeString:
         thousands(of.rows_rejected),
         duration(of.duration),
     )
+
+
+@register.filter
+def leading_values(values: Mapping[str, str]) -> list[tuple[str, str]]:
+    """The few that best tell one run of a job from the next: its dates before its settings."""
+    return sorted(values.items(), key=lambda pair: not pair[1][:4].isdecimal())[:3]

@@ -14,8 +14,8 @@ from common.controls import filter_controls
 from common.paging import ByName, page_of
 from datasources.models import Datasource
 from engine.errors import SyncError
+from jobs import pauses
 from jobs.models import Job
-from jobs.serializers import schedules
 from runs import actions
 from runs.history.filters import JobFilter
 from runs.history.recent import recent_runs
@@ -28,7 +28,7 @@ _STRIP = 10
 _MOST_RUN_AT_ONCE = 500
 _SHOWN_REFUSALS = 5
 _SHOWN = (
-    *("name", "description", "project", "source__name", "target__name"),
+    *("name", "kind", "description", "project", "after_paused", "source__name", "target__name"),
     *("last_run_id", "last_status", "last_cause", "last_success_at", "stale_at"),
     *("schedule__paused", "schedule__next_at"),
 )
@@ -80,15 +80,27 @@ def act_on_many(request: HttpRequest) -> HttpResponse:
 
 
 def set_paused(request: HttpRequest, jobs: QuerySet[Job], *, paused: bool) -> None:
+    switched = pauses.switch(jobs, paused=paused)
+    count, followers = switched.schedules, switched.followers
     if paused:
-        count = schedules.pause(jobs)
         told = ngettext("Paused %(count)d schedule.", "Paused %(count)d schedules.", count)
+        more = ngettext(
+            "%(count)d job will not run after its parents.",
+            "%(count)d jobs will not run after their parents.",
+            followers,
+        )
     else:
-        count = schedules.resume(jobs)
         told = ngettext("Resumed %(count)d schedule.", "Resumed %(count)d schedules.", count)
-    messages.add_message(
-        request, messages.SUCCESS if count else messages.INFO, told % {"count": count}
-    )
+        more = ngettext(
+            "%(count)d job runs after its parents again.",
+            "%(count)d jobs run after their parents again.",
+            followers,
+        )
+    if count or not followers:
+        level = messages.SUCCESS if count else messages.INFO
+        messages.add_message(request, level, told % {"count": count})
+    if followers:
+        messages.success(request, more % {"count": followers})
 
 
 def _run_all(request: HttpRequest, jobs: QuerySet[Job]) -> None:

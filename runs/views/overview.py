@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from datasources.models import Datasource
+from jobs.models import Job
 from runs.history import overview
 from runs.models import Run, Status, Worker, live_workers
 from runs.queue.wait_reasons import waiting_for
@@ -21,9 +22,13 @@ def home(request: HttpRequest) -> HttpResponse:
     days, active = overview.last_days(), overview.active_runs()
     reasons, span = waiting_for(active), (days[0].day, days[-1].day)
     alive = set(live_workers().values_list("role", flat=True))
+    failures = overview.failures() if counts["failing"] else []
     context = {
         "counts": counts,
-        "failures": overview.failures() if counts["failing"] else [],
+        "failures": failures,
+        "other_failures": counts["failing"] - sum(each.jobs for each in failures),
+        "is_paused": not counts["scheduled"]
+        and visible(Job.objects.filter(schedule__paused=True)).exists(),
         "stale": overview.stalest() if counts["stale"] else [],
         "active": [(run, reasons.get(run.pk, "")) for run in active],
         "due": overview.next_due(),

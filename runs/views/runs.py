@@ -12,7 +12,8 @@ from django.views.decorators.http import require_POST
 
 from common.controls import Control, filter_controls, searched
 from common.downloads import download
-from common.paging import LatestQueuedFirst, page_of
+from common.paging import ById, LatestQueuedFirst, page_of
+from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.models import Job
 from runs import actions
@@ -25,7 +26,6 @@ from runs.views.run_requests import queue_and_open
 from teams.access import current, visible
 from teams.models import Role
 
-_SHOWN_REJECTS = 20
 _SHOWN_TABLES = 50
 _SUGGESTED_JOBS = 200
 _URGENT = (*FAILING, Status.WITH_REJECTS, Status.RUNNING)
@@ -75,11 +75,17 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "log": {"start": start, "end": end, "length": end or log_length(run)},
         "waits": waiting_for([retry or run]).get((retry or run).pk),
         "retry": retry,
+        "awaits_commit": run.stop_requested
+        and any(each.committing and each.is_active for each in tables),
         "is_partly_done": run.can_retry and any(counts[status] for status in GOOD),
     }
     if focus and focus.rows_rejected and current().has(Role.OPERATOR, run.job.project_id):
+        # A database's rows all come from the table itself.
+        ends = Datasource.objects.filter(pk=run.source_id or 0)
+        is_database = any(each.system.speaks_sql for each in ends)
         context |= {
-            "rejects": focus.rejects.all()[:_SHOWN_REJECTS],
+            "page": page_of(focus.rejects.all(), request, ById),
+            "has_sources": not is_database and focus.rejects.exclude(source="").exists(),
             "saved_rejects": focus.rejects.count(),
             "value_names": value_names(focus),
         }

@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from importlib.metadata import version
 
+from tests.support.dashboard import stream_json
 from tests.support.servers import free_port
 from tests.support.site import ROOT, Site
 
@@ -47,3 +48,11 @@ def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
     done = subprocess.run(command, env=Site(tmp_path).environment, check=False, **streams)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_commands_print_where_the_output_is_ascii(make_site):
+    site = make_site()
+    site.environment["PYTHONIOENCODING"] = "ascii"
+    site.manage("apply", "-", input=f"jobs: {{订单: {{raw_json: '{stream_json()}'}}}}")
+    assert "of \\u8ba2\\u5355." in site.manage("run_job", "订单").stdout
+    assert "  订单:" in site.manage("export").stdout

@@ -86,6 +86,7 @@ jobs:
     direct_writes: true
     schedule: {{preset: daily, at: "03:30", time_zone: Asia/Tokyo, paused: true, catch_up: all}}
     after: [usual]
+    after_paused: true
     overlap: skip
     timeout: 90
     stall_limit: null
@@ -270,3 +271,28 @@ def test_a_choice_named_null_needs_no_quotes(apply):
     account = "host: db, database: x, username: u, password: p"
     apply(f"datasources: {{erp: {{kind: oracle, {account}, empty_text: null}}}}")
     assert Datasource.objects.get(name="erp").settings["empty_text"] == "null"
+
+
+@pytest.mark.parametrize("name", ["订单\u3000每日", "two\nlines"])
+def test_the_export_of_any_stored_name_is_applied(apply, make_job, name):
+    job = make_job(name="a")
+    Job.objects.update(name=name)
+    assert "0 new" in apply(command("export"))
+    job.refresh_from_db()
+    assert job.name == name
+
+
+def test_a_new_name_is_one_line(api):
+    answer = api.post("/api/jobs/", {"name": "two\nlines", "raw_json": stream_job()})
+    assert answer.json() == {"name": ["A name must be one line of text."]}
+
+
+def test_aliases_count_towards_the_limit_without_being_unfolded(apply):
+    levels = [f"x-{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12)]
+    with pytest.raises(CommandError, match="more than 2000000 values"):
+        apply("\n".join(["x-0: &a0 x", *levels]))
+
+
+def test_a_long_apply_says_how_far_it_is(apply, monkeypatch):
+    monkeypatch.setattr("import_export.management.commands.apply._PROGRESS_SECONDS", 0)
+    assert "3 of 3 entries are done." in apply(ORDERS)

@@ -11,7 +11,7 @@ from engine.errors import SyncError
 from jobs.clones import clone
 from jobs.dependencies import graph, layers
 from jobs.models import Job, Schedule
-from jobs.serializers import schedules
+from jobs.pauses import switch
 from jobs.serializers.entries import current_settings
 from jobs.serializers.job import JobSerializer
 from runs import actions
@@ -93,10 +93,10 @@ def test_saving_a_job_keeps_a_time_that_is_due_and_what_runs_noted(make_job):
 
 def test_the_times_of_a_pause_are_not_owed(make_job):
     job = make_job(schedule="* * * * *")
-    assert [schedules.pause(Job.objects.all()) for _ in range(2)] == [1, 0]
+    assert [switch(Job.objects.all(), paused=True).schedules for _ in range(2)] == [1, 0]
     saved(edit(job, schedule="*/5 * * * *"))
     assert Schedule.objects.get().next_at is None
-    assert schedules.resume(Job.objects.all()) == 1
+    assert switch(Job.objects.all(), paused=False).schedules == 1
     assert Schedule.objects.get().next_at > timezone.now()
 
 

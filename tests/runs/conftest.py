@@ -3,31 +3,6 @@ import threading
 import pytest
 from django.db import connection
 
-from runs.models import Status
-from runs.queue.claims import claim
-from runs.queue.completion import finish
-from tests.support.dashboard import stream_json
-
-
-@pytest.fixture
-def make_stream(make_job):
-    def make(value="x", rows=1, per_second=None, **fields):
-        return make_job(raw_json=stream_json(value, rows, per_second), **fields)
-
-    return make
-
-
-@pytest.fixture
-def end_next(db):
-    """Claim the next run and end it so, with no subprocess. Gives the run, or None."""
-
-    def end(status=Status.SUCCEEDED, **facts):
-        if run := claim("test"):
-            finish(run, status, **facts)
-        return run
-
-    return end
-
 
 @pytest.fixture
 def work_aside(work):

@@ -1,4 +1,5 @@
 import sys
+import time
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from jobs.models import Job
 from teams.commands import SiteCommand
 
 _MOST_BYTES = 32 << 20
+_PROGRESS_SECONDS = 5
 
 
 class Command(SiteCommand):
@@ -34,7 +36,8 @@ class Command(SiteCommand):
             raise CommandError(f"{file}: {error.strerror}.") from None
         except SyncError as error:
             raise CommandError(f"{file}: {error}") from None
-        outcome = apply(document, dry_run=dry_run)
+        self._told_at = time.monotonic()
+        outcome = apply(document, dry_run=dry_run, on_progress=self._tell_progress)
         if outcome.faults:
             raise CommandError("\n  ".join([f"Nothing was changed. In {file}:", *outcome.faults]))
         for change in outcome.changes:
@@ -43,6 +46,11 @@ class Command(SiteCommand):
         counts = f"{created} new, {len(outcome.changes) - created} changed"
         ending = " This was a dry run, so nothing was saved." if dry_run else ""
         self.stdout.write(f"{counts}, {outcome.unchanged} unchanged.{ending}")
+
+    def _tell_progress(self, done: int, total: int) -> None:
+        if time.monotonic() - self._told_at >= _PROGRESS_SECONDS:
+            self._told_at = time.monotonic()
+            self.stderr.write(f"{done:,} of {total:,} entries are done.", style_func=str)
 
     def _show(self, change: Change, *, dry_run: bool) -> None:
         verb = "New" if change.is_new else "Changed"

@@ -1,4 +1,6 @@
+import sys
 from argparse import ArgumentParser
+from io import TextIOWrapper
 from typing import Any
 
 from django.core.management import CommandError
@@ -26,4 +28,7 @@ class Command(SiteCommand):
         known = Job.objects.filter(name__in=jobs).values_list("name", flat=True)
         if unknown := sorted({*jobs} - {*known}):
             raise CommandError(f"There is no job named {', '.join(unknown)}.")
+        if isinstance(sys.stdout, TextIOWrapper):
+            # It is a file that `apply` reads, whatever the terminal shows.
+            sys.stdout.reconfigure(encoding="utf-8")
         self.stdout.write(yaml_text.dump(export(jobs, chosen)), ending="")
