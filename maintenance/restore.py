@@ -20,11 +20,13 @@ from datasources.encryption import cipher
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.models import Job
+from jobs.parameters.variables import Value, values_of
 from maintenance.backups import END, FORMAT, saved_models
 from maintenance.key_rotation import is_sealed, reencrypted
 from runs.models import ACTIVE, Status, live_workers
-from runs.scheduling.windows import distrust_windows
-from watermarks.marks import distrust_marks
+from runs.queue.loads import Loads
+from watermarks.models import Watermark
+from watermarks.windows import new_watermark
 
 
 def restore(path: Path, *, resume: bool) -> tuple[int, int]:
@@ -50,8 +52,7 @@ def restore(path: Path, *, resume: bool) -> tuple[int, int]:
     _relocate_files()
     if not resume:
         # With today's tables, which a backup of an earlier release has only now.
-        distrust_marks()
-        distrust_windows()
+        _distrust_watermarks()
     return rows, paused
 
 
@@ -97,6 +98,19 @@ def _hold_back(registry: Apps) -> int:
         active.update(status=Status.STOPPED, finished_at=timezone.now())
     running = registry.get_model("jobs.Schedule").objects.filter(paused=False)
     return int(running.update(paused=True, next_at=None))
+
+
+def _distrust_watermarks() -> None:
+    """Targets may be ahead even of tables that had no watermark yet."""
+    marked, missing = set(Watermark.objects.values_list("mapping", flat=True).filter(job=None)), []
+    for job in Job.objects.all():
+        cursors = {each.id for each in job.spec.tables if each.cursor}
+        missing += [Watermark(mapping_id=pk) for pk in cursors - marked]
+        for pk, variables in Loads(job.spec).variables.items():
+            if values_of(variables) & {Value.START_TIME, Value.START_ID}:
+                missing.append(new_watermark(job, pk))
+    Watermark.objects.bulk_create(missing, ignore_conflicts=True)
+    Watermark.objects.update(was_reset=True)
 
 
 def _load(registry: Apps, lines: Iterator[Any], old_keys: list[str]) -> int:

@@ -277,26 +277,6 @@ class RejectedRow(models.Model):
         return list(json.loads(self.values_json))
 
 
-class WindowMark(models.Model):
-    """Where the next ${start_time} and ${start_id} of a job, or of one of its tables, lie."""
-
-    job = models.ForeignKey(Job, models.CASCADE, related_name="window_marks")
-    mapping = models.OneToOneField(TableMapping, models.CASCADE, related_name="+", null=True)
-    time = models.DateTimeField(null=True)
-    last_id = models.BigIntegerField(null=True)
-    # The rows of its past windows; see `watermarks.spans`.
-    spans = models.JSONField(default=dict)
-    # The target may be ahead of it: by a load that was cut off, or since a restore.
-    doubt = models.JSONField(default=dict)
-
-    def __str__(self) -> str:
-        return str(self.mapping or self.job)
-
-    @property
-    def is_in_doubt(self) -> bool:
-        return bool(self.doubt)
-
-
 class Period(models.Model):
     """The dates, or the window of time, that a table has been loaded for. It outlives its runs."""
 

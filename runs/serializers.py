@@ -6,7 +6,7 @@ from rest_framework import serializers
 from common.validation import StrictSerializer
 from jobs.parameters.values import ValuesField
 from jobs.parameters.variables import refuse_far_time
-from runs.models import RejectedRow, Run, TableRun, WindowMark, Worker
+from runs.models import RejectedRow, Run, TableRun, Worker
 from runs.queue.wait_reasons import waiting_for
 
 _OUTCOME = [
@@ -39,25 +39,6 @@ class BackfillSerializer(StrictSerializer):
         help_text=_("An append then gets their rows a second time."),
     )
     parameters = ValuesField(default=dict)
-
-
-class WindowMarkSerializer(StrictSerializer, serializers.ModelSerializer[WindowMark]):
-    """Also takes what `reset_window` needs."""
-
-    mapping = serializers.IntegerField(
-        source="mapping_id",
-        default=None,
-        allow_null=True,
-        min_value=1,
-        max_value=2**62,
-        label=_("Table"),
-    )
-    is_in_doubt = serializers.BooleanField(read_only=True)
-
-    class Meta:
-        model = WindowMark
-        fields = ["mapping", "time", "last_id", "is_in_doubt"]
-        extra_kwargs = {"time": {"validators": [refuse_far_time]}}
 
 
 class WorkerSerializer(serializers.ModelSerializer[Worker]):

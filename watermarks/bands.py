@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, Self
 
 # Each run checks this many of the newest settled rows.
 ALWAYS_CHECKED = 50_000
@@ -46,11 +45,6 @@ class Inventory:
     bands: list[Band] = field(default_factory=list)
     # Rows that committed as the last append began may have been copied without being listed.
     is_unsure: bool = False
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        facts: dict[str, Any] = stored | {"bands": [Band(**b) for b in stored.get("bands", ())]}
-        return cls(**facts)
 
     @property
     def depths(self) -> list[int]:

@@ -22,7 +22,7 @@ from watermarks.hashes import (
     packed,
     unpacked,
 )
-from watermarks.models import Mark
+from watermarks.models import Watermark
 from watermarks.relation import NOTHING, all_of, any_of, none_of, short_digest, texts
 from watermarks.source import Source
 from watermarks.values import cuts, is_below
@@ -52,7 +52,9 @@ class Arrivals:
 
 
 class Census:
-    def __init__(self, source: Source, key: Sequence[str], mark: Mark, known: Inventory) -> None:
+    def __init__(
+        self, source: Source, key: Sequence[str], mark: Watermark, known: Inventory
+    ) -> None:
         others = (source.find(name) for name in key if name != source.cursor.name)
         columns = [source.cursor, *(each for each in others if each.type.kind in HASHED_KINDS)]
         self.source, self._mark, self._hash = source, mark, source.database.row_hash(columns)
@@ -287,7 +289,7 @@ class Census:
             yield from zip(map(str, texts(values)), map(int, hashes.to_pylist()), strict=True)
 
 
-def _with_listings(mark: Mark, bands: Sequence[Band]) -> list[Band]:
+def _with_listings(mark: Watermark, bands: Sequence[Band]) -> list[Band]:
     """Remove the listings that no band has, and go by counts where one has been removed."""
     stored, wanted = set(mark.listings.values_list("pk", flat=True)), {b.listing for b in bands}
     if stored - wanted:

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
@@ -14,17 +15,18 @@ from engine.plans import CopyPlan, Mode
 from engine.target_tables import upsert_key
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
-from watermarks import doubles, marks
+from watermarks import doubles, loads, marks
 from watermarks.dates import sliding_dates
 from watermarks.definitions import definitions_of
 from watermarks.landmarks import Loss, Target, Trail, late_value, target_names
-from watermarks.models import Mark, Outcome, Window
+from watermarks.models import LoadStatus, Watermark
+from watermarks.next_rows import already_copied
 from watermarks.older_rows import OlderRows, outdated_error
 from watermarks.probe import Probe, Prober, RenumberedError
 from watermarks.receipts import Receipt, drop_receipt, with_receipt
 from watermarks.relation import NOTHING, all_of, any_of, narrowed
 from watermarks.source import Source
-from watermarks.windows import State, already_copied
+from watermarks.state import State
 
 # Publishes a plan, calling the function just before its commit. Gives the rows read and written.
 type Copy = Callable[[CopyPlan, Callable[[], object]], tuple[int, int]]
@@ -34,7 +36,7 @@ type Copy = Callable[[CopyPlan, Callable[[], object]], tuple[int, int]]
 class Increment:
     planner: Planner
     mapping: TableSpec
-    mark: Mark
+    mark: Watermark
     source: Source
     # The rows to copy, as SQL.
     condition: str = ""
@@ -72,7 +74,7 @@ class Increment:
             plan = self.planner.compare(self.mapping).plan
             new = self._traced(new, plan, already_copied(self.source, new), None)
         if new != self._state:
-            marks.amend(self.mark, new)
+            self._amend(new)
         return False
 
     def repeat(self, after: str | None, through: str | None) -> None:
@@ -110,7 +112,7 @@ class Increment:
             # Under another key, the rows would stand beside their old selves.
             if not self._is_mirror or self._older.is_in_key(names, plan):
                 raise outdated_error(names, state)
-            marks.move(self.mark, State())
+            self.mark.move(State())
             self._take_all()
             message = _("All rows are copied again, to bring these columns up to date: %(names)s.")
             self.warnings.append(message % {"names": ", ".join(names)})
@@ -146,32 +148,25 @@ class Increment:
             new = replace(new, columns=list(plan.write.columns), inventory=unsure)
             new = replace(new, definitions=definitions_of(self.mapping.columns))
         after, through = self._ends()
-        window = Window.objects.create(
-            mark=self.mark,
-            run_id=run_id,
-            after=after,
-            through=through,
-            is_repeat=bool(self.repeated),
-            receipt=receipt,
-            next_state=new.to_json(),
-            mark_version=self.mark.version,
-        )
+        facts = {"after": after, "through": through, "is_repeat": bool(self.repeated)}
+        record = loads.begin(self.mark, new, run_id=run_id, receipt=receipt, **facts)
         try:
-            read, written = copy(loaded, lambda: marks.note_commit(window))
+            # Without a receipt the rows can safely be written again, or the job has waived that.
+            read, written = copy(loaded, lambda: loads.note_commit(record) if receipt else None)
         except Exception as error:
-            marks.note_failure(window, self.mark, error)
+            loads.note_failure(record, error, can_repeat=not receipt)
             raise
-        marks.conclude(window, self.mark, published=True, rows=written)
+        loads.finish(record, published=True, rows=written)
         # The rows are published, so nothing from here on may fail the run.
         with suppress(SyncError):
-            if self.mark.version == window.mark_version + (not self.repeated):
-                marks.amend(self.mark, self._after_load(old, new, plan, read))
+            if self.mark.version == record.mark_version + (not self.repeated):
+                self._amend(self._after_load(old, new, plan, read))
         drop_receipt(self.planner.target, receipt)
         return written
 
     @property
     def _state(self) -> State:
-        return State.from_json(self.mark.state)
+        return self.mark.cursor
 
     @property
     def _next_state(self) -> State:
@@ -209,6 +204,11 @@ class Increment:
         is_searched = planner.target.speaks_sql and marks.has_one_target(mapping)
         return Target(planner.target, planner.target_name(mapping)) if is_searched else None
 
+    def _amend(self, state: State) -> None:
+        """Store what the run has learnt besides the rows that it copied."""
+        moved_at = self.mark.updated_at if state.value == self.mark.value else timezone.now()
+        self.mark.move(state, was_reset=self.mark.was_reset, updated_at=moved_at)
+
     def _look_at_target(self) -> bool:
         """Whether it has lost rows that call for a load, which no probe of the source shows."""
         planner, mapping, trail = self.planner, self.mapping, self._state.trail
@@ -217,7 +217,7 @@ class Increment:
         if self._older.are_gone():
             if planner.describe_target(mapping) is None:
                 return True
-            last = self.mark.windows.filter(outcome=Outcome.PUBLISHED, is_repeat=False).first()
+            last = self.mark.loads.filter(outcome=LoadStatus.PUBLISHED, is_repeat=False).first()
             self._was_emptied = self._has_copied and last is not None and last.rows != 0
             return self._was_emptied and self._is_mirror
         if self._target and trail and not trail.rests:
@@ -235,7 +235,7 @@ class Increment:
             if not self._is_mirror:
                 raise
             self.warnings.append(_("The source's rows were replaced, so all are copied again."))
-            marks.move(self.mark, State())
+            self.mark.move(State())
             self._take_all()
         else:
             self._probe, self.condition = probe, probe.condition

@@ -8,7 +8,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
 
 from engine.connectors.base import Connector
 from engine.errors import unless_refused
@@ -58,15 +57,6 @@ class Trail:
     traces: list[Trace] = field(default_factory=list)
     # A target that is slow to search is left alone until then.
     rests_until: float = 0
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        traces = []
-        for each in stored["traces"]:
-            names = ("last", "head", "tail")
-            ends = {name: each[name] and Landmark(**each[name]) for name in names}
-            traces.append(Trace(**each | ends))
-        return cls(traces, stored["rests_until"])
 
     @property
     def rests(self) -> bool:

@@ -11,9 +11,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
+from engine.connectors.sql.connector import SqlConnector
 from engine.connectors.sql.database import OpenTransactions
 from engine.schema import Column, Kind
 from jobs.spec import DEFAULT_LOOK_BACK
+from watermarks.hashes import HASH
 from watermarks.source import Source
 from watermarks.values import TIME, earlier, higher
 
@@ -140,6 +142,17 @@ class Settler:
             oldest = max(oldest, now - pending[0].at)
         state = replace(state, floor=floor, closed=closed, pending=pending, is_exact=is_exact)
         return state, oldest
+
+
+def await_commits(database: SqlConnector, ended_at: float) -> None:
+    """Most transactions that are open as a window ends commit in a moment."""
+    waiting = None
+    while time.time() < ended_at + _PATIENCE_SECONDS:
+        if (shown := database.open_transactions(HASH)) is not None:
+            young = {name for name, age in shown.items() if (age or 0) <= _PATIENCE_SECONDS}
+            if not (waiting := young if waiting is None else waiting & young):
+                return
+        time.sleep(_POLL_SECONDS)
 
 
 def _tie_seconds(cursor: Column, value: str) -> float:

@@ -1,48 +1,46 @@
-"""Every change of a watermark: a move after a load, recovery from a crash, and a reset."""
+"""Which watermark a cursor goes on from, and its reset."""
 
 import re
 from dataclasses import replace
 from datetime import timedelta
 
-from django.db import transaction
-from django.db.models import F, QuerySet
+import msgspec
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
 from engine.plans import Mode
-from jobs.models import Job, TableMapping
+from jobs.models import TableMapping
 from jobs.parameters.values import parameters_of
-from jobs.parameters.variables import Window as TimeWindow
-from jobs.parameters.variables import preview_values, render
+from jobs.parameters.variables import Window, preview_values, render
 from jobs.plans.planner import Planner, planning
 from jobs.spec import TableSpec
 from teams import audit
 from teams.models import Verb
+from watermarks import loads
 from watermarks.dates import dates_in, picking_dates
 from watermarks.definitions import definitions_of
-from watermarks.models import Listing, Mark, Outcome, Window
-from watermarks.receipts import COMMITTING, was_published
+from watermarks.models import Listing, LoadRecord, Watermark, WatermarkQuerySet
 from watermarks.relation import short_digest
 from watermarks.source import Source
+from watermarks.state import State
 from watermarks.values import is_below
-from watermarks.windows import State
 
-_WINDOWS_KEPT = 1000
 # With a watermark for each day, the hashes of past days would pile up.
 _LISTINGS_KEPT = timedelta(days=7)
 _LONGEST_DATE = 100
 _GLUED = r"\w\$\{\w+\}|\$\{\w+\}[\w.]"
 
 
-def marks_of(mapping: TableSpec) -> QuerySet[Mark]:
-    return Mark.objects.filter(mapping=mapping.id)
+def marks_of(mapping: TableSpec) -> WatermarkQuerySet:
+    return Watermark.objects.of_cursor(mapping.id)
 
 
-def current_mark(planner: Planner, mapping: TableSpec) -> Mark:
+def current_mark(planner: Planner, mapping: TableSpec) -> Watermark:
     """The watermark, with any load that was cut short accounted for."""
     mark, route = _find(planner, mapping)
+    loads.recover(mark, _ask_about_file)
     if (mark.origin, mark.destination) == tuple(route.values()):
         return mark
     may_double = mapping.mode == Mode.APPEND or not has_one_target(mapping)
@@ -55,7 +53,7 @@ def current_mark(planner: Planner, mapping: TableSpec) -> Mark:
             )
         )
     # It may be the same table under another name.
-    move(mark, State(), was_reset=bool(mark.state), **route)
+    mark.move(State(), was_reset=bool(mark.state), **route)
     return mark
 
 
@@ -64,49 +62,7 @@ def has_one_target(mapping: TableSpec) -> bool:
     return not variable_names(mapping.target_schema + mapping.target_table)
 
 
-def move(mark: Mark, state: State, **more: object) -> bool:
-    """False if the watermark has been moved meanwhile, as by a reset, which then stands."""
-    changes = {"state": state.to_json(), "was_reset": False, "updated_at": timezone.now(), **more}
-    unmoved = Mark.objects.filter(pk=mark.pk, version=mark.version)
-    if not unmoved.update(version=F("version") + 1, **changes):
-        return False
-    for name, value in (changes | {"version": mark.version + 1}).items():
-        setattr(mark, name, value)
-    return True
-
-
-def amend(mark: Mark, state: State) -> None:
-    """Store what a run has learnt besides the rows that it copied."""
-    moved_at = mark.updated_at if state.value == mark.value else timezone.now()
-    move(mark, state, was_reset=mark.was_reset, updated_at=moved_at)
-
-
-def note_commit(window: Window) -> None:
-    if window.receipt:
-        Window.objects.filter(pk=window.pk).update(receipt=window.receipt | {COMMITTING: True})
-
-
-def note_failure(window: Window, mark: Mark, error: Exception) -> None:
-    """A failed load may have been published all the same; the next run asks the target."""
-    if not window.receipt:
-        conclude(window, mark, published=False)
-    elif isinstance(error, SyncError) and not error.transient:
-        # The engine was refused, and not cut off, so a missing file was never there.
-        Window.objects.filter(pk=window.pk).update(receipt=window.receipt)
-
-
-def conclude(window: Window, mark: Mark, *, published: bool, rows: int | None = None) -> None:
-    outcome = Outcome.PUBLISHED if published else Outcome.VOID
-    with transaction.atomic():
-        pending = Window.objects.filter(pk=window.pk, outcome=Outcome.PENDING)
-        won = pending.update(outcome=outcome, rows=rows, next_state={}, receipt={})
-        if won and published and not window.is_repeat and mark.version == window.mark_version:
-            move(mark, State.from_json(window.next_state))
-        for oldest in mark.windows.values_list("pk", flat=True)[_WINDOWS_KEPT : _WINDOWS_KEPT + 1]:
-            mark.windows.filter(pk__lte=oldest).exclude(outcome=Outcome.PENDING).delete()
-
-
-def reset_mark(table: TableMapping, after: str | None = None, *, check: bool = True) -> Mark:
+def reset_mark(table: TableMapping, after: str | None = None, *, check: bool = True) -> None:
     """Start again from the first row, or from those whose cursor is greater than `after`.
 
     Without `check` the source is not asked whether it can read the value.
@@ -117,43 +73,35 @@ def reset_mark(table: TableMapping, after: str | None = None, *, check: bool = T
         raise SyncError(_("This table has no cursor, and so no watermark."))
     after = (after or "").strip() or None
     with planning(job.spec, preview_values(job.spec)) as planner:
-        mark, route = _find(planner, mapping, recover=False)
+        mark, route = _find(planner, mapping)
         if after and check:
             source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
             _refuse_overshoot(source.unfiltered(), mark, after := source.value(after))
     definitions = definitions_of(mapping.columns)
     state = replace(State.after(after), definitions=definitions) if after else State()
-    while not move(mark, state, was_reset=True, **route):
-        mark.refresh_from_db()
+    changes = {"state": msgspec.to_builtins(state), "updated_at": timezone.now(), **route}
+    marks_of(mapping).filter(pk=mark.pk).reset(was_reset=True, **changes)
     audit.record(Verb.RESET, job, detail=f"{mapping}: {after or '—'}")
-    return mark
 
 
-def distrust_marks() -> None:
-    """For a restored site, whose targets may be ahead even of tables that had no watermark yet."""
-    Mark.objects.update(was_reset=True)
-    incremental = {each.id for job in Job.objects.all() for each in job.spec.tables if each.cursor}
-    unmarked = incremental.difference(Mark.objects.values_list("mapping", flat=True))
-    Mark.objects.bulk_create(Mark(mapping_id=pk, was_reset=True) for pk in unmarked if pk)
-
-
-def _refuse_overshoot(source: Source, mark: Mark, value: str) -> None:
+def _refuse_overshoot(source: Source, mark: Watermark, value: str) -> None:
     """The rows that are yet to be written up to that value would be passed over."""
-    reached = (mark.value, *mark.windows.values_list("through", flat=True)[:1])
+    reached = (mark.value, *mark.loads.values_list("through", flat=True)[:1])
     if any(each and not (is_below(each, value) or is_below(value, each)) for each in reached):
         return
-    if mark.floor and is_below(value, mark.floor):
+    if (floor := mark.cursor.settled.floor) and is_below(value, floor):
         return
     if source.newest(value, until_now=True) or source.has_rows(source.compare("=", value)):
         return
+    raise overshoot_error(value, source.cursor.name, source.newest(None, until_now=True) or "—")
+
+
+def overshoot_error(value: object, cursor: str, newest: object) -> SyncError:
     message = _("%(value)s is beyond the source's newest %(cursor)s, which is %(newest)s.")
-    newest = source.newest(None, until_now=True) or "—"
-    raise SyncError(message % {"value": value, "cursor": source.cursor.name, "newest": newest})
+    return SyncError(message % {"value": value, "cursor": cursor, "newest": newest})
 
 
-def _find(
-    planner: Planner, mapping: TableSpec, *, recover: bool = True
-) -> tuple[Mark, dict[str, str]]:
+def _find(planner: Planner, mapping: TableSpec) -> tuple[Watermark, dict[str, str]]:
     source, target = planner.spec.source, planner.spec.target
     assert source and target
     # As written, so that a date which slides is no change.
@@ -167,13 +115,12 @@ def _find(
     if mark is None:
         _name_marks(planner, mapping, name, route)
         idle_since = timezone.now() - _LISTINGS_KEPT
-        Listing.objects.filter(mark__mapping=mapping.id, mark__updated_at__lt=idle_since).delete()
+        idle = marks_of(mapping).filter(updated_at__lt=idle_since)
+        Listing.objects.filter(watermark__in=idle).delete()
         overlaps = not is_one_of_many and marks_of(mapping).exists()
-        mark, _made = Mark.objects.get_or_create(
+        mark, _made = marks_of(mapping).get_or_create(
             mapping_id=mapping.id, source_table=name, defaults=route | {"was_reset": overlaps}
         )
-    for window in mark.windows.filter(outcome=Outcome.PENDING) if recover else ():
-        conclude(window, mark, published=_was_published(window, mark))
     return mark, route
 
 
@@ -184,9 +131,9 @@ def _name_marks(planner: Planner, mapping: TableSpec, name: str, route: dict[str
         return
     shared = _source_name(planner, mapping, by_dates=False)[0]
     for mark in marks_of(mapping).filter(source_table=shared, **route):
-        last = mark.windows.filter(is_repeat=False).first()
+        last = mark.loads.filter(is_repeat=False).first()
         time = last.created_at if last else mark.updated_at
-        dates = render(planner.spec, dates_in(planner, mapping), TimeWindow(time, time))
+        dates = render(planner.spec, dates_in(planner, mapping), Window(time, time))
         own = _source_name(replace(planner, values={**planner.values, **dates}), mapping)[0]
         if not marks_of(mapping).filter(source_table=own).exists():
             marks_of(mapping).filter(pk=mark.pk).update(source_table=own)
@@ -216,22 +163,18 @@ def _source_name(
     return " ".join([name, *shown]).strip(), bool(in_names or dates)
 
 
-def restart_marks(mark: Mark) -> None:
+def restart_marks(mark: Watermark) -> None:
     """For a target that is gone or empty: every table that fed it starts again."""
-    others = Mark.objects.filter(destination=mark.destination).exclude(pk=mark.pk)
-    others.update(state={}, was_reset=False, version=F("version") + 1)
-    move(mark, State())
+    others = Watermark.objects.filter(destination=mark.destination).exclude(pk=mark.pk)
+    others.reset(state={}, was_reset=False)
+    mark.move(State())
 
 
-def _was_published(window: Window, mark: Mark) -> bool:
-    # Without a receipt the rows can safely be written again, or the job has waived that promise.
-    answer = was_published(window.receipt) if window.receipt else False
-    if answer is None and window.mark_version == mark.version:
-        message = _(
-            "The last load was cut off as it published its file, and that file is not there now. "
-            "If it was taken from there, reset the watermark to %(through)s. If it never arrived, "
-            "reset the watermark to %(after)s."
-        )
-        ends = {"after": window.after, "through": window.through}
-        raise SyncError(message % {name: end or _("the first row") for name, end in ends.items()})
-    return bool(answer)
+def _ask_about_file(load: LoadRecord) -> None:
+    message = _(
+        "The last load was cut off as it published its file, and that file is not there now. "
+        "If it was taken from there, reset the watermark to %(through)s. If it never arrived, "
+        "reset the watermark to %(after)s."
+    )
+    ends = {"after": load.after, "through": load.through}
+    raise SyncError(message % {name: end or _("the first row") for name, end in ends.items()})

@@ -13,10 +13,11 @@ from watermarks import marks
 from watermarks.definitions import definitions_of, redefined
 from watermarks.doubles import target_by_cursor
 from watermarks.landmarks import Loss, target_names
+from watermarks.next_rows import already_copied
 from watermarks.relation import all_of, any_of
 from watermarks.source import Source
+from watermarks.state import State
 from watermarks.values import is_below, lower
-from watermarks.windows import State, already_copied
 
 
 @dataclass(frozen=True)

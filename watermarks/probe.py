@@ -12,11 +12,12 @@ from watermarks import samples
 from watermarks.bands import Inventory
 from watermarks.census import Arrivals, Census
 from watermarks.late_commits import Settler
-from watermarks.models import Mark
+from watermarks.models import Watermark
+from watermarks.next_rows import next_append, next_upsert
 from watermarks.relation import all_of, any_of
 from watermarks.source import Source
+from watermarks.state import State
 from watermarks.values import lower
-from watermarks.windows import State, next_append, next_upsert
 
 
 class RenumberedError(SyncError):
@@ -35,7 +36,7 @@ class Probe:
 class Prober:
     source: Source
     mapping: TableSpec
-    mark: Mark
+    mark: Watermark
     # The source columns that tell rows apart.
     key: Sequence[str]
 

@@ -1,4 +1,4 @@
-"""Whether an append that was cut short has reached its target."""
+"""Whether a load that was cut short has reached its target."""
 
 import secrets
 from contextlib import suppress
@@ -28,6 +28,9 @@ def with_receipt(planner: Planner, plan: CopyPlan) -> tuple[CopyPlan, Receipt]:
 
 def was_published(receipt: Receipt) -> bool | None:
     """None if nobody can tell: a file is its own receipt, and may have been taken away."""
+    if "target" not in receipt:
+        # A load whose rows can safely be written again notes no commit.
+        return None if receipt.get(COMMITTING) else False
     target = Datasource.objects.filter(pk=receipt["target"]).first()
     if target is None:
         return False

@@ -8,10 +8,9 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any
 
 from engine.connectors.base import Connector
 from engine.errors import MissingTableError
@@ -44,15 +43,12 @@ class Span:
     # It is 0 until the first check.
     checked_at: float = 0
 
-    def to_json(self) -> dict[str, Any]:
-        times = {name: getattr(self.window, name).isoformat() for name in ("start", "end")}
-        return asdict(self) | {"window": asdict(self.window) | times}
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        times = {name: datetime.fromisoformat(stored["window"][name]) for name in ("start", "end")}
-        facts: dict[str, Any] = stored | {"window": Window(**stored["window"] | times)}
-        return cls(**facts)
+@dataclass(frozen=True)
+class PastWindows:
+    # A digest of what is read, and of the SQL that hashes a row.
+    basis: str = ""
+    spans: list[Span] = field(default_factory=list)
 
 
 @dataclass
@@ -67,7 +63,7 @@ class LateRows:
 
 
 class Spans:
-    def __init__(self, reads: Reads, stored: dict[str, Any], window: Window) -> None:
+    def __init__(self, reads: Reads, stored: PastWindows, window: Window) -> None:
         """`window` is the one that is to be loaded now."""
         self._reads, self._window, self._now = reads, window, time.time()
         self._ends_open = _plans(reads) == _plans(reads, end=_LATER, end_id=1)
@@ -88,8 +84,7 @@ class Spans:
         self._hash = relation.database.row_hash(columns) if columns else "0"
         places = [(each.address, plan) for each, plan in reads(Window(EPOCH, EPOCH))]
         self._basis = short_digest(f"{self._hash} {places} {[str(c.type) for c in columns]}")
-        is_known = stored.get("basis") == self._basis
-        self._spans = [Span.from_json(each) for each in stored["spans"]] if is_known else []
+        self._spans = list(stored.spans) if stored.basis == self._basis else []
 
     @staticmethod
     def follow(reads: Reads) -> bool:
@@ -137,8 +132,9 @@ class Spans:
             # Nobody knows which of the new rows were read.
             self._spans[-1] = replace(last, hashes=None)
 
-    def to_json(self) -> dict[str, Any]:
-        return {"basis": self._basis, "spans": [span.to_json() for span in self._spans]}
+    @property
+    def past(self) -> PastWindows:
+        return PastWindows(self._basis, list(self._spans))
 
     def _compared(self, span: Span, late: LateRows) -> Span:
         count, checksum = self._figures(span.window)

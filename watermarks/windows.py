@@ -1,179 +1,132 @@
-"""Which rows to copy next, so that each arrives, and in an append arrives once.
+"""The watermarks of `${start_time}` and `${start_id}`, which say where the next window starts."""
 
-Rows below the settled floor are done with. Those from the floor up (the tail) and those with no
-cursor may still gain company, so the watermark remembers what it saw of each of these two groups.
-"""
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
-
+import msgspec
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from engine.datax.jobfile import substitute
 from engine.errors import SyncError
-from watermarks.bands import Inventory
-from watermarks.landmarks import Trail
-from watermarks.late_commits import Settled, Settler, Sighting
-from watermarks.relation import NOTHING, all_of, any_of, none_of
-from watermarks.samples import Samples
-from watermarks.source import KeyRuns, Source
+from engine.plans import ReadPlan
+from jobs.models import Job
+from jobs.parameters.variables import EPOCH, Window, render, variables_in
+from jobs.spec import JobSpec
+from jobs.versions.references import datasource_of
+from watermarks import loads
+from watermarks.marks import overshoot_error
+from watermarks.models import LoadRecord, LoadStatus, Watermark, WatermarkKind
+from watermarks.state import WindowState
+
+_PENDING = LoadRecord.objects.filter(watermark=OuterRef("pk"), outcome=LoadStatus.PENDING)
 
 
 @dataclass(frozen=True)
-class Seen:
-    """The rows of a group that were copied. With nothing filled in, that is all of them."""
+class NextWindow:
+    """The window of one table that follows on from its watermark."""
 
-    digest: str | None = None
-    count: int | None = None
-    key: list[str] = field(default_factory=list)
-    runs: KeyRuns | None = None
-
-
-@dataclass(frozen=True)
-class State:
-    settled: Settled = field(default_factory=Settled)
-    # Where the copied part of the tail ends.
-    newest: str | None = None
-    # None until something of the group is copied.
-    tail: Seen | None = None
-    nulls: Seen | None = None
-    # Rows are held back until their place in the order is certain.
-    is_waiting: bool = False
-    # The target columns of the last load. None are known after a reset.
-    columns: list[str] = field(default_factory=list)
-    # How those columns were filled; see `definitions_of`.
-    definitions: dict[str, str] | None = None
-    # What the source had below the floor, and what some of its numbers stood for.
-    inventory: Inventory = field(default_factory=Inventory)
-    samples: Samples = field(default_factory=dict)
-    # What the loads left in the target. None until it has been looked at.
-    trail: Trail | None = None
-    # If dates slide over the rows: a digest of them, and the time of the first run that had them.
-    dates: str = ""
-    dates_since: float = 0
-
-    @property
-    def value(self) -> str | None:
-        return self.newest or self.settled.floor
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        if not stored:
-            return cls()
-        pending = [Sighting(**sighting) for sighting in stored["settled"]["pending"]]
-        settled = Settled(**stored["settled"] | {"pending": pending})
-        groups = {name: stored[name] and Seen(**stored[name]) for name in ("tail", "nulls")}
-        facts: dict[str, Any] = stored | groups | {"settled": settled}
-        facts["inventory"] = Inventory.from_json(stored.get("inventory", {}))
-        facts["trail"] = stored.get("trail") and Trail.from_json(stored["trail"])
-        return cls(**facts)
-
-    @classmethod
-    def after(cls, value: str) -> Self:
-        """Takes every row up to and including that value as copied."""
-        return cls(Settled(floor=value), value, tail=Seen(), nulls=Seen())
+    watermark: Watermark
+    bounds: Window
+    # Where the watermark is to be once the window is loaded.
+    end: WindowState
+    is_empty: bool
+    # What the table is run with for this window, or for another.
+    values_for: Callable[[Window], Mapping[str, str]]
+    # The clock's time at which its last row could be stamped or numbered.
+    ended_at: float
 
 
-def next_upsert(source: Source, settler: Settler, old: State) -> tuple[str, State]:
-    """Writing a row twice does no harm, so a group is read again whenever it may have changed."""
-    settled = settler.advance(old.settled)
-    floor = old.settled.floor
-    newest = source.newest(floor)
-    region, old_region = source.between(settled.floor, newest), source.between(floor, old.newest)
-    # A count misses an update, so it is trusted only when no more stamps can fall in the region.
-    is_final = settled.closed == newest and not settled.pending
-    tail = _look_at(source, region)
-    # After the look above, so that whatever that one includes is copied now or was before.
-    before = tail if region == old_region or old.tail == Seen() else _look_at(source, old_region)
-    if old.tail in (before, Seen()) and old.newest is not None:
-        news = NOTHING if newest == old.newest else source.compare(">", old.newest)
-        rows = all_of(news, source.between(floor, newest))
-    else:
-        rows = source.between(floor, newest)
-    nulls = None
-    if source.cursor.nullable:
-        # A count would miss one row that comes while another gets its first stamp.
-        digest = source.digest(source.is_null) or source.key_digest(source.is_null)
-        nulls = Seen(digest=digest) if digest else None
-        if old.nulls != Seen() and (nulls is None or nulls != old.nulls):
-            rows = any_of(rows, source.is_null)
-    return rows, State(settled, newest, tail if tail.digest or is_final else None, nulls)
+def new_watermark(job: Job, table_id: int | None) -> Watermark:
+    return Watermark(kind=WatermarkKind.WINDOW, job=job, mapping_id=table_id)
 
 
-def next_append(
-    source: Source, settler: Settler, old: State, key: Sequence[str]
-) -> tuple[str, State]:
-    """Windows never overlap: rows of the tail are named by their keys, or else wait."""
-    settled = settler.advance(old.settled)
-    found = source.newest(old.settled.floor)
-    runs = source.key_runs(key, source.between(settled.floor, found))
-    tail: Seen | None
-    if runs is not None:
-        newest, tail = found, Seen(key=list(key), runs=runs)
-    else:
-        settled = settler.close(settled)
-        newest, tail = _keyless_tail(source, settled, old)
-    new = State(settled, newest, tail, old.nulls, is_waiting=found not in (None, newest))
-    # After the new tail is noted, so that a row which comes in between is not taken for copied.
-    old_region = source.between(old.settled.floor, old.newest)
-    copied = _copied(source, old_region, old.tail, old.newest or "")
-    rows = all_of(source.at_least(old.settled.floor), already_copied(source, new), none_of(copied))
-    if not source.cursor.nullable:
-        return rows, new
-    more, nulls = _new_nulls(source, old.nulls, key)
-    return any_of(rows, more), replace(new, nulls=nulls)
+def listed_watermarks(job: Job) -> QuerySet[Watermark]:
+    """Those that say something of the job as it is now, each with `is_in_doubt`."""
+    is_in_doubt = Q(was_reset=True) | Q(Exists(_PENDING.exclude(receipt={})))
+    current = job.window_watermarks.filter(mapping__removed_from=None).order_by("pk")
+    return current.annotate(is_in_doubt=is_in_doubt).exclude(state={}, is_in_doubt=False)
 
 
-def _keyless_tail(source: Source, settled: Settled, old: State) -> tuple[str | None, Seen | None]:
-    """Only the rows of a closed value can be copied, and what was copied must not be forgotten."""
-    closed, newest, tail = settled.closed, old.newest, old.tail
-    if closed is not None and closed == settled.floor:
-        ahead = all_of(source.compare(">", closed), already_copied(source, old))
-        if not source.has_rows(ahead):
-            newest, tail = closed, Seen(count=0)
-    if tail and tail.count is not None:
-        tail = Seen(count=source.count(source.between(settled.floor, newest)))
-    return newest, tail
+def watermarks_by_table(job: Job) -> dict[int | None, Watermark]:
+    """Each has `needs_recovery`, which spares an idle run a query for each table."""
+    found = job.window_watermarks.annotate(needs_recovery=Q(was_reset=True) | Q(Exists(_PENDING)))
+    return {each.mapping_id: each for each in found}
 
 
-def already_copied(source: Source, state: State) -> str:
-    """A condition for the rows, with a cursor, that the watermark has passed."""
-    floor, tail = state.settled.floor, state.tail
-    region = source.between(floor, state.newest)
-    if tail and tail.runs is not None:
-        region = all_of(region, source.among(tail.key, tail.runs))
-    return any_of(NOTHING if floor is None else source.compare("<", floor), region)
+def recover_window(
+    watermark: Watermark,
+    spec: JobSpec,
+    may_double: Callable[[], bool],
+    if_published: Callable[[WindowState], None],
+) -> None:
+    """Account for a restore, or a load that was cut short, or raise if only the user can."""
 
-
-def _look_at(source: Source, region: str) -> Seen:
-    digest = source.digest(region)
-    return Seen(digest=digest) if digest else Seen(count=source.count(region))
-
-
-def _copied(source: Source, region: str, seen: Seen | None, value: str) -> str:
-    if seen is None:
-        return NOTHING
-    if seen.runs is not None:
-        return all_of(region, source.among(seen.key, seen.runs))
-    if seen.count is not None and (more := source.count(region) - seen.count) > 0:
+    def ask_user(load: LoadRecord) -> None:
         message = _(
-            "%(count)d new rows have the cursor value %(value)s, like rows that were already "
-            "appended, and no short list of keys tells them apart. Choose upsert or another "
-            "cursor, or move the table's watermark past them."
+            "The last load was cut off when its rows may have arrived. If they did, move the "
+            "job's next window to %(after)s. If not, or once you have deleted them, move it to "
+            "%(before)s."
         )
-        raise SyncError(message % {"count": more, "value": value})
-    return region
+        if may_double():
+            end = _end(load)
+            before = end.at(*watermark.window.start(spec))
+            raise SyncError(message % {"after": end, "before": before})
+
+    if watermark.was_reset and may_double():
+        raise SyncError(
+            _(
+                "Syncdeck was restored from a backup, so the target may have later rows, which "
+                "would be doubled. Move the job's next window to where those rows end."
+            )
+        )
+    loads.recover(watermark, ask_user, lambda load: if_published(_end(load)))
+    if watermark.was_reset:
+        watermark.move(watermark.state)
 
 
-def _new_nulls(source: Source, old: Seen | None, key: Sequence[str]) -> tuple[str, Seen]:
-    runs = source.key_runs(key, source.is_null)
-    if runs is None and not source.has_rows(source.is_null):
-        return NOTHING, Seen(runs=[])
-    seen = (
-        Seen(count=source.count(source.is_null)) if runs is None else Seen(key=list(key), runs=runs)
+def move_windows(job: Job, table_ids: Iterable[int | None], start: WindowState) -> None:
+    """The user's word ends any doubt. With no start, the next window is the first again."""
+    ids = list(table_ids)
+    Watermark.objects.bulk_create((new_watermark(job, pk) for pk in ids), ignore_conflicts=True)
+    chosen = job.window_watermarks.filter(Q(mapping__in=ids) | Q(mapping=None))
+    LoadRecord.objects.filter(watermark__in=chosen, outcome=LoadStatus.PENDING).delete()
+    chosen.reset(
+        state={} if start == WindowState() else msgspec.to_builtins(start), was_reset=False
     )
-    wanted = source.is_null if runs is None else all_of(source.is_null, source.among(key, runs))
-    return all_of(wanted, none_of(_copied(source, source.is_null, old, "NULL"))), seen
+
+
+def refuse_overshoot(job: Job, start: WindowState) -> None:
+    """The rows that are yet to be written up to there would be passed over."""
+    now, last_id = timezone.now(), start.last_id
+    if start.time and start.time > now:
+        raise SyncError(_("%(time)s has not come yet.") % {"time": WindowState(start.time)})
+    if not (last_id and job.spec.id_query and job.spec.id_datasource):
+        return
+    reached = job.window_watermarks.values_list("state__last_id", "loads__next_state__last_id")
+    if any(each and last_id <= each for pair in reached.order_by().distinct() for each in pair):
+        return
+    if last_id > (highest := highest_id(job.spec, now, job.parameters) or 0):
+        raise overshoot_error(last_id, "id", highest)
+
+
+def highest_id(spec: JobSpec, time: datetime, parameters: Mapping[str, str]) -> int | None:
+    dates = render(spec, variables_in(spec, spec.id_query), Window(EPOCH, time))
+    with datasource_of(spec.id_datasource).connect() as source:
+        query = substitute(spec.id_query, {**dates, **parameters})
+        rows = source.sample(ReadPlan(query=query), 2).rows
+    if rows in ([], [(None,)]):
+        return None
+    try:
+        ((text,),) = rows
+        if (highest := int(text or "")).bit_length() > 63:
+            raise ValueError
+    except ValueError:
+        raise SyncError(_("The query for ${end_id} must give one whole number.")) from None
+    return highest
+
+
+def _end(load: LoadRecord) -> WindowState:
+    return msgspec.convert(load.next_state, WindowState)

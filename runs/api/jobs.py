@@ -27,16 +27,17 @@ from runs.serializers import (
     BackfillSerializer,
     RunRequestSerializer,
     RunSerializer,
-    WindowMarkSerializer,
 )
-from watermarks.marks import reset_mark
-from watermarks.models import Window
+from watermarks.marks import marks_of, reset_mark
+from watermarks.models import LoadRecord
 from watermarks.serializers import (
     MarkSerializer,
     RangeSerializer,
     ResetSerializer,
+    WindowMarkSerializer,
     WindowSerializer,
 )
+from watermarks.windows import listed_watermarks
 
 _OF_TABLE: dict[str, Any] = {"detail": True, "pagination_class": None, "filterset_class": None}
 _Queued = shape(
@@ -129,7 +130,7 @@ class RunnableJobViewSet(JobViewSet):
         job = self.get_object()
         if request.method == "PUT":
             reset_window(job, **valid(WindowMarkSerializer(data=request.data)).validated_data)
-        return Response(WindowMarkSerializer(job.window_marks.all(), many=True).data)
+        return Response(WindowMarkSerializer(listed_watermarks(job), many=True).data)
 
     @extend_schema(
         description=_(
@@ -144,7 +145,7 @@ class RunnableJobViewSet(JobViewSet):
         if request.method == "PUT":
             with blame("after"):
                 reset_mark(mapping, **valid(ResetSerializer(data=request.data)).validated_data)
-        return Response(MarkSerializer(mapping.marks.all(), many=True).data)
+        return Response(MarkSerializer(marks_of(mapping.spec), many=True).data)
 
     @extend_schema(
         description=_("The ranges of its cursor that a table's runs have copied, newest first."),
@@ -157,9 +158,8 @@ class RunnableJobViewSet(JobViewSet):
         url_path="tables/<int:table>/windows",
     )
     def table_windows(self, _request: Request, table: int, **_kwargs: int) -> Response:
-        return paged(
-            self, Window.objects.filter(mark__mapping=self.mapping(table)), WindowSerializer
-        )
+        records = LoadRecord.objects.filter(watermark__in=marks_of(self.mapping(table).spec))
+        return paged(self, records, WindowSerializer)
 
     @extend_schema(
         description=_("Copy a range of a table's cursor again. Its watermark stays where it is."),

@@ -24,7 +24,7 @@ from runs.execution.steps import Steps, StoppedError
 from runs.execution.table_runs import TableRuns
 from runs.execution.window_load import Load, WindowLoad, may_double
 from runs.history.logs import LogWriter
-from runs.models import GOOD, PUBLISHED, Run, Status, TableRun, WindowMark
+from runs.models import GOOD, PUBLISHED, Run, Status, TableRun
 from runs.process.launch import datax_script
 from runs.queue.completion import conclusion
 from runs.scheduling.periods import Periods
@@ -79,19 +79,17 @@ class Executor(ABC):
         return table_runs
 
     def attempt(self, steps: Steps, load: Load) -> None:
-        table, mark = steps.table, None
+        table, window_load = steps.table, None
         mapping = self.spec.tables_by_id.get(table.mapping_id)
         self.heartbeat.moved()
         try:
             if self.outage:
                 raise self.outage[1]
             self.windows.recover(mapping, lambda: may_double(load))
-            filling = self.windows.filling(mapping)
-            self._show(filling.values)
-            if filling.mark:
-                written = WindowLoad(load, filling, filling.mark, steps).run()
-            else:
-                written = load.run(filling.values, steps)
+            values, window = self.windows.filling(mapping)
+            self._show(values)
+            window_load = WindowLoad(load, window, steps) if window else None
+            written = window_load.run() if window_load else load.run(values, steps)
         except Exception as error:
             halt = self.heartbeat.halt
             steps.begin()
@@ -100,17 +98,17 @@ class Executor(ABC):
             if written is None and table.started_at is None:
                 steps.table_runs.note_unchanged(table)
                 return
-            table.rows_written, mark = written or 0, filling.mark
+            table.rows_written = written or 0
             table.status = Status.WITH_REJECTS if table.rows_rejected else Status.SUCCEEDED
         if table.status in PUBLISHED:
             counts = {"written": table.rows_written, "rejected": table.rows_rejected}
             message = _("Finished: %(written)d rows written, %(rejected)d rejected.") % counts
             self.log.say(message, "WARN" if table.rows_rejected else "INFO")
         table.progress, table.finished_at, table.log_end = 1, timezone.now(), self.log.length
-        retry_in_outage(lambda: self._save_result(steps, mark))
+        retry_in_outage(lambda: self._save_result(steps, window_load))
 
     @transaction.atomic
-    def _save_result(self, steps: Steps, mark: WindowMark | None) -> None:
+    def _save_result(self, steps: Steps, window_load: WindowLoad | None) -> None:
         table = steps.table
         steps.table_runs.save(table, *_RESULT)
         if table.status in PUBLISHED and table.mapping and (added := table.mapping.columns_to_add):
@@ -120,9 +118,10 @@ class Executor(ABC):
         if table.status not in PUBLISHED or not self.run.shown_parameters:
             return
         if not table.mapping_id or TableMapping.objects.filter(pk=table.mapping_id).exists():
-            self.periods.record(self.run, table.mapping_id, mark.time if mark else None)
-            if mark:
-                mark.save()
+            until = window_load.window.end.time if window_load else None
+            self.periods.record(self.run, table.mapping_id, until)
+            if window_load:
+                window_load.move_watermark()
 
     def _halt_for(self, error: Exception) -> Halt:
         if isinstance(error, StoppedError):

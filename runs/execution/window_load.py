@@ -1,13 +1,13 @@
 """One load of a window of `${start_time}` or `${start_id}`: no row is missed, and none doubled."""
 
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any, Protocol
+from copy import copy
+from dataclasses import replace
+from typing import Protocol
 
-from django.db.models import QuerySet
+import msgspec
 from django.utils.translation import gettext as _
 
 from engine.connectors.base import Connector
@@ -15,13 +15,11 @@ from engine.errors import SyncError
 from engine.plans import ReadPlan
 from jobs.parameters.variables import Window
 from runs.execution.steps import Steps
-from runs.models import WindowMark
-from runs.scheduling.windows import Filling
-from watermarks.hashes import HASH
-from watermarks.receipts import COMMITTING
+from watermarks import loads
+from watermarks.late_commits import await_commits
+from watermarks.models import LoadRecord
 from watermarks.spans import LateRows, Spans
-
-_PATIENCE_SECONDS, _POLL_SECONDS = 2.5, 0.1
+from watermarks.windows import NextWindow
 
 
 class Load(Protocol):
@@ -54,43 +52,53 @@ def may_double(load: Load) -> bool:
     return not (load.overwrites or load.clears_first)
 
 
-@dataclass
 class WindowLoad:
-    load: Load
-    filling: Filling
-    mark: WindowMark
-    steps: Steps
+    def __init__(self, load: Load, window: NextWindow, steps: Steps) -> None:
+        self.load, self.window, self.steps = load, window, steps
+        self._state = replace(window.end, spans=window.watermark.window.spans)
+        self._record: LoadRecord | None = None
 
     def run(self) -> int | None:
-        """Gives the rows written. The watermark is then as it is to be saved."""
-        filling, mark = self.filling, self.mark
+        """Gives the rows written. The watermark is then ready to be moved."""
+        window, watermark = self.window, self.window.watermark
         spans, late = self._check()
-        values = self._with(late) if late.first else filling.values
-        checked = spans.to_json() if spans else mark.spans
-        if filling.is_empty and not late.first:
-            if checked != mark.spans:
-                self._stored().update(spans=checked)
+        values = self._values_with(late) if late.first else window.values_for(window.bounds)
+        if window.is_empty and not late.first:
+            if spans and watermark.state and spans.past != self._state.spans:
+                watermark.move(replace(watermark.window, spans=spans.past))
             return None
-        mark.spans = checked
-        with self._in_doubt():
+        if spans:
+            self._state = replace(self._state, spans=spans.past)
+        if watermark.pk is None:
+            watermark.save()
+        with self._recorded():
             written = self.load.run(values, self.steps)
-        if spans and not (self.load.overwrites or filling.is_empty):
+        if spans and not (self.load.overwrites or window.is_empty):
             # The rows are published, so this must not fail the run.
             with suppress(SyncError):
                 spans.confirm(self.steps.table.rows_read - late.count)
-                mark.spans = spans.to_json()
+                self._state = replace(self._state, spans=spans.past)
         return written
 
+    def move_watermark(self) -> None:
+        # A copy, since the transaction around this may be rolled back and tried again.
+        watermark = copy(self.window.watermark)
+        if record := self._record:
+            record.watermark, record.next_state = watermark, msgspec.to_builtins(self._state)
+            loads.finish(record, published=True, rows=self.steps.table.rows_written)
+        else:
+            watermark.move(self._state)
+
     def _check(self) -> tuple[Spans | None, LateRows]:
-        filling = self.filling
+        window = self.window
         try:
             if not Spans.follow(self._reads):
                 return None, LateRows()
-            if not filling.is_empty:
-                self._await_commits()
-            spans = Spans(self._reads, self.mark.spans, filling.window)
+            if not window.is_empty:
+                await_commits(self._reads(window.bounds)[0][0].as_database(), window.ended_at)
+            spans = Spans(self._reads, self._state.spans, window.bounds)
             late = spans.check()
-            if not filling.is_empty:
+            if not window.is_empty:
                 spans.add()
         except SyncError as error:
             if error.transient and not self.steps.table.run.spec.is_raw:
@@ -103,53 +111,48 @@ class WindowLoad:
         return spans, late
 
     def _reads(self, window: Window) -> Sequence[tuple[Connector, ReadPlan]]:
-        return self.load.reads(self.filling.values_for(window))
+        return self.load.reads(self.window.values_for(window))
 
-    def _await_commits(self) -> None:
-        """Most transactions that are open as the window ends commit in a moment."""
-        database, waiting = self._reads(self.filling.window)[0][0].as_database(), None
-        while time.time() < self.filling.ended_at + _PATIENCE_SECONDS:
-            if (shown := database.open_transactions(HASH)) is not None:
-                young = {name for name, age in shown.items() if (age or 0) <= _PATIENCE_SECONDS}
-                if not (waiting := young if waiting is None else waiting & young):
-                    return
-            time.sleep(_POLL_SECONDS)
-
-    def _with(self, late: LateRows) -> Mapping[str, str]:
+    def _values_with(self, late: LateRows) -> Mapping[str, str]:
         """The values with which the load takes the late rows too."""
         assert late.first
-        filling, first = self.filling, late.first
+        bounds, first = self.window.bounds, late.first
+        values = self.window.values_for(bounds)
         self.steps.begin()
         if self.load.overwrites:
-            window = filling.window
-            end = max(window.start, window.end)
-            values = filling.values_for(Window(first.start, end, first.start_id, window.end_id))
-        elif not late.is_mixed and self.load.add_rows(filling.values, late.plans):
-            values = filling.values
-        else:
+            end = max(bounds.start, bounds.end)
+            values = self.window.values_for(Window(first.start, end, first.start_id, bounds.end_id))
+        elif late.is_mixed or not self.load.add_rows(values, late.plans):
             message = _(
                 "Rows have committed late in the windows from %(first)s, and cannot be told from "
                 "those that were copied. Delete the target's rows from there on and move the next "
                 "window there, or move it to %(next)s to pass over them."
             )
-            ends = {"first": first, "next": filling.window}
-            shown = {name: filling.shown(each.start, each.start_id) for name, each in ends.items()}
+            ends = {"first": first, "next": bounds}
+            shown = {name: self._state.at(each.start, each.start_id) for name, each in ends.items()}
             raise SyncError(message % shown)
         self.steps.log.say(_("Rows have committed late in earlier windows, and are copied too."))
         return values
 
     @contextmanager
-    def _in_doubt(self) -> Iterator[None]:
-        """From when rows may arrive until the watermark is saved, it says that they may have."""
+    def _recorded(self) -> Iterator[None]:
+        """From when rows may arrive until the watermark moves, a record says that they may have."""
         steps, spec = self.steps, self.steps.table.run.spec
         # Who sets the retries of a job that is not all or nothing accepts repeated rows.
         if not may_double(self.load) or (not spec.is_all_or_nothing and spec.retries is not None):
             yield
             return
-        steps.wants_receipt = True
-        steps.before_commit = lambda: self._note(committing=True)
+        self._record = record = loads.begin(
+            self.window.watermark, self._state, run_id=steps.table.run_id
+        )
+
+        def note_commit() -> None:
+            record.receipt = steps.receipt
+            loads.note_commit(record)
+
+        steps.wants_receipt, steps.before_commit = True, note_commit
         if not spec.is_all_or_nothing:
-            self._note()
+            note_commit()
         try:
             yield
         except Exception as error:
@@ -161,22 +164,6 @@ class WindowLoad:
                 # A script's own transaction undoes it, and DataX tells what it has read.
                 has_read = table.rows_read and not (spec.is_script and not spec.direct_writes)
                 is_untouched = not steps.launched or (table.exit_code == 1 and not has_read)
-            if is_untouched:
-                self._stored().update(doubt={})
-            elif was_refused and steps.receipt:
-                self._note()
+            record.receipt = steps.receipt
+            loads.note_failure(record, error, can_repeat=is_untouched)
             raise
-
-    def _note(self, *, committing: bool = False) -> None:
-        mark, receipt = self.mark, self.steps.receipt
-        doubt = {
-            "time": mark.time and mark.time.isoformat(),
-            "last_id": mark.last_id,
-            "spans": mark.spans,
-            "receipt": receipt and receipt | {COMMITTING: committing},
-        }
-        place: dict[str, Any] = {"job": mark.job, "mapping_id": mark.mapping_id}
-        mark.pk = WindowMark.objects.update_or_create({"doubt": doubt}, **place)[0].pk
-
-    def _stored(self) -> QuerySet[WindowMark]:
-        return WindowMark.objects.filter(job=self.mark.job, mapping=self.mark.mapping_id)

@@ -53,7 +53,8 @@ class Periods:
 
     @cached_property
     def _marks(self) -> dict[TableId, datetime | None]:
-        return dict(self.job.window_marks.values_list("mapping", "time"))
+        times = self.job.window_watermarks.values_list("mapping", "state__time")
+        return {table: time and datetime.fromisoformat(time) for table, time in times}
 
     @property
     def _first_start(self) -> datetime:

@@ -27,6 +27,7 @@ from runs.views.charts import run_charts
 from runs.views.graph import draw_graph
 from runs.views.job_list import set_paused
 from runs.views.run_requests import opened_at, queue_and_open
+from watermarks.windows import listed_watermarks
 
 _LISTED_RUNS, _CHARTED_RUNS, _LISTED_FINDINGS = 8, 30, 50
 
@@ -52,7 +53,7 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "findings": sorted(findings, key=lambda finding: finding.level)[:_LISTED_FINDINGS],
         "finding_count": len(findings),
         "parameters": parameter_controls(parameters, posted(request)),
-        "has_window": bool(job.last_run_id) and job.window_marks.exists(),
+        "has_window": bool(job.last_run_id) and listed_watermarks(job).exists(),
         "has_variables": any(parameter.automatic for parameter in parameters),
     }
     return render(request, "jobs/detail.html", context)

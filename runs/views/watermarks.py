@@ -16,11 +16,11 @@ from jobs.spec import TableSpec
 from runs import actions
 from runs.models import Run, TableRun, Trigger
 from runs.scheduling.windows import reset_window
-from runs.serializers import WindowMarkSerializer
 from runs.views.run_requests import opened_at, queue_and_open
 from watermarks.marks import marks_of, reset_mark
-from watermarks.models import Window
-from watermarks.serializers import RangeSerializer, ResetSerializer
+from watermarks.models import LoadRecord
+from watermarks.serializers import RangeSerializer, ResetSerializer, WindowMarkSerializer
+from watermarks.windows import listed_watermarks
 
 _SHOWN = 20
 
@@ -67,7 +67,7 @@ def _table_page(
     # A window's link fills in its range.
     typed = posted(request) or request.GET.dict()
     marks = list(marks_of(table)[:_SHOWN]) if table.cursor else []
-    windows = list(Window.objects.filter(mark__in=marks).defer("next_state")[:_SHOWN])
+    windows = list(LoadRecord.objects.filter(watermark__in=marks).defer("next_state")[:_SHOWN])
     kept = Run.objects.filter(pk__in=[each.run_id for each in windows]).values_list("pk", flat=True)
     texts = {
         "mark": (_("Copy the rows after"), _("From the first row")),
@@ -112,9 +112,7 @@ def window(request: HttpRequest, pk: int) -> HttpResponse:
     fields["mapping"].offer([("", _("All tables")), *tables])
     context = {
         "job": job,
-        "marks": job.window_marks.filter(mapping__removed_from=None)
-        .select_related("mapping")
-        .defer("spans"),
+        "marks": listed_watermarks(job).select_related("mapping"),
         "fields": [fields[name] for name in ["mapping"] * (len(tables) > 1) + [*labels]],
         "refusals": refusals,
     }

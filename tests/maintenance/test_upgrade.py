@@ -21,7 +21,7 @@ from django.core.management import call_command
 from runs.queue import claims
 from runs.execution.dispatch import execute
 call_command("migrate", verbosity=0)
-assert Mark.objects.get().state["definitions"] == {}
+assert Watermark.objects.get().state["definitions"] == {}
 call_command("run_job", "orders")
 call_command("run_job", "raw")
 while run := claims.claim("test"):

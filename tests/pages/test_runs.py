@@ -130,7 +130,7 @@ def test_the_next_window_is_moved_in_the_viewers_zone(signed_in, make_job):
     assert "2025-01-02 08:00:00" in press(
         signed_in, f"/jobs/{job.pk}/window/", time="2025-01-02T08:00"
     )
-    assert job.window_marks.get().time == datetime(2025, 1, 2, tzinfo=UTC)
+    assert job.window_watermarks.get().time == datetime(2025, 1, 2, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ from jobs.models import Schedule
 from jobs.parameters.variables import Window, render
 from jobs.spec import JobSpec, ScheduleSpec
 from runs import actions
-from runs.models import Run, Status, Trigger, WindowMark
+from runs.models import Run, Status, Trigger
 from runs.scheduling.scheduler import fire_due
 from runs.scheduling.windows import Windows, reset_window
 from tests.support.dashboard import edit, log_of
 from tests.support.systems import rows_of
+from watermarks.models import Watermark
 
 BETWEEN = "updated_at >= '${start_time}' and updated_at < '${end_time}'"
 FORMAT = "yyyy-MM-dd HH:mm:ss"
@@ -88,7 +89,7 @@ def test_an_id_window_takes_the_newest_row_and_survives_a_failed_query(
     assert run_job(job).rows_written == 3
     assert run_job(job).status == "unchanged"
     shop.execute("alter table orders rename to away")
-    assert (run_job(job).status, WindowMark.objects.get().last_id) == ("failed", 3)
+    assert (run_job(job).status, Watermark.objects.get().last_id) == ("failed", 3)
     shop.execute("alter table away rename to orders", "insert into orders (id) values (10)")
     assert run_job(job).rows_written == 1
     assert rows_of(warehouse, "orders", "id") == [(1,), (2,), (3,), (10,)]
@@ -117,7 +118,7 @@ def test_a_backfill_has_a_run_for_each_time_and_moves_no_mark(make_stream, work)
         ("succeeded", "01 06", "02 06"),
         ("succeeded", "02 06", "03 06"),
     ]
-    assert not WindowMark.objects.exists()
+    assert not Watermark.objects.exists()
 
 
 def test_a_backfill_lets_other_runs_pass_and_can_be_stopped_whole(make_stream, end_next):
@@ -142,7 +143,7 @@ def test_what_cannot_be_backfilled_is_refused(make_stream):
 def test_a_window_that_is_given_or_reset_is_the_users(make_stream):
     job = make_stream("${start_time} ${end_time}")
     given = Windows(actions.queue_run(job, {"end_time": "5"}, Trigger.API)).filling(None)
-    assert (given.values, given.mark) == ({"start_time": "0", "end_time": "5"}, None)
+    assert (given.values, given.window) == ({"start_time": "0", "end_time": "5"}, None)
     reset_window(job, day(1))
     assert values(actions.queue_run(job, {}, Trigger.API))["start_time"] == "1735689600"
 

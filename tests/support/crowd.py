@@ -19,7 +19,7 @@ from jobs.versions.references import reference_to
 from runs.models import LogChunk, Run, TableRun, Tally, Worker
 from teams.models import Event, Membership, Project, Token
 from tests.support.routes import all_routes
-from watermarks.models import Mark, Window
+from watermarks.models import LoadRecord, Watermark
 
 _PROJECTS, _DAYS = 20, 30
 _SCHEDULE = {"cron": "*/5 * * * *", "time_zone": "Asia/Shanghai"}
@@ -187,8 +187,12 @@ def _add_heavy_run(job, mappings, log_bytes):
     text = _LOG_LINE * 770
     for start in range(0, log_bytes, len(text)):
         LogChunk.objects.create(run=run, start=start, end=start + len(text), text=text)
-    mark = Mark.objects.create(mapping=mappings[0])
-    _make(Window, len(mappings), lambda n: {"mark": mark, "run_id": run.pk, "mark_version": n})
+    mark = Watermark.objects.create(mapping=mappings[0])
+    _make(
+        LoadRecord,
+        len(mappings),
+        lambda n: {"watermark": mark, "run_id": run.pk, "mark_version": n},
+    )
     return run
 
 

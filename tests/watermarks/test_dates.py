@@ -8,7 +8,7 @@ from runs import actions
 from runs.models import Status
 from tests.support.systems import insert
 from tests.watermarks.support import ids, is_equal
-from watermarks.models import Mark, Window
+from watermarks.models import LoadRecord, Watermark
 
 ONE_DAY = {
     "equal": "day = '${date}'",
@@ -57,14 +57,14 @@ def test_a_date_that_slides_doubles_no_row(days, make_sync, work, where):
     days.execute("alter table dst add primary key (id)")
     actions.backfill(sync.job, day(1), day(1), {})
     work()
-    assert (is_equal(days), Mark.objects.get().value) == (True, "2025-01-01 15:00:00")
+    assert (is_equal(days), Watermark.objects.get().value) == (True, "2025-01-01 15:00:00")
 
 
 @pytest.mark.parametrize("mode", ["append"])
 def test_the_mark_that_all_days_shared_becomes_that_of_its_last_day(days, make_sync):
     sync = make_sync(days, days, "at", "append", where=ONE_DAY["equal"])
     sync(scheduled_for=day(2))
-    Mark.objects.update(source_table="src")
-    Window.objects.update(created_at=day(2))
+    Watermark.objects.update(source_table="src")
+    LoadRecord.objects.update(created_at=day(2))
     insert(days, "src", [(7, "2025-01-02", "2025-01-01 16:00")])
     assert [sync(scheduled_for=day(number)).rows_written for number in (2, 3)] == [1, 2]

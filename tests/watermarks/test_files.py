@@ -36,7 +36,7 @@ def test_a_file_that_is_published_in_a_crash_is_not_written_again(
     shop, folder, make_job, run_job, is_drained
 ):
     job = make_job(shop, folder, [ORDERS])
-    with refusing("increments_window", "outcome = 'published'"):
+    with refusing("increments_loadrecord", "outcome = 'published'"):
         assert run_job(job).status == Status.FAILED
     if is_drained:
         assert drain(folder) == 1

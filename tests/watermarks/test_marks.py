@@ -10,7 +10,7 @@ from runs.models import Status
 from tests.support.dashboard import log_of
 from tests.support.systems import Folder, connector, insert, rows_of
 from tests.watermarks.support import ids, save
-from watermarks import marks
+from watermarks import loads, marks
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_crash_between_publishing_and_the_mark_doubles_nothing(
     target.execute("create table if not exists dst (id int, v text, n int)")
     sync = make_sync(database, target, "id", "append", job={"engine": engine})
     with monkeypatch.context() as patch:
-        patch.setattr(marks, "conclude", lambda *_, **__: 1 / 0)
+        patch.setattr(loads, "finish", lambda *_, **__: 1 / 0)
         sync(good=False)
     assert (value(sync), ids(target)) == (None, [1, 2, 3])
     insert(database, "src", [(4, "a", 4)])

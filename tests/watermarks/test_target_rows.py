@@ -6,7 +6,7 @@ from runs.models import Status
 from tests.support.systems import rows_of
 from tests.watermarks.support import add_events, ids, is_equal, save
 from watermarks.marks import reset_mark
-from watermarks.models import Mark
+from watermarks.models import Watermark
 
 appends = pytest.mark.parametrize("mode", ["append"])
 upserts = pytest.mark.parametrize("mode", ["upsert"])
@@ -122,8 +122,8 @@ def test_a_mark_of_the_last_release_goes_on_and_is_then_checked(events, make_syn
     sync = make_sync(events, events, "id", "append")
     sync()
     stored = ("settled", "newest", "tail", "nulls", "is_waiting", "columns")
-    state = Mark.objects.get().state
-    Mark.objects.update(state={name: state[name] for name in stored})
+    state = Watermark.objects.get().state
+    Watermark.objects.update(state={name: state[name] for name in stored})
     assert sync().status == Status.UNCHANGED
     add_events(events, 0, 0)
     events.execute("delete from dst where id > 15")

@@ -129,7 +129,7 @@ def test_a_window_that_is_committed_in_a_crash_is_not_appended_again(
     job = make_windows(form, BY_ID)
     run_job(job)
     add_events(events, 21, 22)
-    with refusing("runs_windowmark", "last_id = 22"):
+    with refusing("increments_loadrecord", "outcome = 'published'"):
         assert run_job(job).status == Status.FAILED
     address = f"/api/jobs/{job.pk}/window/"
     (shown,) = api.get(address).json()

@@ -118,7 +118,7 @@ def test_only_new_rows_are_read(postgresql, make_sync, mode):
     assert sync().rows_read == 3000
     insert(postgresql, "src", [(3001, NOON, "a"), (3002, NOON, "no")])
     assert sync().rows_read == 1
-    assert [(w.after, w.through, w.rows) for w in sync.table.marks.get().windows.all()] == [
+    assert [(w.after, w.through, w.rows) for w in sync.table.marks.get().loads.all()] == [
         ("3000", "3001", 1),
         (None, "3000", 3000),
     ]
@@ -167,7 +167,7 @@ def test_rows_without_a_key_wait_for_an_open_transaction(postgresql, make_sync, 
         insert(postgresql, "src", [(3, NOON, "b")])
         sync()
         assert ids(postgresql) == [1, 1]
-        assert sync.table.marks.get().is_waiting
+        assert sync.table.marks.get().cursor.is_waiting
     sync()
     assert ids(postgresql) == [1, 1, 2, 3]
     insert(postgresql, "src", [(3, NOON, "b")])
