@@ -13,7 +13,7 @@ from common.names import free_name
 from datasources.models import Datasource
 from engine import checks
 from engine.connectors.base import Connector
-from engine.connectors.files.names import split_endings
+from engine.connectors.files.names import FORMATS, split_endings
 from engine.errors import SyncError
 from engine.findings import Finding
 from engine.plans import Mode, Origin
@@ -226,13 +226,24 @@ class Preview:
             if column["target"] and (self.target_table or column["origin"] == Origin.COLUMN)
         }
         has_key = keyed and any(set(key) <= copied for key in keyed.sure_keys)
-        return Mode.UPSERT if has_key and Mode.UPSERT.value in planner.target.modes else Mode.APPEND
+        modes = planner.target.modes
+        if has_key and Mode.UPSERT in modes:
+            return Mode.UPSERT
+        # A replace can be run again too, and a new target has no rows to lose.
+        name = self.draft.table["target_table"].partition("/")[0]
+        is_new = self.creates_target and name not in self.catalogs["target"][1]
+        return Mode.REPLACE if is_new and Mode.REPLACE in modes else Mode.APPEND
 
     def _as_in_target(self, planner: Planner, name: str) -> str:
         """The target's table of that name in any letter case, or else a name for a new one."""
-        existing, folded = self.catalogs["target"][1], name.casefold()
-        namesakes = (other for other in existing if other.casefold() == folded)
-        return name if name in existing else next(namesakes, planner.target.usual_name(name))
+        existing, names = self.catalogs["target"][1], [name]
+        kind = planner.target.settings.get("format")
+        if FORMATS.get(f".{kind}") and not (planner.target.has_catalog or split_endings(name)[1]):
+            # Other programs tell a file's format by its ending.
+            names.append(f"{name}.{kind}")
+        folded = {each.casefold() for each in names}
+        namesakes = (other for other in existing if other.casefold() in folded)
+        return name if name in existing else next(namesakes, planner.target.usual_name(names[-1]))
 
     def _free_name(self, table: str) -> str:
         what = table if len(self.draft.tables) == 1 else self.draft.settings["source"]

@@ -30,3 +30,21 @@ def test_a_partitioned_hive_target_is_named_with_the_runs_date(start, hive, run_
     form.save()
     assert run_job(Job.objects.get(), {"date": "2025-01-31"}).status == "succeeded"
     assert hive.execute("select dt, count(*) from orders group by dt") == [("2025-01-31", 3)]
+
+
+def test_an_export_to_a_folder_is_a_csv_file_that_a_second_run_does_not_double(
+    start, file_root, run_job
+):
+    (file_root / "out").mkdir()
+    folder = systems.Folder(file_root / "out")
+    start(target=folder).save()
+    run_job(Job.objects.get()), run_job(Job.objects.get())
+    [file] = (each for each in folder.path.iterdir() if not each.name.startswith("."))
+    assert (file.suffix, len(file.read_text().splitlines())) == (".csv", 4)
+    # Files that are there already may be another job's.
+    assert start(target=folder).values["t-mode"] == "append"
+
+
+def test_a_search_that_finds_no_table_says_so(signed_in, make_datasource, shop):
+    page = signed_in.get(make_datasource(shop).get_absolute_url(), {"q": "absent"})
+    assert ("No table matches." in page.text, "Ready to be" in page.text) == (True, False)
