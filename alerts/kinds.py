@@ -15,9 +15,11 @@ lazy from apprise.plugins.custom_json import NotifyJSON
 lazy from apprise.plugins.dingtalk import NotifyDingTalk
 lazy from apprise.plugins.email import NotifyEmail
 lazy from apprise.plugins.feishu import NotifyFeishu
+lazy from apprise.plugins.lark import NotifyLark
 lazy from apprise.plugins.slack import NotifySlack
 lazy from apprise.plugins.wecombot import NotifyWeComBot
 
+from alerts.limits import REQUEST_OF_20_KB, SLACK_TEXT, WECOM_TEXT, SizeLimit
 from engine.connectors.base import Setting
 from engine.errors import SyncError
 from jobs.serializers.addresses import addresses_in
@@ -33,6 +35,7 @@ class ChannelKind:
     fields: tuple[Setting, ...]
     # Raises `SyncError` for settings that cannot be right, and connects to nothing.
     service: Callable[[Settings], Any]
+    limit: SizeLimit | None = None
 
 
 def _email(settings: Settings) -> Any:
@@ -75,10 +78,14 @@ def _dingtalk(settings: Settings) -> Any:
 
 def _wecom(settings: Settings) -> Any:
     start = "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key="
-    return NotifyWeComBot(_token(start, settings), overflow="split")
+    return NotifyWeComBot(_token(start, settings))
 
 
 def _feishu(settings: Settings) -> Any:
+    # Feishu is called Lark outside China.
+    lark = "https://open.larksuite.com/open-apis/bot/v2/hook/"
+    if settings["url"].strip().startswith(lark):
+        return NotifyLark(_token(lark, settings))
     return NotifyFeishu(_token("https://open.feishu.cn/open-apis/bot/v2/hook/", settings))
 
 
@@ -136,10 +143,12 @@ _SIGNING_SECRET = Setting(
 KINDS = {
     EMAIL: ChannelKind(gettext_noop("E-mail"), _EMAIL_FIELDS, _email),
     "webhook": ChannelKind(gettext_noop("Webhook"), (_URL,), _webhook),
-    "dingtalk": ChannelKind(gettext_noop("DingTalk"), (_URL, _SIGNING_SECRET), _dingtalk),
-    "wecom": ChannelKind(gettext_noop("WeCom"), (_URL,), _wecom),
-    "feishu": ChannelKind(gettext_noop("Feishu"), (_URL,), _feishu),
-    "slack": ChannelKind(gettext_noop("Slack"), (_URL,), _slack),
+    "dingtalk": ChannelKind(
+        gettext_noop("DingTalk"), (_URL, _SIGNING_SECRET), _dingtalk, REQUEST_OF_20_KB
+    ),
+    "wecom": ChannelKind(gettext_noop("WeCom"), (_URL,), _wecom, WECOM_TEXT),
+    "feishu": ChannelKind(gettext_noop("Feishu"), (_URL,), _feishu, REQUEST_OF_20_KB),
+    "slack": ChannelKind(gettext_noop("Slack"), (_URL,), _slack, SLACK_TEXT),
 }
 
 

@@ -63,16 +63,16 @@ class Affected(models.Model):
 
 
 class Delivery(models.Model):
-    """The outbox: one message for one channel, tried until it is sent."""
+    """The outbox: one message for one channel, tried until it is sent or given up."""
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
-    # An address that takes the place of an e-mail channel's own.
+    # One e-mail address. With none, it is for each of the channel's own.
     recipient = models.CharField(max_length=320, blank=True)
     title = models.TextField()
     body = models.TextField()
     is_good_news = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
-    # When to try next; never, once it is sent.
+    # When to try next; never, once it is sent or given up.
     due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
     sent_at = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)

@@ -46,10 +46,20 @@ def compose() -> None:
                     bad[to][incident].append(part.job)
                 if incident.closed_at:
                     good[to][incident].append(part.job)
-        Delivery.objects.bulk_create([*_deliveries(bad, False), *_deliveries(good, True)])
+        relapses = {to: _take_relapses(bad[to], news) for to, news in good.items()}
+        Delivery.objects.bulk_create(
+            [*_deliveries(bad, False), *_deliveries(good, True), *_deliveries(relapses, False)]
+        )
         Affected.objects.filter(pk__in=[part.pk for part in parts]).update(told=True)
         lasting = {part.incident_id for part in parts if not found[part.incident_id].closed_at}
         Incident.objects.filter(pk__in=found.keys() - lasting).delete()
+
+
+def _take_relapses(bad: News, good: News) -> News:
+    """The open incidents of jobs that have just recovered, which must be the last word on them."""
+    recovered = {job for jobs in good.values() for job in jobs}
+    found = [each for each, jobs in bad.items() if not each.closed_at and recovered & set(jobs)]
+    return {incident: bad.pop(incident) for incident in found}
 
 
 def _destinations() -> Callable[[Affected], list[Destination]]:
@@ -70,6 +80,8 @@ def _destinations() -> Callable[[Affected], list[Destination]]:
 
 def _deliveries(news: Mapping[Destination, News], is_good: bool) -> Iterator[Delivery]:
     for (channel, recipient), told in news.items():
+        if not told:
+            continue
         headlines = [_headline(incident, jobs, is_good) for incident, jobs in told.items()]
         count = {"count": len({job for jobs in told.values() for job in jobs})}
         many = _("%(count)d jobs have recovered") if is_good else _("%(count)d jobs need attention")

@@ -15,6 +15,7 @@ from common.versioned import Versioned
 from datasources.encryption import readable
 from datasources.serializers import merge_settings, refusal
 from engine.errors import SyncError
+from jobs.serializers.addresses import addresses_in
 from teams import audit
 from teams.fields import NameField
 from teams.models import Project, Verb
@@ -81,7 +82,9 @@ class ChannelSerializer(Versioned, serializers.ModelSerializer[Channel]):
     @transaction.atomic
     def update(self, instance: Channel, validated_data: dict[str, Any]) -> Channel:
         verb = Verb.CHANGED if instance.pk else Verb.CREATED
+        before = _addresses(instance)
         _changed(instance, validated_data).save()
+        instance.deliveries.filter(recipient__in=before - _addresses(instance)).update(due_at=None)
         if "projects" in validated_data:
             instance.projects.set(validated_data["projects"])
         audit.record(verb, instance)
@@ -95,6 +98,10 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
             *("id", "channel", "recipient", "title", "body", "is_good_news"),
             *("created_at", "due_at", "sent_at", "attempts", "error"),
         ]
+
+
+def _addresses(channel: Channel) -> set[str]:
+    return set(addresses_in(channel.settings.get("to", "")))
 
 
 def _changed(channel: Channel, values: dict[str, Any]) -> Channel:

@@ -222,8 +222,15 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "warnings": {"class": "logging.StreamHandler", "formatter": "plain", "level": "WARNING"},
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "filters": {"outages": {"()": "common.outages.OutageFilter"}},
-    "loggers": {"django.request": {"level": "ERROR", "filters": ["outages"]}},
+    "loggers": {
+        "django.request": {"level": "ERROR", "filters": ["outages"]},
+        # alerts.delivery takes a failure's cause from its details, which are never printed.
+        "apprise": {"level": "DEBUG", "handlers": ["warnings"], "propagate": False},
+    },
 }

@@ -156,3 +156,14 @@ def test_a_channel_hears_only_of_its_projects_and_a_job_has_its_own_addresses(
     end(make_job(alert_emails="ann@example.com; ops@example.com"))
     assert len(told()) == 1
     assert sorted(to for to, _ in mail.received) == [["ann@example.com"], ["ops@example.com"]]
+
+
+def test_a_job_that_recovers_and_fails_again_is_last_heard_of_as_failing(make_job, told):
+    job = make_job(name="orders")
+    failed, recovered = "orders has failed", "orders has recovered"
+    for status in (Status.FAILED, Status.SUCCEEDED, Status.FAILED):
+        end(job, status)
+    assert titles(told()) == [failed, recovered, failed]
+    for status in (Status.SUCCEEDED, Status.FAILED):
+        end(job, status)
+    assert titles(told()) == [recovered, failed]
