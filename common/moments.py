@@ -1,10 +1,11 @@
-"""A filter by time that takes any text, however odd its year or its offset."""
+"""Filters by time that take any text, however odd its year or its offset."""
 
 from datetime import UTC, datetime
 from typing import Any
 
 import django_filters
 from django import forms
+from django.utils.translation import gettext as _
 
 
 class _MomentField(forms.DateTimeField):
@@ -19,3 +20,12 @@ class _MomentField(forms.DateTimeField):
 
 class MomentFilter(django_filters.DateTimeFilter):  # type: ignore[misc]
     field_class = _MomentField
+
+
+class RangeForm(forms.Form):
+    """For a filter set that has the moments `since` and `until`."""
+
+    def clean(self) -> None:
+        since, until = map(self.cleaned_data.get, ("since", "until"))
+        if since and until and until < since:
+            self.add_error("until", _("The range ends before it starts."))

@@ -19,6 +19,9 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from jobs.models import Job
+from teams.access import visible
+from teams.models import Role
 from teams.permissions import Anyone, Need
 
 Node = Mapping[str, Any]
@@ -47,7 +50,9 @@ def schema(_request: Request) -> Response:
 
 
 def reference(request: HttpRequest) -> HttpResponse:
-    return render(request, "api/reference.html", _reference(translation.get_language()))
+    runnable = visible(Job.objects.all(), role=Role.OPERATOR).first()
+    example = {"job": runnable or visible(Job.objects.all()).first(), "may_run": bool(runnable)}
+    return render(request, "api/reference.html", _reference(translation.get_language()) | example)
 
 
 @cache

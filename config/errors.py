@@ -9,6 +9,7 @@ from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
@@ -17,14 +18,17 @@ from rest_framework.views import exception_handler
 from common.outages import OUTAGES
 from engine.errors import SyncError
 
+_SAME_MOMENT = gettext_lazy(
+    "Someone else changed this at the same moment: look at it, and try again."
+)
+
 
 def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, SyncError):
         field = {"setting": error.setting} if error.setting else {}
         return Response({"detail": str(error), **field}, status=400)
     if isinstance(error, IntegrityError):
-        detail = _("Someone else changed this at the same moment: look at it, and try again.")
-        return Response({"detail": detail}, status=409)
+        return Response({"detail": _SAME_MOMENT}, status=409)
     response = exception_handler(error, context)
     if response and isinstance(error, ValidationError) and _is_conflict(error):
         response.status_code = 409
@@ -42,6 +46,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), OUTAGES):
         advice = _("Try again in a moment. If it lasts, run manage.py doctor.")
         return _problem(request, 503, _("Syncdeck's own database is away or full"), advice)
+    if isinstance(sys.exception(), IntegrityError):
+        return _problem(request, 409, _("Not saved"), str(_SAME_MOMENT))
     advice = _("This is a fault in Syncdeck. The server's output has the details.")
     return _problem(request, 500, _("Something went wrong"), advice)
 

@@ -102,6 +102,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "config.middleware.live_redirects",
+    "teams.submissions.submit_once",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -124,6 +125,10 @@ AXES_LOCKOUT_CALLABLE = "teams.authentication.locked_out"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {
+        "NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator",
+        "OPTIONS": {"user_attributes": ["username"], "max_similarity": 1},
+    },
 ]
 
 TEMPLATES = [

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from django.db.models import Q
 from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
+from common.confirmation import Confirmable
 from common.validation import StrictSerializer, blame
 from common.versioned import Versioned
 from datasources.connections import confined_connector
@@ -79,7 +81,7 @@ class ConnectionSerializer(StrictSerializer):
 
 
 class DatasourceSerializer(
-    ConnectionSerializer, Versioned, serializers.ModelSerializer[Datasource]
+    ConnectionSerializer, Confirmable, Versioned, serializers.ModelSerializer[Datasource]
 ):
     project = ProjectField(Role.ADMIN)
     address = serializers.CharField(source="system.address", read_only=True)
@@ -89,12 +91,26 @@ class DatasourceSerializer(
         model = Datasource
         fields = [
             *("id", "name", "project", "kind", "url", "settings", "max_runs"),
-            *("address", "saved_secrets", "updated_at", "version"),
+            *("address", "saved_secrets", "updated_at", "version", "confirm"),
         ]
         extra_kwargs = {"max_runs": {"help_text": _MAX_RUNS_HELP}}
 
     def get_saved_secrets(self, datasource: Datasource) -> list[str]:
         return sorted(readable(datasource, "secrets"))
+
+    def warning(self, values: Mapping[str, Any]) -> str:
+        saved, project = self.instance, values.get("project")
+        # A command applies a whole file, in which the jobs may move too.
+        if not saved or project in (None, saved.project) or not access.current().user:
+            return ""
+        jobs = saved.project.jobs.filter(Q(source=saved) | Q(target=saved) | Q(id_source=saved))
+        if not (names := access.names_of(jobs)):
+            return ""
+        message = _(
+            "These jobs in %(old)s use this datasource: %(jobs)s. They will go on running, "
+            "but only someone who is also an editor in %(new)s will be able to change them."
+        )
+        return message % {"old": saved.project, "new": project, "jobs": names}
 
     def create(self, validated_data: dict[str, Any]) -> Datasource:
         return self.update(Datasource(project=access.home_project(Role.ADMIN)), validated_data)

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from common.confirmation import is_confirmed
 from common.controls import posted, searched
 from common.paging import ByName, page_of
 from common.redirects import after_saving, try_to_delete
@@ -38,9 +39,10 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     saved = None if pk is None else get_object_or_404(Datasource, pk=pk)
     form, answer = DatasourceForm(saved, posted(request)), ""
     action = request.POST.get("action")
-    if action == "save":
+    confirm = is_confirmed(form.typed)
+    if action == "save" or confirm:
         data = {"name": form.name, "version": form.version, **form.sharing, **form.connection}
-        serializer = DatasourceSerializer(saved, data=data)
+        serializer = DatasourceSerializer(saved, data=data | {"confirm": confirm})
         if serializer.is_valid():
             return after_saving(request, serializer.save())
         form.errors = serializer.errors

@@ -24,6 +24,8 @@ class Access:
         self.user = user
         self.username = user.get_username() if user else ""
         self.is_site_admin = user is None or user.is_superuser
+        # Whether the audit has noted anything of this request.
+        self.has_acted = False
 
     @cached_property
     def _roles(self) -> dict[int, str]:

@@ -40,7 +40,10 @@ class ProjectViewSet(viewsets.ModelViewSet[Project]):
 
 
 @extend_schema_view(
-    list=extend_schema(description=gettext_lazy("Users. Setting a password also lifts a lock-out."))
+    list=extend_schema(
+        description=gettext_lazy("Users. Setting a password also lifts a lock-out.")
+    ),
+    destroy=extend_schema(description=gettext_lazy("Their roles and API tokens go with them.")),
 )
 class UserViewSet(viewsets.ModelViewSet[User]):
     queryset = User.objects.prefetch_related("memberships__project")

@@ -3,7 +3,7 @@ from typing import Any
 from django.apps import AppConfig
 from django.core.management.color import no_style
 from django.db import connections
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_save
 
 
 class TeamsConfig(AppConfig):
@@ -11,6 +11,10 @@ class TeamsConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(_add_default_project, sender=self)
+        # It imports a model, which is possible only now.
+        from teams.usernames import check_new_user  # noqa: PLC0415
+
+        pre_save.connect(check_new_user, sender="auth.User")
 
 
 def _add_default_project(using: str, **_details: Any) -> None:

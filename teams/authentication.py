@@ -1,13 +1,15 @@
 """How an API request says who sends it, and what someone who is locked out is told."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from ipaddress import ip_address
 from typing import Any
 
+from axes.models import AccessAttempt
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
+from django.db.models import Max, Sum
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -66,6 +68,18 @@ def locked_out(request: HttpRequest, *_response_and_credentials: object) -> Http
     if request.resolver_match and request.resolver_match.url_name in ("sign-in", "account"):
         return render(request, "teams/locked_out.html", {"message": message}, status=429)
     return JsonResponse({"detail": message}, status=429)
+
+
+def lock_outs() -> dict[str, datetime]:
+    """Each user name that is locked out from some address, and until when."""
+    span = settings.AXES_COOLOFF_TIME
+    recent = AccessAttempt.objects.filter(attempt_time__gte=timezone.now() - span)
+    locked = (
+        recent.values("username", "ip_address")
+        .annotate(failures=Sum("failures_since_start"), last=Max("attempt_time"))
+        .filter(failures__gte=settings.AXES_FAILURE_LIMIT)
+    )
+    return {str(each["username"]): each["last"] + span for each in locked.order_by("last")}
 
 
 def sign_out_everywhere(user: User) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib.auth.models import User
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext, pgettext_lazy
@@ -54,7 +54,9 @@ class Project(models.Model):
                     users = link.field.model._default_manager.filter(**{link.field.name: self})
                     if users:
                         raise models.ProtectedError("", set(users))
-            return super().delete(*args, **kwargs)
+            with transaction.atomic():
+                self.event_set.update(deleted_project=self.name)
+                return super().delete(*args, **kwargs)
         except models.ProtectedError as error:
             message = gettext("%(name)s cannot be deleted while it holds these: %(things)s.")
             things = ", ".join(sorted(map(str, error.protected_objects))[:20])
@@ -105,6 +107,7 @@ class Verb(models.TextChoices):
     CREATED = "created", _("Created")
     CHANGED = "changed", _("Changed")
     DELETED = "deleted", _("Deleted")
+    RESTORED = "restored", _("Restored")
     RAN = "ran", _("Ran")
     STOPPED = "stopped", _("Stopped")
     PAUSED = "paused", _("Paused")
@@ -126,11 +129,13 @@ class Event(models.Model):
     link = models.CharField(max_length=200, blank=True)
     # Only site admins see an event with none.
     project = models.ForeignKey(Project, models.SET_NULL, null=True, db_index=False)
+    # Its project's last name, once that project is gone.
+    deleted_project = models.CharField(max_length=200, blank=True, default="")
 
     class Meta:
-        # One for each way to filter the audit, each in its order.
+        # One for each exact filter of the audit, each in its order.
         indexes = [
-            models.Index(fields=[name, "id"]) for name in ("project", "user", "verb", "name")
+            models.Index(fields=[name, "id"]) for name in ("project", "verb", "deleted_project")
         ]
 
     def __str__(self) -> str:
@@ -139,3 +144,19 @@ class Event(models.Model):
     @property
     def kind_label(self) -> str:
         return str(apps.get_model(self.kind)._meta.verbose_name)
+
+    @property
+    def project_name(self) -> str | None:
+        return self.project.name if self.project else self.deleted_project or None
+
+
+class Submission(models.Model):
+    """A form that a page has sent, so that it is known if it comes again."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    # The page that followed; empty while the form is being answered.
+    location = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest

@@ -1,26 +1,30 @@
 """The one validation of users, projects and tokens, for pages and API."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from axes.utils import reset as unlock
 from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 
+from common.confirmation import Confirmable
 from common.validation import StrictSerializer
 from common.versioned import Versioned
 from engine.errors import SyncError
 from teams import audit
 from teams.access import current
-from teams.authentication import sign_out_everywhere
+from teams.authentication import lock_outs, sign_out_everywhere
 from teams.models import Event, Membership, Project, Role, Token, Verb
+from teams.usernames import refuse_lookalike
 
 
 def _password(label: Any, **options: Any) -> serializers.CharField:
@@ -29,8 +33,17 @@ def _password(label: Any, **options: Any) -> serializers.CharField:
     )
 
 
+class _LockOutField(serializers.DateTimeField):
+    @cached_property
+    def _lock_outs(self) -> dict[str, datetime]:
+        return lock_outs()
+
+    def get_attribute(self, instance: User) -> datetime | None:
+        return self._lock_outs.get(instance.username)
+
+
 class UserSerializer(Versioned, serializers.ModelSerializer[User]):
-    password = _password(gettext_lazy("Password"), required=False, validators=[validate_password])
+    password = _password(gettext_lazy("Password"), required=False)
     is_site_admin = serializers.BooleanField(
         source="is_superuser",
         required=False,
@@ -42,13 +55,18 @@ class UserSerializer(Versioned, serializers.ModelSerializer[User]):
         label=gettext_lazy("May sign in"),
         help_text=gettext_lazy("Otherwise the user is signed out, and their tokens are revoked."),
     )
+    locked_until = _LockOutField(
+        read_only=True,
+        allow_null=True,
+        help_text=gettext_lazy("Set while failed sign-ins lock the user out from some address."),
+    )
     roles = serializers.SerializerMethodField()
 
     class Meta:
         model = User
         fields = [
             *("id", "username", "password", "is_site_admin", "is_active", "roles"),
-            *("last_login", "version"),
+            *("last_login", "locked_until", "version"),
         ]
         read_only_fields = ["last_login"]
         extra_kwargs = {"username": {"label": gettext_lazy("User name"), "help_text": ""}}
@@ -56,7 +74,23 @@ class UserSerializer(Versioned, serializers.ModelSerializer[User]):
     def get_roles(self, user: User) -> dict[str, str]:
         return {item.project.name: item.role for item in user.memberships.all()}
 
+    def validate_username(self, name: str) -> str:
+        # Users whose names are alike already can still be edited.
+        if not self.instance or name != self.instance.username:
+            refuse_lookalike(name, self.instance)
+        return name
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        saved = self.instance or User()
+        username = attrs.get("username", saved.username)
+        if "password" in attrs:
+            try:
+                validate_password(attrs["password"], User(username=username))
+            except ValidationError as error:
+                raise serializers.ValidationError({"password": error.messages}) from None
+        elif saved.pk and username != saved.username and saved.check_password(username):
+            message = _("This name needs a new password with it.")
+            raise serializers.ValidationError({"password": [message]})
         if not self.instance and "password" not in attrs:
             raise serializers.ValidationError({"password": [_("A new user needs a password.")]})
         if self.instance and self.instance == current().user:
@@ -89,7 +123,11 @@ def delete_user(user: User) -> None:
 
 class PasswordSerializer(StrictSerializer):
     old_password = _password(gettext_lazy("Current password"))
-    new_password = _password(gettext_lazy("New password"), validators=[validate_password])
+    new_password = _password(gettext_lazy("New password"))
+
+    def validate_new_password(self, password: str) -> str:
+        validate_password(password, self.instance)
+        return password
 
     def validate_old_password(self, password: str) -> str:
         assert self.instance
@@ -121,12 +159,23 @@ class MembersField(serializers.DictField):
         return roles
 
 
-class ProjectSerializer(Versioned, serializers.ModelSerializer[Project]):
+class ProjectSerializer(Confirmable, Versioned, serializers.ModelSerializer[Project]):
     members = MembersField(required=False, help_text=gettext_lazy("Each user name with its role."))
 
     class Meta:
         model = Project
-        fields = ["id", "name", "description", "members", "version"]
+        fields = ["id", "name", "description", "members", "version", "confirm"]
+
+    def warning(self, values: Mapping[str, Any]) -> str:
+        if current().is_site_admin or "members" not in values:
+            return ""
+        admins = [name for name, role in values["members"].items() if role == Role.ADMIN]
+        if User.objects.filter(username__in=admins, is_active=True).exists():
+            return ""
+        return _(
+            "This leaves the project with no admin. You will no longer manage it, "
+            "and only a site admin can give you the role back."
+        )
 
     def create(self, validated_data: dict[str, Any]) -> Project:
         return self.update(Project(), validated_data)
@@ -185,7 +234,7 @@ class TokenSerializer(StrictSerializer, serializers.ModelSerializer[Token]):
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):
-    project = serializers.SlugRelatedField[Project]("name", read_only=True, allow_null=True)
+    project = serializers.CharField(source="project_name", read_only=True, allow_null=True)
 
     class Meta:
         model = Event

@@ -6,7 +6,8 @@ from django.db.models.functions import Left
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from common.moments import MomentFilter
+from common.filters import containing
+from common.moments import MomentFilter, RangeForm
 from datasources.models import Datasource
 from jobs.models import Job
 from runs.models import FAILING, PUBLISHED, Run, Status
@@ -57,7 +58,7 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         fields: list[str] = []
 
     def search(self, jobs: QuerySet[Job], _name: str, text: str) -> QuerySet[Job]:
-        return jobs.filter(Q(name__icontains=text) | Q(description__icontains=text))
+        return jobs.filter(containing("name", text) | containing("description", text))
 
     def using(self, jobs: QuerySet[Job], _name: str, name: str) -> QuerySet[Job]:
         named = Datasource.objects.filter(name=name)
@@ -71,7 +72,7 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
 
 
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
-    job = django_filters.CharFilter("job__name", label=_("Job"))
+    job = django_filters.CharFilter(method="of_jobs", label=_("Job"))
     status = django_filters.ChoiceFilter(method="ending", choices=STATUS_CHOICES, label=_("Status"))
     since = MomentFilter("queued_at", "gte", label=_("From"))
     until = MomentFilter("queued_at", "lt", label=_("To"))
@@ -79,7 +80,15 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     class Meta:
         model = Run
+        form = RangeForm
         fields: list[str] = []
+
+    def of_jobs(self, runs: QuerySet[Run], _name: str, text: str) -> QuerySet[Run]:
+        """The job of exactly that name or, if there is none, all whose names hold the text."""
+        jobs = visible(Job.objects.all())
+        if exact := jobs.filter(name=text).values_list("pk", flat=True).first():
+            return runs.filter(job=exact)
+        return runs.filter(job__in=jobs.filter(containing("name", text)))
 
     def ending(self, runs: QuerySet[Run], _name: str, status: str) -> QuerySet[Run]:
         # Given one value, SQLite walks all runs of that status, however few the user's jobs have.

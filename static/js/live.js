@@ -137,10 +137,6 @@ async function poll(element) {
 document.querySelectorAll("form[data-live]").forEach(enliven);
 document.querySelectorAll("[data-poll]").forEach(poll);
 
-document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
 // Arrow keys change a closed list at each step, so by keyboard a filter waits for Enter.
 let lastKey = "";
 document.addEventListener("pointerdown", () => (lastKey = ""));

@@ -14,7 +14,8 @@ def event_list(request: HttpRequest) -> HttpResponse:
     filters = audit.EventFilter(request.GET, audit.events())
     found = filters.qs if filters.is_valid() else audit.events().none()
     fields = filter_controls(filters)
-    fields["project"].offer_names(access.projects(Role.ADMIN), _("Any"))
+    names = [*access.projects(Role.ADMIN).values_list("name", flat=True), *audit.deleted_projects()]
+    fields["project"].offer([("", _("Any")), *((name, name) for name in dict.fromkeys(names))])
     context = {
         "page": page_of(found, request, LatestFirst),
         "fields": fields.values(),

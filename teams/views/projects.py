@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from common.confirmation import is_confirmed
 from common.controls import Control, controls, posted, typed_values
 from common.paging import ByName, page_of
 from common.redirects import after_saving, try_to_delete
@@ -38,14 +39,18 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     version = ProjectSerializer(project).version_for(form)
     if form:
         roles = {name: control.value for name, control in members.items() if control.value}
+        is_member = newcomer.value in roles
         roles |= {str(newcomer.value): newcomer_role.value} if newcomer.value else {}
         values = typed_values(ProjectSerializer(), ("name", "description"), form)
-        serializer = ProjectSerializer(
-            project, data=values | {"members": roles, "version": version}
-        )
-        if serializer.is_valid():
+        data = values | {"members": roles, "version": version, "confirm": is_confirmed(form)}
+        serializer = ProjectSerializer(project, data=data)
+        if is_member:
+            message = _("%(name)s is a member already; change their role above.")
+            errors = {"members": [message % {"name": newcomer.value}]}
+        elif serializer.is_valid():
             return after_saving(request, serializer.save(), "project-list")
-        errors = serializer.errors
+        else:
+            errors = serializer.errors
         newcomer.errors = sentences(errors.get("members"))
     context = {
         "project": project,

@@ -11,9 +11,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from common.controls import Control, controls, posted, typed_values
+from common.names import first_names
 from common.paging import ByUsername, page_of
 from common.redirects import after_saving, try_to_delete
 from common.validation import valid
+from teams.authentication import lock_outs
 from teams.models import Project, Role
 from teams.serializers import ProjectSerializer, UserSerializer, delete_user
 from teams.views.projects import role_control
@@ -23,7 +25,9 @@ _FIELDS = ("username", "password", "is_site_admin", "is_active")
 
 def user_list(request: HttpRequest) -> HttpResponse:
     page = page_of(User.objects.prefetch_related("memberships__project"), request, ByUsername)
-    return render(request, "teams/users.html", {"page": page})
+    locked = lock_outs()
+    rows = [(person, locked.get(person.username)) for person in page.items]
+    return render(request, "teams/users.html", {"page": page, "rows": rows})
 
 
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
@@ -55,12 +59,23 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         fields["password"].help = _("Leave empty to keep it. A new one also lifts a lock-out.")
     context: dict[str, Any] = {"person": person, "fields": [fields[name] for name in _FIELDS]}
     context |= {"roles": roles.values(), "version": version, "errors": errors}
+    context["question"] = _deletion_question(person) if person else ""
     return render(request, "teams/user.html", context)
 
 
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return try_to_delete(request, get_object_or_404(User, pk=pk), delete_user, "user-list")
+
+
+def _deletion_question(person: User) -> str:
+    question = _("Delete %(name)s, with their roles? The audit keeps the name.")
+    if tokens := list(person.tokens.all()):
+        question = _(
+            "Delete %(name)s, with their roles and these API tokens: %(tokens)s? "
+            "Whatever uses the tokens will stop working. The audit keeps the name."
+        )
+    return question % {"name": person, "tokens": ", ".join(first_names(tokens))}
 
 
 def _grant(person: User, roles: dict[Project, Control], held: dict[int, str]) -> None:

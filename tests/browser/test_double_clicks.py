@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from runs.models import Run
-from tests.browser.steps import field
+from teams.models import Token
+from tests.browser.steps import field, follow, press
 
 
 def click(page, count):
@@ -79,3 +80,27 @@ def test_the_second_click_does_not_press_the_next_pages_button(
     tools.send("Animation.setPlaybackRate", {"playbackRate": 1})
     button.click()
     assert page.evaluate("sent") == 1
+
+
+def test_a_double_click_makes_one_token_and_shows_it_and_a_reload_makes_none(page):
+    page.goto("/account/")
+    field(page, "Name").fill("cron")
+    double_click(page, "Make a token")
+    secret = page.locator("#secret").inner_text()
+    page.reload()
+    expect(page.get_by_text("sent already")).to_be_visible()
+    assert Token.objects.get().digest == Token.digest_of(secret)
+
+
+def test_a_double_click_adds_a_user_once_and_a_delete_still_asks(page):
+    page.goto("/users/new/")
+    field(page, "User name").fill("mia")
+    field(page, "Password").fill("a long enough password")
+    double_click(page, "Save")
+    expect(page.get_by_text("Saved mia.")).to_be_visible()
+    follow(page, "mia")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    press(page, "Delete")
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "Delete")
+    expect(page.get_by_text("Deleted mia.")).to_be_visible()
