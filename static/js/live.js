@@ -137,6 +137,13 @@ async function poll(element) {
 document.querySelectorAll("form[data-live]").forEach(enliven);
 document.querySelectorAll("[data-poll]").forEach(poll);
 
+// A graph that is wider than the screen opens at the page's own job.
+for (const node of document.querySelectorAll(".graph [aria-current]")) {
+  const frame = node.closest(".table-responsive");
+  const [inner, outer] = [node, frame].map((each) => each.getBoundingClientRect());
+  frame.scrollLeft += inner.x + inner.width / 2 - (outer.x + outer.width / 2);
+}
+
 // Arrow keys change a closed list at each step, so by keyboard a filter waits for Enter.
 let lastKey = "";
 document.addEventListener("pointerdown", () => (lastKey = ""));
