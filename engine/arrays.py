@@ -108,7 +108,7 @@ def matches(values: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(values, f"^(?:{pattern})$")
 
 
-def misfits(values: pa.Array, pattern: str) -> pa.Array:
+def mismatches(values: pa.Array, pattern: str) -> pa.Array:
     return pc.invert(matches(values, pattern)).fill_null(False)
 
 

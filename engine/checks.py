@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
 
 lazy import pyarrow as pa
 
+from engine.connectors.abilities import OnDatax
 from engine.connectors.base import Connector
 from engine.connectors.sql.database import FILTERED_SOURCE
+from engine.datax_hazards import datax_hazards as datax_hazards  # noqa: PLC0414
+from engine.datax_hazards import unstaged_hazard
 from engine.errors import SyncError
-from engine.findings import Finding
+from engine.findings import Finding, Level
 from engine.messages import gettext_noop as _
 from engine.overlaps import destroys_source
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
 from engine.schema import Column, Kind, Table
 from engine.target_tables import output_columns, require_pairs, target_table, upsert_key
-from engine.unstaged import unstaged_obstacle
-lazy from engine.coercion import fit, is_wide_enough, may_round
+lazy from engine.coercion import fit, is_wide_enough
 lazy from engine.coercion.rule import Policy
 
-_ROUNDS = _("lets values be rounded")
 _NARROWER = _(
     "%(column)s is %(target)s, which cannot hold every %(source)s. "
     "A row that does not fit is rejected."
@@ -37,12 +37,12 @@ def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: boo
             *filtered_source(source, plan.read),
             *_mapping(plan, columns, table),
             *_writing(target, plan, table, on_datax=on_datax),
-            *(_datax(source, target, plan, table) if on_datax else ()),
+            *(_datax(source, target, plan) if on_datax else ()),
         ]
     except SyncError as error:
         if error.transient or error.setting:
             raise
-        findings = [Finding("error", "%(cause)s", {"cause": str(error)})]
+        findings = [Finding.of(error)]
     return sorted(_gathered(findings), key=lambda finding: finding.level)
 
 
@@ -75,28 +75,6 @@ def cursor_findings(source: Connector, plan: ReadPlan, cursor: str) -> list[Find
         return []
     message = _("The cursor %(column)s has no index, so each run scans all of %(table)s.")
     return [Finding("warning", message, {"column": cursor, "table": str(plan.table)})]
-
-
-def datax_hazards(source: Connector, target: Connector, plan: CopyPlan) -> list[Finding]:
-    """The columns that stock DataX would alter or refuse."""
-    table = target_table(source, target, plan)
-    findings = []
-    for column, name in zip(source.read_columns(plan.read), plan.write.columns, strict=False):
-        written = table.column(name)
-        hazard = source.datax_hazard(column)
-        if written and not hazard:
-            rounds = not plan.write.allow_rounding and may_round(column.type, written.type)
-            hazard = target.datax_write_hazard(column, written) or (_ROUNDS if rounds else "")
-        if hazard:
-            findings.append(
-                Finding(
-                    "warning",
-                    _("On its own, DataX %(hazard)s in the column %(column)s (%(type)s)."),
-                    {"hazard": hazard, "column": column.name, "type": str(column.type)},
-                    name,
-                )
-            )
-    return findings
 
 
 def _gathered(findings: list[Finding]) -> list[Finding]:
@@ -139,7 +117,7 @@ def _mapping(plan: CopyPlan, columns: Sequence[Column], table: Table) -> Iterato
     require_pairs(columns, plan)
     selections = plan.read.columns or [Selected(column.name) for column in columns]
     # preSql may be what adds a column.
-    certainty: Literal["error", "warning"] = "warning" if plan.write.pre_sql else "error"
+    certainty: Level = "warning" if plan.write.pre_sql else "error"
     for index, (column, selected, name) in enumerate(zip(columns, selections, names, strict=True)):
         values = {"table": str(plan.write.table), "column": name}
         written = table.column(name)
@@ -194,30 +172,36 @@ def _writing(
             else _("An upsert needs a primary or unique key of %(table)s among the mapped columns.")
         )
         yield Finding("error", message, values)
-    if not write.direct_writes and (obstacle := target.atomicity_obstacle(write, staged=on_datax)):
-        message = _("%(obstacle)s To write anyway, choose direct writes in the job.")
-        yield Finding("error", message, {"obstacle": obstacle})
+    if not write.direct_writes:
+        obstacle = target.atomicity_obstacle(write)
+        if on_datax and isinstance(target, OnDatax):
+            obstacle = obstacle or target.staging_obstacle(write)
+        if obstacle:
+            message = _("%(obstacle)s To write anyway, choose direct writes in the job.")
+            yield Finding("error", message, {"obstacle": obstacle})
     if target.speaks_sql and (obstacle := target.as_database().reader_obstacle()):
-        yield Finding("warning", "%(cause)s", {"cause": obstacle})
+        yield Finding.of(obstacle, "warning")
 
 
-def _datax(source: Connector, target: Connector, plan: CopyPlan, table: Table) -> Iterator[Finding]:
-    if obstacle := unstaged_obstacle(source, target, plan, table):
-        yield Finding("error", "%(cause)s", {"cause": obstacle})
+def _datax(source: Connector, target: Connector, plan: CopyPlan) -> Iterator[Finding]:
+    if plan.write.direct_writes and target.speaks_sql and isinstance(target, OnDatax):
+        hazard = unstaged_hazard(source, target, plan)
+        if hazard and (obstacle := target.staging_obstacle(plan.write)):
+            yield Finding.of(f"{obstacle} {hazard}")
     for connector in (source, target):
         values = {"system": connector.label}
-        if not connector.runs_on_datax:
+        if not isinstance(connector, OnDatax):
             yield Finding("error", _("DataX has no plugin for %(system)s."), values)
         elif connector.speaks_sql and connector.settings.get("password") == "":
             yield Finding("error", _("DataX refuses a blank password for %(system)s."), values)
-        elif connector.speaks_sql and (obstacle := connector.as_database().datax_obstacle()):
-            yield Finding("error", "%(cause)s", {"cause": obstacle})
+        elif obstacle := connector.datax_obstacle():
+            yield Finding.of(obstacle)
     for selected, column in zip(plan.read.columns, source.read_columns(plan.read), strict=False):
         names = [transform.name for transform in selected.transforms]
         # DataX carries every value as text, and does a masked column's filtering itself.
         if names[:1] == ["dx_filter"] and len(set(names)) > 1 and column.type.kind is not Kind.TEXT:
             message = _("DataX would filter %(column)s as text: filter it in the table's filter.")
             yield Finding("error", message, {"column": column.name})
-    if plan.read.session_sql and not source.datax_runs_session_sql:
+    if plan.read.session_sql and isinstance(source, OnDatax) and not source.datax_runs_session_sql:
         message = _("DataX does not run session SQL on %(system)s.")
         yield Finding("error", message, {"system": source.label})

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from engine.messages import gettext
 
+type Level = Literal["error", "warning"]
+
 # These values of a finding are Syncdeck's own words, and not a user's.
 _MARKED_VALUES = ("hazard", "system")
 
@@ -15,12 +17,17 @@ class Finding:
     """Kept with its template, so that each viewer reads it in their own language."""
 
     # With an error the run would fail; with a warning it may.
-    level: Literal["error", "warning"]
+    level: Level
     template: str
     values: Mapping[str, Any] = field(default_factory=dict)
     # The target column and the job's table that it is about, if any.
     column: str = ""
     table: str = ""
+
+    @classmethod
+    def of(cls, cause: object, level: Level = "error", table: str = "") -> Finding:
+        """From a sentence or an error, which is translated already."""
+        return cls(level, "%(cause)s", {"cause": str(cause)}, table=table)
 
     @property
     def message(self) -> str:

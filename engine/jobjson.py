@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from engine.connectors.abilities import on_datax
 from engine.connectors.base import Connector, Plugin
 from engine.plans import CopyPlan, Mode, Selected, WritePlan
 from engine.target_tables import may_repeat_keys, output_columns, target_table, upsert_key
@@ -46,13 +47,13 @@ def staged_jobs(
         return any(transform.name != "dx_filter" for transform in selected.transforms)
 
     columns = plan.read.columns
-    with target.staging(plan.write, output_columns(source, plan.read)) as staging:
-        reader = source.staged_reader_json(plan.read)
+    with on_datax(target).staging(plan.write, output_columns(source, plan.read)) as staging:
+        reader = on_datax(source).staged_reader_json(plan.read)
         writer = target.writer_json(_with_key(source, target, plan), portable=False)
         unthrottled = replace(plan, channels=1, rows_per_second=None, bytes_per_second=None)
         filters = _transformers(columns, lambda selected: not masks(selected))
         carrying = _document(reader, staging.writer, _transformers(columns, masks), plan)
-        if zone := source.datax_zone():
+        if zone := on_datax(source).datax_zone():
             carrying = for_datax(carrying, zone)
         yield carrying, _document(staging.reader, writer, filters, unthrottled)
 

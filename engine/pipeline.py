@@ -11,7 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.datax.job import Job
+from engine.datax.job import DataxJob
+from engine.datax.summary import print_summary, report_progress
 from engine.errors import SyncError
 from engine.events import worker
 from engine.messages import gettext as _
@@ -35,7 +36,7 @@ class _Step(NamedTuple):
 
 
 def run(document: dict[str, Any], rejects_path: Path | None) -> None:
-    job = Job.parse(document)
+    job = DataxJob.parse(document)
     statistics = Statistics(has_transformers=bool(job.transformers))
     rejects = Rejects(job.error_limit, statistics, rejects_path, job.printed_rejects)
     rejects.before_writer = job.staging_rejects
@@ -91,10 +92,10 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
             rejected=f"{statistics.rejected:,}",
         ),
     )
-    statistics.print_summary()
+    print_summary(statistics)
 
 
-def _refuse_shortfall(job: Job, statistics: Statistics) -> None:
+def _refuse_shortfall(job: DataxJob, statistics: Statistics) -> None:
     # A server that crashes empties its unlogged staging tables.
     if (found := statistics.rows + statistics.filtered) < job.staged_rows:
         message = _(
@@ -204,7 +205,7 @@ def _reporting(statistics: Statistics, seconds: float) -> Iterator[None]:
 
     def report() -> None:
         while not done.wait(_BAR_SECONDS if terminal else seconds):
-            (statistics.draw_bar if terminal else statistics.report_progress)()
+            (Statistics.draw_bar if terminal else report_progress)(statistics)
 
     thread = threading.Thread(target=report, daemon=True)
     thread.start()
@@ -213,4 +214,4 @@ def _reporting(statistics: Statistics, seconds: float) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
-        statistics.report_progress()
+        report_progress(statistics)

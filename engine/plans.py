@@ -1,11 +1,13 @@
 """One table's copy as a form describes it, before it becomes job JSON."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.messages import gettext, gettext_noop
 from engine.schema import Column, TableName
 
+_SAMPLE_CHARACTERS = 200
 _LABELS = {
     "append": gettext_noop("Append"),
     "replace": gettext_noop("Replace"),
@@ -91,16 +93,6 @@ class WritePlan:
     # Hex digits that are published in one step with the rows; see `Connector.was_published`.
     receipt: str = ""
 
-    @property
-    def switches(self) -> dict[str, bool]:
-        """The switches by their names in a writer's JSON, where DataX ignores them."""
-        return {
-            "allowEmpty": self.allow_empty,
-            "allowRounding": self.allow_rounding,
-            "zeroDatesAsNull": self.zero_dates_as_null,
-            "directWrite": self.direct_writes,
-        }
-
 
 @dataclass(frozen=True)
 class CopyPlan:
@@ -127,3 +119,11 @@ class Sample:
 
     columns: tuple[Column, ...]
     rows: list[tuple[str | None, ...]]
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], rows: Iterable[Iterable[str | None]]) -> Sample:
+        return cls(tuple(columns), [tuple(map(_shortened, row)) for row in rows])
+
+
+def _shortened(text: str | None) -> str | None:
+    return text[:_SAMPLE_CHARACTERS] + "…" if text and len(text) > _SAMPLE_CHARACTERS else text

@@ -3,6 +3,7 @@
 from typing import Any
 
 from engine.connectors import KIND_OF_PLUGIN, connector_class
+from engine.connectors.base import CANNOT_UNDO, DIRECT_HINT
 from engine.datax.options import DATAX_HINT, Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -29,7 +30,10 @@ def make_writer(plugin: Options, context: Context) -> Writer:
     family = _family(plugin.text("name"), "writer")
     if family == _STREAM:
         return StreamWriter(plugin.block("parameter"), context)
-    return connector_class(KIND_OF_PLUGIN[family]).writer(plugin.block("parameter"), context)
+    system, options = connector_class(KIND_OF_PLUGIN[family]), plugin.block("parameter")
+    if not (system.all_or_nothing or options.flag("directWrite")):
+        raise SyncError(f"{_(CANNOT_UNDO, system=_(system.label))} {_(DIRECT_HINT)}")
+    return system.writer(options, context)
 
 
 def job_template(reader: str, writer: str) -> dict[str, Any]:

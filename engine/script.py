@@ -6,13 +6,15 @@ from contextlib import suppress
 from typing import Any
 
 from engine.connectors import connect
-from engine.connectors.sql.statements import opening
+from engine.connectors.abilities import Scripts
 from engine.datax.options import Options
+from engine.datax.summary import print_summary, report_progress
 from engine.errors import SyncError
 from engine.events import worker
 from engine.messages import gettext as _
 from engine.report import Statistics, log
 from engine.signals import Signalled
+from engine.statements import opening
 
 
 def run(document: dict[str, Any]) -> None:
@@ -21,6 +23,8 @@ def run(document: dict[str, Any]) -> None:
     options.require("kind", "statements")
     settings = options.block("settings")
     connector = connect(options.text("kind"), {key: settings.text(key) for key in settings.values})
+    if not isinstance(connector, Scripts):
+        raise SyncError(_("{system} takes no SQL.", system=connector.label))
     statistics = Statistics()
     try:
         statements = options.texts("statements")
@@ -43,7 +47,7 @@ def run(document: dict[str, Any]) -> None:
             rows=f"{statistics.rows:,}",
         ),
     )
-    statistics.print_summary()
+    print_summary(statistics)
 
 
 def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statistics) -> None:
@@ -73,4 +77,4 @@ def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statis
                 seconds=f"{statistics.seconds - started:.2f}",
             ),
         )
-        statistics.report_progress()
+        report_progress(statistics)

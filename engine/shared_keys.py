@@ -18,15 +18,15 @@ from engine.batch import Batch
 from engine.coercion import fit_batch
 from engine.coercion.rule import Policy
 from engine.connectors.base import Connector
-from engine.connectors.files.base import quiet_context
-from engine.connectors.sql.connector import SqlConnector
+from engine.connectors.sql.connector import DatabaseConnector
 from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
-from engine.datax.job import Job
+from engine.datax.job import DataxJob
 from engine.jobjson import job_json
 from engine.plans import CopyPlan, Mode, Origin, Selected
 from engine.plugins import make_reader
 from engine.report import Statistics
 from engine.schema import Table
+from engine.transfer import quiet_context
 from engine.transformers import Chain
 
 
@@ -37,7 +37,7 @@ class SharedKey(NamedTuple):
 
 def find_shared_key(
     source: Connector,
-    target: SqlConnector,
+    target: Connector,
     plans: Sequence[CopyPlan],
     key: tuple[str, ...],
     on_progress: Callable[[], None],
@@ -45,6 +45,7 @@ def find_shared_key(
     """The plans all write one table, and each writes all of `key`."""
     if len(plans) < 2 or _constants_differ(plans, key):
         return None
+    assert isinstance(target, DatabaseConnector)
     # On a connection of its own, whose end takes the temporary tables with it.
     with target.new_connection() as database:
         for statement in plans[0].write.session_sql:
@@ -104,7 +105,7 @@ def _selected(plan: CopyPlan, name: str) -> Selected:
     return plan.read.columns[plan.write.columns.index(name)]
 
 
-def _key_table(database: SqlConnector, table: Table, key: tuple[str, ...]) -> Table:
+def _key_table(database: DatabaseConnector, table: Table, key: tuple[str, ...]) -> Table:
     name = database.temporary_key_table(table, f"syncdeck_keys_{secrets.token_hex(4)}", key)
     columns = [table.column(each) for each in key]
     return Table(name, tuple(replace(each, nullable=False) for each in columns if each), key)
@@ -118,7 +119,7 @@ def _keys(source: Connector, target: Connector, plan: CopyPlan, table: Table) ->
     names = tuple(dict.fromkeys((*key, *others)))
     read = replace(plan.read, columns=tuple(_selected(plan, name) for name in names))
     write = replace(plan.write, columns=names, mode=Mode.APPEND)
-    job = Job.parse(job_json(source, target, CopyPlan(read, write)))
+    job = DataxJob.parse(job_json(source, target, CopyPlan(read, write)))
     context = quiet_context(sys.maxsize)
     transformers = Chain(job.transformers, context, Statistics())
     policy = Policy(rounding=plan.write.allow_rounding)

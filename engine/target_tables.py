@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from engine.connectors.base import Connector
+from engine.catalog import Catalog
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
@@ -10,7 +10,7 @@ from engine.schema import Column, ColumnType, Kind, Table
 lazy from engine.transformers import result_column
 
 
-def output_columns(source: Connector, plan: ReadPlan) -> tuple[Column, ...]:
+def output_columns(source: Catalog, plan: ReadPlan) -> tuple[Column, ...]:
     """The columns as they leave the transformers."""
     columns = source.read_columns(plan)
     if not any(selected.transforms for selected in plan.columns):
@@ -27,7 +27,7 @@ def require_pairs(columns: Collection[Column], plan: CopyPlan) -> None:
         )
 
 
-def new_table(source: Connector, plan: CopyPlan) -> Table:
+def new_table(source: Catalog, plan: CopyPlan) -> Table:
     """The target that a plan needs, with the source's keys where they are copied whole."""
     read, write = plan.read, plan.write
     columns = output_columns(source, read)
@@ -56,7 +56,7 @@ def new_table(source: Connector, plan: CopyPlan) -> Table:
     )
 
 
-def target_table(source: Connector, target: Connector, plan: CopyPlan) -> Table:
+def target_table(source: Catalog, target: Catalog, plan: CopyPlan) -> Table:
     """The target as it is, or as it will be made."""
     try:
         return target.describe_target(plan.write.table)
@@ -70,9 +70,9 @@ def upsert_key(table: Table, written: Collection[str], wanted: Collection[str]) 
     return next((key for key in usable if not wanted or set(key) == set(wanted)), ())
 
 
-def may_repeat_keys(source: Connector, plan: CopyPlan, table: Table, key: Collection[str]) -> bool:
+def may_repeat_keys(source: Catalog, plan: CopyPlan, table: Table, key: Collection[str]) -> bool:
     """False only where a key of the source keeps the rows apart in that key of `table` too."""
-    if not (plan.read.table and source.speaks_sql):
+    if not (plan.read.table and source.has_catalog):
         return True
     original = source.describe(plan.read.table)
     kept_apart = {

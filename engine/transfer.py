@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from engine.batch import Batch
 from engine.datax.javatime import job_zone
 from engine.datax.options import Options
-from engine.rejects import Rejects
+from engine.rejects import ErrorLimit, Rejects
+from engine.report import Statistics
 from engine.schema import Column
 
 # One stream of batches: a table, a range of one, a query or a file.
@@ -52,7 +53,7 @@ class Reader(ABC):
 class Writer(ABC):
     """Its constructor reads the options and touches nothing. `close` is always called.
 
-    Nothing that it writes may be seen before `commit`, even if the process is killed.
+    If its connector is `all_or_nothing`, nothing that it writes may be seen before `commit`.
     """
 
     # The rows must come in the source's order, so tasks run one after another.
@@ -87,3 +88,9 @@ class Writer(ABC):
     @abstractmethod
     def close(self) -> None:
         """Undo whatever is not committed, and let go of everything."""
+
+
+def quiet_context(tolerated: int = 0) -> Context:
+    """For reading outside a job."""
+    rejects = Rejects(ErrorLimit(tolerated), Statistics(), None, 0)
+    return Context(1, rejects, Options(None, "common.column"))

@@ -10,7 +10,7 @@ from engine.batch import Batch
 from engine.coercion.bits import BitsRule, BooleanRule
 from engine.coercion.numbers import DecimalRule, FloatRule, IntegerRule
 from engine.coercion.regional import respell
-from engine.coercion.rule import MisfitError, Policy, Rule, all_true, within
+from engine.coercion.rule import CoercionError, Policy, Rule, all_true, within
 from engine.coercion.texts import BinaryRule, JsonRule, OtherRule, TextRule, UuidRule
 from engine.coercion.times import MomentRule, TimeRule
 from engine.messages import gettext as _
@@ -96,19 +96,19 @@ def _fit_plain(
     doubtful = pc.and_not(values.is_valid(), plain.fill_null(True))
     distinct = values.view(pa.binary()).filter(doubtful).dictionary_encode()
     results: list[str | bytes | None] = []
-    misfits = {}
+    refusals = {}
     for position, data in enumerate(distinct.dictionary.to_pylist()):
         try:
             results.append(rule.convert_bytes(data))
-        except MisfitError as misfit:
+        except CoercionError as error:
             results.append(None)
-            misfits[position] = str(misfit)
+            refusals[position] = str(error)
     converted = pa.array(results, rule.arrow_type).take(distinct.indices)
     reasons = {}
-    if misfits:
+    if refusals:
         rows = pc.indices_nonzero(doubtful).to_pylist()
         pairs = zip(rows, distinct.indices.to_pylist(), strict=True)
-        reasons = {row: misfits[position] for row, position in pairs if position in misfits}
+        reasons = {row: refusals[position] for row, position in pairs if position in refusals}
     return pc.replace_with_mask(screened, doubtful, converted), reasons
 
 

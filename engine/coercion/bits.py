@@ -31,7 +31,7 @@ class BooleanRule(Rule):
         if not word and self.policy.empty_as_null:
             return None
         if word not in _TRUTHS:
-            raise self.misfit(text, _("is neither true nor false"))
+            raise self.refusal(text, _("is neither true nor false"))
         return _TRUTHS[word]
 
     def convert_bytes(self, data: bytes) -> str | bytes | None:
@@ -61,13 +61,13 @@ class BitsRule(Rule):
                 raise self.out_of_range(text)
             bits, is_number = format(int(text), "b"), True
         if not re.fullmatch("[01]*", bits):
-            raise self.misfit(text, _("is not a string of bits"))
+            raise self.refusal(text, _("is not a string of bits"))
         if length is None:
             return bits
         if is_number and (self.target.fixed or len(bits) > length):
             bits = bits.lstrip("0").rjust(length, "0")
         if len(bits) > length or (self.target.fixed and len(bits) < length):
-            raise self.misfit(
+            raise self.refusal(
                 text,
                 _("has {count} bits, which {type} cannot hold", count=len(bits), type=self.target),
             )

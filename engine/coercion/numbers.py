@@ -32,7 +32,7 @@ class NumberRule(Rule):
         number = self._parse(word)
         if number.is_nan() or number.is_infinite():
             if not self.target_has(Trait.NAN if number.is_nan() else Trait.INFINITY):
-                raise self.misfit(text, _("cannot be stored in {type}", type=self.target))
+                raise self.refusal(text, _("cannot be stored in {type}", type=self.target))
             return "NaN" if number.is_nan() else str(number)
         if abs(number.adjusted()) > _MOST_DIGITS:
             raise self.out_of_range(text)
@@ -54,14 +54,14 @@ class NumberRule(Rule):
             # DataX turns a time into a number in this way.
             milliseconds = epoch_milliseconds(word, self.policy.zone)
             if milliseconds is None:
-                raise self.misfit(word, _("is not a time that has a number"))
+                raise self.refusal(word, _("is not a time that has a number"))
             return milliseconds
         if word.lower() in ("true", "false"):
             return Decimal(word.lower() == "true")
         if not _NUMBER.fullmatch(word):
             if re.search(r"\d[, ]\d", word):
-                raise self.misfit(word, _("is not a number; write it like 1234.5"))
-            raise self.misfit(word, _("is not a number"))
+                raise self.refusal(word, _("is not a number; write it like 1234.5"))
+            raise self.refusal(word, _("is not a number"))
         try:
             return Decimal(word)
         except InvalidOperation:

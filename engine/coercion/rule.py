@@ -11,7 +11,7 @@ from engine.rejects import brief
 from engine.schema import ColumnType, Kind, Trait
 
 
-class MisfitError(Exception):
+class CoercionError(Exception):
     """The reason why one value cannot arrive unchanged."""
 
 
@@ -61,18 +61,18 @@ class Rule:
             text = data.decode()
         except UnicodeDecodeError:
             shown = data[:16].hex() + ("…" if len(data) > 16 else "")
-            raise MisfitError(_("the bytes {bytes} are not UTF-8 text", bytes=shown)) from None
+            raise CoercionError(_("the bytes {bytes} are not UTF-8 text", bytes=shown)) from None
         return self.convert(text)
 
-    def misfit(self, text: str, problem: str) -> MisfitError:
-        return MisfitError(f"{brief(text)} {problem}")
+    def refusal(self, text: str, problem: str) -> CoercionError:
+        return CoercionError(f"{brief(text)} {problem}")
 
-    def out_of_range(self, text: str) -> MisfitError:
-        return self.misfit(text, out_of_range(self.target))
+    def out_of_range(self, text: str) -> CoercionError:
+        return self.refusal(text, out_of_range(self.target))
 
     def allow_rounding(self, text: str) -> None:
         if not self.policy.rounding:
-            raise self.misfit(text, would_round(self.target))
+            raise self.refusal(text, would_round(self.target))
 
     def source_is(self, *kinds: Kind) -> bool:
         return self.source.kind in kinds

@@ -31,8 +31,8 @@ class Spelling:
                 batch = batch.with_column(index, replace(source, type=TEXT), shown)
             elif source.type.kind is Kind.TEXT and _is_time(target):
                 wants_clock = target.type.kind is Kind.TIME
-                fitting = [p for p in self._patterns if (p.kind is Kind.TIME) == wants_clock]
-                read = [pattern.read(values) for pattern in fitting]
+                patterns = [p for p in self._patterns if (p.kind is Kind.TIME) == wants_clock]
+                read = [pattern.read(values) for pattern in patterns]
                 batch = batch.with_column(index, source, pc.coalesce(*read, values))
         return batch
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import contents, matches
-from engine.coercion.rule import MisfitError, Rule, within
+from engine.coercion.rule import CoercionError, Rule, within
 from engine.messages import gettext as _
 from engine.schema import Kind, Trait
 
@@ -86,10 +86,10 @@ class TextRule(Rule):
             many = self.target_has(Trait.MANY_CHOICES)
             members = (text.split(",") if text else []) if many else [text]
             if not set(members) <= set(target.choices) or len(set(members)) < len(members):
-                raise self.misfit(text, _("is not a value of {type}", type=target))
+                raise self.refusal(text, _("is not a value of {type}", type=target))
             return text
         if not within(len(text), target.length):
-            raise self.misfit(
+            raise self.refusal(
                 text,
                 _(
                     "has {count} characters, too many for {type}",
@@ -98,12 +98,14 @@ class TextRule(Rule):
                 ),
             )
         if "\0" in text and self.target_has(Trait.NO_NUL):
-            raise self.misfit(text, _("has a NUL character, which {type} cannot hold", type=target))
+            raise self.refusal(
+                text, _("has a NUL character, which {type} cannot hold", type=target)
+            )
         if text.endswith(" ") and self.target_has(Trait.STRIPS_SPACES):
-            raise self.misfit(text, _("ends in a space, which {type} would drop", type=target))
+            raise self.refusal(text, _("ends in a space, which {type} would drop", type=target))
         is_numeric = self.target_has(Trait.DOUBLE_NUMBERS) and re.fullmatch(_LOOKS_NUMERIC, text)
         if is_numeric and not re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
-            raise self.misfit(
+            raise self.refusal(
                 text, _("would be turned into a number in {type}; declare it TEXT", type=target)
             )
         return text
@@ -135,11 +137,11 @@ class BinaryRule(Rule):
         elif self.source_is(Kind.BITS):
             data = int(data or b"0", 2).to_bytes(math.ceil(len(data) / 8))
         if not within(len(data), self.target.length):
-            raise MisfitError(
+            raise CoercionError(
                 _("{count} bytes are too many for {type}", count=f"{len(data):,}", type=self.target)
             )
         if self.target.fixed and len(data) != self.target.length:
-            raise MisfitError(
+            raise CoercionError(
                 _(
                     "{count} bytes would be padded with zeros in {type}",
                     count=f"{len(data):,}",
@@ -166,7 +168,7 @@ class UuidRule(Rule):
         try:
             return str(uuid.UUID(text.strip()))
         except ValueError:
-            raise self.misfit(text, _("is not a UUID")) from None
+            raise self.refusal(text, _("is not a UUID")) from None
 
     def convert_bytes(self, data: bytes) -> str | bytes | None:
         if len(data) == _UUID_BYTES:
@@ -199,7 +201,7 @@ class JsonRule(Rule):
             return _BOOLEAN_WORDS[text]
         if self.source_is(Kind.OTHER):
             # An empty array's text, {}, would pass for an empty object.
-            raise self.misfit(
+            raise self.refusal(
                 text, _("is {type}, not JSON; convert it in the query", type=self.source)
             )
 
@@ -213,7 +215,7 @@ class JsonRule(Rule):
 
         def check_members(pairs: list[tuple[str, Any]]) -> None:
             if self.target_has(Trait.UNIQUE_KEYS) and len(dict(pairs)) < len(pairs):
-                raise self.misfit(
+                raise self.refusal(
                     text, _("repeats a name, and {type} would keep only one", type=self.target)
                 )
 
@@ -225,7 +227,7 @@ class JsonRule(Rule):
                 object_pairs_hook=check_members,
             )
         except ValueError, ArithmeticError, RecursionError:
-            raise self.misfit(text, _("is not valid JSON")) from None
+            raise self.refusal(text, _("is not valid JSON")) from None
         return text
 
 

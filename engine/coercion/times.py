@@ -89,7 +89,7 @@ class MomentRule(Rule):
         except OverflowError:
             raise self.out_of_range(word) from None
         except ValueError:
-            raise self.misfit(
+            raise self.refusal(
                 text,
                 _(
                     "is not a time written year first, like 2024-01-31 10:00:00; "
@@ -110,7 +110,7 @@ class MomentRule(Rule):
             if self.source_is(Kind.TEXT, Kind.OTHER):
                 # Text may mix offsets, and dropping them would mix up the times.
                 if self.policy.zone is None:
-                    raise self.misfit(
+                    raise self.refusal(
                         word,
                         _(
                             "has an offset, which {type} cannot keep; "
@@ -140,13 +140,13 @@ class MomentRule(Rule):
 
     def _impossible(self, word: str) -> str | None:
         if not (word.startswith("0000-00-00") or self.source.is_dated):
-            raise self.misfit(word, _("is not a date of the calendar"))
+            raise self.refusal(word, _("is not a date of the calendar"))
         if self.target_has(Trait.ZERO_DATES):
             self._check_digits(word)
             return word[:10] if self.target.kind is Kind.DATE else word
         if self.policy.zero_dates_as_null:
             return None
-        raise self.misfit(
+        raise self.refusal(
             word,
             _(
                 "is not a date of the calendar; to store NULL instead, "
@@ -184,7 +184,7 @@ class TimeRule(Rule):
             return None
         match = _CLOCK.fullmatch(word)
         if not match:
-            raise self.misfit(text, _("is not a time of day, like 10:00:00"))
+            raise self.refusal(text, _("is not a time of day, like 10:00:00"))
         sign, hours, minutes, seconds, fraction = match.groups("0")
         carry, digits = _round_fraction(self, Decimal(f"0.{fraction}"), word)
         total = int(hours) * 3600 + int(minutes) * 60 + int(seconds) + carry

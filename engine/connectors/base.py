@@ -1,24 +1,38 @@
-"""What the dashboard and the engine may ask of any system."""
+"""What the dashboard and the engine may ask of any system, and of one that speaks SQL."""
 
-from abc import ABC, abstractmethod
+import re
+import sys
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, ClassVar, Self
 
-from engine.connectors.catalog_cache import CatalogCache
-from engine.connectors.sql.statements import split_statements
+lazy import pyarrow as pa
+
+from engine.catalog import Catalog, cached
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.plans import Mode, ReadPlan, Sample, Staging, WritePlan
-from engine.schema import Column, Table, TableName
-lazy from engine.connectors.sql.connector import SqlConnector
+from engine.messages import gettext_noop
+from engine.plans import Mode, ReadPlan, Sample, WritePlan
+from engine.schema import Column, Kind, Table, TableName
+from engine.statements import split_statements
 lazy from engine.datax.options import Options
-lazy from engine.transfer import Context, Reader, Writer
+lazy from engine.transfer import Context, Reader, Writer, quiet_context
 
 Plugin = dict[str, Any]
 # Where rows are kept on a server, from the outermost name in. It holds each place that it begins.
 Place = tuple[str, ...]
+# By an id that lasts as long as each does: its age in seconds, rounded up, or None if it is hidden.
+OpenTransactions = dict[str, float | None]
+type Batches = Iterator[tuple[Sequence[Column], list[pa.Array]]]
+
+CANNOT_UNDO = gettext_noop("{system} cannot undo a load that fails.")
+DIRECT_HINT = gettext_noop(
+    'To write anyway, choose direct writes in the job ("directWrite": true in the writer).'
+)
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -40,30 +54,51 @@ class Setting:
     advanced: bool = False
 
 
-class Connector(CatalogCache, ABC):
+class Capabilities:
+    """What a system can do. It promises nothing that its connector does not declare."""
+
+    modes: ClassVar[tuple[Mode, ...]] = (Mode.APPEND,)
+    # Nothing that its writer writes is seen before the commit, even if the process is killed.
+    all_or_nothing: ClassVar[bool] = False
+    # These come with `SqlConnector`, and with `Scripts` and `OnDatax` in `abilities.py`.
+    speaks_sql: ClassVar[bool] = False
+    takes_scripts: ClassVar[bool] = False
+    runs_on_datax: ClassVar[bool] = False
+
+
+class Receipts:
+    """They tell after a crash whether an append with `WritePlan.receipt` went through."""
+
+    label: ClassVar[str]
+
+    def open_receipts(self, table: TableName) -> None:
+        """Get ready to keep the receipts of loads into that table."""
+
+    def was_published(self, table: TableName, receipt: str) -> bool:  # noqa: ARG002
+        """A final answer: after False, a load that is still under way must not be published."""
+        raise SyncError(
+            _(
+                "{system} cannot tell whether the last load of {table} went through.",
+                system=self.label,
+                table=table,
+            )
+        )
+
+    def drop_receipt(self, table: TableName, receipt: str) -> None:
+        """Forget a published load."""
+
+
+class Connector(Capabilities, Catalog, Receipts):
     """One system at one address. It connects on first use; `with` closes it.
 
     Every method raises `SyncError` for whatever a user can cause, and nothing else.
     """
 
     kind: ClassVar[str]
-    label: ClassVar[str]
     fields: ClassVar[tuple[Setting, ...]]
     url_example: ClassVar[str] = ""
-    # Its DataX plugins are this, plus "reader" or "writer".
+    # Its plugins in job JSON are this, plus "reader" or "writer".
     plugin: ClassVar[str]
-    # Stock DataX has those plugins.
-    runs_on_datax: ClassVar[bool] = True
-    datax_runs_session_sql: ClassVar[bool] = False
-    # It takes queries, filters, expressions, split keys and pre-, post- and session SQL.
-    speaks_sql: ClassVar[bool] = False
-    # A job can be an SQL script that runs on it.
-    takes_scripts: ClassVar[bool] = False
-    # A table is there until it is dropped, where a table of files goes with its last file.
-    has_catalog: ClassVar[bool] = False
-    # The session SQL that lets rows in whatever their foreign keys point at.
-    unchecked_keys_sql: ClassVar[str] = ""
-    modes: ClassVar[tuple[Mode, ...]] = tuple(Mode)
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         given = {name: value for name, value in settings.items() if value}
@@ -85,12 +120,16 @@ class Connector(CatalogCache, ABC):
         """Itself, with all that it can do if it `speaks_sql`."""
         raise SyncError(_("{system} takes no SQL.", system=self.label))
 
-    # Datasources
+    def statements(self, script: str) -> list[str]:
+        """The statements of a script, if the system takes any."""
+        return split_statements(script)
+
+    # The datasource
 
     @classmethod
-    @abstractmethod
-    def parse_url(cls, url: str) -> dict[str, str] | None:
+    def parse_url(cls, url: str) -> dict[str, str] | None:  # noqa: ARG003
         """The settings that a JDBC or ordinary URL gives, or None if it is another system's."""
+        return None
 
     def validate(self) -> None:
         """Refuse settings that cannot be right, without connecting."""
@@ -116,35 +155,6 @@ class Connector(CatalogCache, ABC):
     def test(self) -> str:
         """Connect within seconds and say what answered, such as "PostgreSQL 15.4"."""
 
-    # Browsing
-
-    @abstractmethod
-    def schemas(self) -> list[str]:
-        """The schemas that hold users' tables, the default one first."""
-
-    @abstractmethod
-    def tables(self, schema: str = "") -> list[str]:
-        """The names of a schema's tables and views, sorted."""
-
-    @abstractmethod
-    def describe(self, table: TableName) -> Table:
-        """Raises `MissingTableError` if there is no such table."""
-
-    @abstractmethod
-    def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
-        """The columns that `plan` gives before any transform, found without reading its rows."""
-
-    @abstractmethod
-    def sample(self, plan: ReadPlan, limit: int = 20) -> Sample: ...
-
-    def partition_keys(self, table: TableName) -> tuple[str, ...]:  # noqa: ARG002
-        """The columns whose values are part of the table's name, as in orders/dt=2024-01-31."""
-        return ()
-
-    def can_be_cursor(self, column: Column) -> bool:  # noqa: ARG002
-        """Whether new rows can be told from old ones by that column."""
-        return False
-
     # Telling whether two names stand for the same rows
 
     def server_id(self) -> str:
@@ -158,67 +168,7 @@ class Connector(CatalogCache, ABC):
     def places_read(self, plan: ReadPlan) -> list[Place]:
         return self.places(plan.table) if plan.table else []
 
-    # Targets
-
-    def describe_target(self, table: TableName) -> Table:
-        """The table as a load must fit it. Raises `MissingTableError` if it takes any columns."""
-        return self.describe(table)
-
-    def usual_name(self, name: str) -> str:
-        """The spelling to propose for a new table or column of that name."""
-        return name
-
-    def column_types(self, table: Table) -> list[str]:
-        """The type that each column would get in a new table; empty where it gets none."""
-        return [""] * len(table.columns)
-
-    @abstractmethod
-    def table_definition(self, table: Table) -> str:
-        """The DDL for a table that holds every value of `table`; empty if none is needed."""
-
-    @abstractmethod
-    def create_table(self, table: Table) -> None: ...
-
-    @abstractmethod
-    def add_columns(self, table: TableName, columns: Sequence[Column]) -> None: ...
-
-    def atomicity_obstacle(self, plan: WritePlan, *, staged: bool) -> str:  # noqa: ARG002
-        """Why this write could not be all or nothing; empty if it can."""
-        return ""
-
-    # Receipts, which tell after a crash whether an append with `WritePlan.receipt` went through
-
-    def open_receipts(self, table: TableName) -> None:
-        """Get ready to keep the receipts of loads into that table."""
-
-    def was_published(self, table: TableName, receipt: str) -> bool:  # noqa: ARG002
-        """A final answer: after False, a load that is still under way must not be published."""
-        raise SyncError(
-            _(
-                "{system} cannot tell whether the last load of {table} went through.",
-                system=self.label,
-                table=table,
-            )
-        )
-
-    def drop_receipt(self, table: TableName, receipt: str) -> None:
-        """Forget a published load."""
-
-    # Scripts
-
-    def statements(self, script: str) -> list[str]:
-        """The statements of a script in this system's SQL."""
-        return split_statements(script)
-
-    def run_script(self, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
-        """Run them, as one transaction where that can be, and after each give its row count."""
-        return self.as_database().run_script(statements, direct=direct)
-
-    def cancel(self) -> None:
-        """From any thread, make the server itself give up the statement that is running."""
-        self.interrupt()
-
-    # Job JSON
+    # Reading and writing
 
     @abstractmethod
     def reader_json(self, plan: ReadPlan) -> Plugin:
@@ -227,36 +177,6 @@ class Connector(CatalogCache, ABC):
     @abstractmethod
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         """The writer plugin. `portable` avoids whatever stock DataX would refuse."""
-
-    # Running on DataX
-
-    def datax_hazard(self, column: Column) -> str:  # noqa: ARG002
-        """What DataX does wrong with such a column, as "cuts microseconds"; empty if nothing."""
-        return ""
-
-    def datax_write_hazard(self, read: Column, written: Column) -> str:  # noqa: ARG002
-        """The same for a target's column, as far as the values of `read` can meet it."""
-        return self.datax_hazard(written)
-
-    def datax_zone(self) -> str:
-        """The zone that DataX must run in to see this source as the engine does; empty for any."""
-        return ""
-
-    def staged_reader_json(self, plan: ReadPlan) -> Plugin:
-        """A reader plugin that hands DataX its values in forms that it leaves alone."""
-        return self.reader_json(plan)
-
-    def staging(
-        self,
-        plan: WritePlan,  # noqa: ARG002
-        columns: Sequence[Column],  # noqa: ARG002
-    ) -> AbstractContextManager[Staging]:
-        """Make a place for DataX to put `columns`, sweep dead runs' places, and remove it after."""
-        raise SyncError(
-            _("DataX has no plugin for {system}; use the built-in engine.", system=self.label)
-        )
-
-    # Running on the built-in engine
 
     @classmethod
     @abstractmethod
@@ -267,6 +187,143 @@ class Connector(CatalogCache, ABC):
     def writer(cls, options: Options, context: Context) -> Writer: ...
 
     @classmethod
-    @abstractmethod
     def templates(cls) -> tuple[Plugin, Plugin]:
         """Blank `parameter` blocks of the reader and the writer, for `-r` and `-w`."""
+        return {}, {}
+
+    def atomicity_obstacle(self, plan: WritePlan) -> str:  # noqa: ARG002
+        """Why this write could not be all or nothing; empty if it can."""
+        return "" if self.all_or_nothing else _(CANNOT_UNDO, system=_(self.label))
+
+    @cached
+    def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
+        with self._reader(plan, quiet_context()) as reader:
+            return tuple(reader.open()[0])
+
+    def sample(self, plan: ReadPlan, limit: int = 20) -> Sample:
+        # Bad rows are passed over, unless there are no others: then the first one tells why.
+        for tolerated in (sys.maxsize, 0):
+            with self._reader(plan, quiet_context(tolerated)) as reader:
+                columns, tasks = reader.open()
+                batches = chain.from_iterable(task() for task in tasks)
+                rows = (batch.row(index) for batch in batches for index in range(len(batch)))
+                sample = Sample.of(columns, islice(rows, limit))
+            if sample.rows:
+                break
+        return sample
+
+    def _plugin(self, role: str, parameter: dict[str, Any]) -> Plugin:
+        return {"name": self.plugin + role, "parameter": parameter}
+
+    def _reader(self, plan: ReadPlan, context: Context) -> AbstractContextManager[Reader]:
+        return closing(self.reader(Options(self.reader_json(plan)["parameter"], "reader"), context))
+
+
+class SqlConnector(Connector):
+    """It takes queries, filters, expressions, cursors, split keys and pre-, post- and session SQL.
+
+    This is what the dashboard builds its own queries with. The syntax is the standard's.
+    """
+
+    speaks_sql = has_catalog = all_or_nothing = True
+    modes = tuple(Mode)
+    quote_mark: ClassVar[str] = '"'
+    # The session SQL that lets rows in whatever their foreign keys point at.
+    unchecked_keys_sql: ClassVar[str] = ""
+
+    def as_database(self) -> Self:
+        return self
+
+    # Names and values
+
+    def quote(self, name: str) -> str:
+        mark = self.quote_mark
+        return mark + name.replace(mark, mark * 2) + mark
+
+    def quote_all(self, names: Sequence[str]) -> str:
+        return ", ".join(map(self.quote, names))
+
+    def qualified(self, table: TableName) -> str:
+        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def limited(self, query: str, rows: int) -> str:
+        """The first rows of a SELECT, which may end in ORDER BY."""
+        return f"{query}\nLIMIT {rows:d}"
+
+    @abstractmethod
+    def parse_name(self, sql: str) -> TableName | None: ...
+
+    @abstractmethod
+    def find_column(self, columns: Sequence[Column], sql: str) -> Column | None:
+        """The column that a job means, quoted or not, and if need be in another letter case."""
+
+    # Queries
+
+    @abstractmethod
+    def execute(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]: ...
+
+    @abstractmethod
+    def select(self, plan: ReadPlan, expressions: Sequence[str] = ()) -> str: ...
+
+    def has_rows(self, table: TableName, condition: str = "") -> bool:
+        query = f"SELECT 1 FROM {self.qualified(table)}{where(condition)}"
+        return bool(self.execute(self.limited(query, 1)))
+
+    @abstractmethod
+    def browsing(self) -> AbstractContextManager[None]:
+        """A scope in which nothing can be changed and no statement runs for long."""
+
+    @abstractmethod
+    def begin_read(self, queries: Sequence[str] = ()) -> None:
+        """Start a transaction that sees one state of the data.
+
+        What `queries` read is locked first: to a snapshot, a table that was rewritten after it
+        was taken looks empty.
+        """
+
+    @abstractmethod
+    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
+        """The query's rows as text, each batch with its columns, whose types may vary by row."""
+
+    @abstractmethod
+    def filtered_by_policy(self, plan: ReadPlan) -> list[str]:
+        """The tables of which row-level security lets the plan read only some rows."""
+
+    def reader_obstacle(self) -> str:
+        """Why others may have to wait for a load before they can read; empty if they need not."""
+        return ""
+
+    # Cursors
+
+    def can_be_cursor(self, column: Column) -> bool:
+        return column.type.is_dated or column.type.kind in (Kind.INTEGER, Kind.DECIMAL)
+
+    def compare(self, column: Column, operator: str, text: str) -> str:
+        """A condition on the column, against a value in the text that `batches` gives for it."""
+        is_number = column.type.kind in (Kind.INTEGER, Kind.DECIMAL) and _NUMBER.fullmatch(text)
+        return f"{self.quote(column.name)} {operator} {text if is_number else self.literal(text)}"
+
+    def present(self, column: Column) -> str:
+        """SQL for the least value that a row written from now on gets; empty if none is known."""
+        return "CURRENT_TIMESTAMP" if column.type.is_dated else ""
+
+    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
+        """Others' transactions that may yet commit rows; None if they cannot all be seen."""
+        return None
+
+    def stamped_columns(self, table: Table) -> set[str]:  # noqa: ARG002
+        """The columns that the database itself sets whenever a row is updated."""
+        return set()
+
+    @abstractmethod
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        """SQL for a signed 32-bit hash of those values of a row, the same in every session."""
+
+
+def where(*conditions: str) -> str:
+    """The WHERE clause of those that are not empty."""
+    clause = " AND ".join(filter(None, conditions))
+    return clause and f" WHERE {clause}"

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import NULL, contents, join, map_distinct, matches, mend, misfits, rewrite
+from engine.arrays import NULL, contents, join, map_distinct, matches, mend, mismatches, rewrite
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -153,7 +153,7 @@ class DatePattern:
         if not re.fullmatch(_ISO_PATTERNS, self._pattern):
             return extract(values)
         # Capturing the fields is many times slower than seeing that they are in place.
-        return plain_seconds(rewrite(values, misfits(values, form), extract))
+        return plain_seconds(rewrite(values, mismatches(values, form), extract))
 
     def format(self, values: pa.Array, kind: Kind, zone: str) -> pa.Array:
         """Values outside the calendar, such as 0000-00-00 or infinity, stay as they are."""

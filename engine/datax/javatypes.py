@@ -10,7 +10,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import NULL, Converted, cast, mend, misfits, refuse, rewrite, shortest_floats
+from engine.arrays import NULL, Converted, cast, mend, mismatches, refuse, rewrite, shortest_floats
 from engine.datax import javatime
 from engine.datax.javatime import DatePattern
 from engine.datax.options import Options
@@ -118,7 +118,7 @@ def plain_numbers(values: pa.Array) -> Converted:
     def plain(text: str) -> str:
         return _SPECIAL_NUMBERS.get(text.lower().lstrip("+")) or f"{_decimal(text):f}"
 
-    return mend(values, misfits(values, PLAIN_NUMBER), plain)
+    return mend(values, mismatches(values, PLAIN_NUMBER), plain)
 
 
 def _staged(type_: ColumnType) -> Parser:
@@ -127,7 +127,7 @@ def _staged(type_: ColumnType) -> Parser:
     def parse(texts: pa.Array) -> Converted:
         # Writers escape nothing in values of these kinds.
         texts, reasons = refuse(
-            texts, misfits(texts, r"[\w .:+-]+"), _("is no {kind}", kind=type_.kind)
+            texts, mismatches(texts, r"[\w .:+-]+"), _("is no {kind}", kind=type_.kind)
         )
         is_float = type_.kind is Kind.FLOAT
         return shortest_floats(texts, type_.precision) if is_float else texts, reasons
@@ -155,7 +155,7 @@ def _integers(values: pa.Array) -> Converted:
             raise ValueError(_("is not a whole number"))
         return str(int(number))
 
-    return mend(values, misfits(values, PLAIN_INTEGER), whole)
+    return mend(values, mismatches(values, PLAIN_INTEGER), whole)
 
 
 def _booleans(values: pa.Array) -> Converted:

@@ -44,7 +44,7 @@ def expect_keys(options: Options, *known: str, datax_only: tuple[str, ...] = ())
 
 
 @dataclass(frozen=True)
-class Job:
+class DataxJob:
     reader: Options
     writer: Options
     transformers: list[Options]

@@ -13,6 +13,7 @@ from engine import checks
 from engine.connectors import KIND_OF_PLUGIN, connector_class
 from engine.connectors.base import Connector
 from engine.datax.jobfile import parse_job
+from engine.datax_hazards import datax_hazards
 from engine.errors import SyncError
 from engine.findings import Finding, about
 from engine.schema import Table
@@ -57,7 +58,7 @@ def inspect(job: Job, spec: JobSpec, mappings: Sequence[TableMapping]) -> Report
                 planner = Planner(spec, preview_values(spec), ends[0], ends[1], noted)
                 _inspect_tables(planner, job, report)
     except SyncError as error:
-        report.findings.append(_failure(error))
+        report.findings.append(Finding.of(error))
     return report
 
 
@@ -139,9 +140,9 @@ def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
                 found += cursor_doubts(*cursor, table.mode)
                 report.findings += about(str(table), found)
             if settings.DATAX_HOME and not spec.engine:
-                report.hazards += about(str(table), checks.datax_hazards(*ends, comparison.plan))
+                report.hazards += about(str(table), datax_hazards(*ends, comparison.plan))
         except SyncError as error:
-            report.findings.append(_failure(error, str(table)))
+            report.findings.append(Finding.of(error, table=str(table)))
             continue
         plans.append((str(table), comparison.plan))
         targets.append((table, comparison.target_table))
@@ -156,7 +157,7 @@ def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
         try:
             report.findings += about(label, checks.check(*ends, plan, on_datax=on_datax))
         except SyncError as error:
-            report.findings.append(_failure(error, label))
+            report.findings.append(Finding.of(error, table=label))
 
 
 def _order_loads(
@@ -169,14 +170,11 @@ def _order_loads(
         template = gettext_noop(
             "The foreign keys of %(names)s point at each other, so whichever loads first may fail."
         )
-        if sql := planner.target.unchecked_keys_sql:
+        target = planner.target
+        if sql := target.as_database().unchecked_keys_sql if target.speaks_sql else "":
             template = gettext_noop(
                 "The foreign keys of %(names)s point at each other, so whichever loads first may "
                 "fail. To load them unchecked, make this the session SQL on the target: %(sql)s"
             )
         names = ", ".join(sorted(name.name for name in tangled))
         report.findings.append(Finding("warning", template, {"names": names, "sql": sql}))
-
-
-def _failure(error: SyncError, table: str = "") -> Finding:
-    return Finding("error", "%(cause)s", {"cause": str(error)}, table=table)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 from common.names import first_names
 from datasources.models import Datasource
 from engine.connectors.base import Connector
-from engine.connectors.sql.statements import expand_tables
+from engine.datax import jdbc
 from engine.datax.jobfile import parse_job
 from engine.errors import SyncError
 from engine.findings import Finding
@@ -114,10 +114,10 @@ def _raw_writers(target: Connector) -> Iterator[tuple[Job, TableName]]:
         # A variable may stand where the address or the table should.
         with suppress(SyncError):
             [(_reader, writer)] = raw.plugins(parse_job(each.spec.raw_json))
-            for entry in writer.block("parameter").blocks("connection"):
+            for entry in jdbc.connections(writer.block("parameter")):
                 settings = database.parse_url(entry.text("jdbcUrl"))
                 if settings and type(database)(settings).address == database.address:
-                    names = map(database.parse_name, expand_tables(entry.texts("table")))
+                    names = map(database.parse_name, entry.tables)
                     yield from ((each.job, name) for name in names if name)
 
 

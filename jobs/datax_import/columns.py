@@ -6,11 +6,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from engine.connectors.sql.statements import NAME, name_parts, split_list
+from engine.datax import jdbc
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.plans import Origin
 from engine.schema import Column
+from engine.statements import NAME, name_parts
 from jobs.datax_import.ends import End, only
 
 _NO_COLUMN = re.compile(r"\d+|null|true|false|sysdate|(?:current_|local)\w+|\$\w+", re.IGNORECASE)
@@ -43,7 +44,7 @@ def column_mappings(
 
 def _values(end: End, columns: Sequence[Column] | None) -> list[tuple[str, str]]:
     """The origin and the text of each value."""
-    listed = [item for entry in end.options.texts("column") for item in split_list(entry)]
+    listed = jdbc.columns(end.options)
     if not end.query and listed != ["*"]:
         return [_value(end, sql, columns) for sql in listed]
     if columns is None:

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from datasources.imported import connection_of
 from datasources.models import Datasource
 from engine.connectors import connector_class
-from engine.connectors.sql.connector import SqlConnector
-from engine.connectors.sql.statements import expand_tables
+from engine.connectors.sql.connector import DatabaseConnector
+from engine.datax import jdbc
 from engine.datax.jobfile import variable_names
 from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
@@ -18,15 +18,13 @@ from engine.plans import ReadPlan
 from engine.schema import Column, TableName
 from jobs.checks.inspection import plugin_kind
 
-_CONNECTION_KEYS = ("username", "password", "connection", "column", "session", "driver")
-
 
 @dataclass(frozen=True)
 class End:
     options: Options
     url: str
     datasource: Datasource
-    database: SqlConnector
+    database: DatabaseConnector
     # One of these two.
     table: TableName | None
     query: str
@@ -37,22 +35,20 @@ class End:
         kind = plugin_kind(name)
         if not name.startswith("rdbms") and not (kind and connector_class(kind).speaks_sql):
             raise SyncError(_("The forms do not stand in for %(plugin)s.") % {"plugin": name})
-        only(options, (*_CONNECTION_KEYS, *keys))
-        entries = options.blocks("connection")
-        urls = [url for entry in entries for url in entry.texts("jdbcUrl")]
-        tables = expand_tables([table for entry in entries for table in entry.texts("table")])
-        queries = [text for entry in entries for text in entry.texts("querySql") if text.strip()]
+        only(options, keys)
+        entries = jdbc.connections(options)
+        urls = [url for entry in entries for url in entry.urls]
+        tables = [table for entry in entries for table in entry.tables]
+        queries = [query for entry in entries for query in entry.queries]
         if len(urls) != 1 or len(tables + queries) != 1:
             raise SyncError(_("%(plugin)s has not one URL and one table.") % {"plugin": name})
-        only(entries[0], ("jdbcUrl", "table", "querySql"))
+        only(entries[0], jdbc.CONNECTION_KEYS)
         account = options.text("username"), options.text("password")
         if "$" in urls[0] or any(re.fullmatch(r"\$\{\w+\}|\$\w+", text) for text in account):
             raise SyncError(_("The connection of %(plugin)s has a parameter.") % {"plugin": name})
         datasource = connection_of(urls[0].strip(), *account)
-        connector = datasource.connect()
-        if not connector.speaks_sql:
+        if not isinstance(database := datasource.connect(), DatabaseConnector):
             raise SyncError(_("The forms do not stand in for %(plugin)s.") % {"plugin": name})
-        database = connector.as_database()
         table = _table_name(database, tables[0]) if tables else None
         return cls(options, urls[0], datasource, database, table, "".join(queries).strip())
 
@@ -84,7 +80,7 @@ def only(options: Options, keys: Collection[str]) -> None:
             raise SyncError(_("The forms have no %(option)s.") % {"option": options.name(key)})
 
 
-def _table_name(database: SqlConnector, sql: str) -> TableName:
+def _table_name(database: DatabaseConnector, sql: str) -> TableName:
     # A parameter may stand inside a name, and must not be folded with it.
     variables = [f"${{{name}}}" for name in variable_names(sql)]
     for index, variable in enumerate(variables):

@@ -12,35 +12,17 @@ from django.utils.translation import gettext as _
 
 from datasources.models import Datasource
 from engine import checks
-from engine.connectors.sql.statements import NAME, split_statements
-from engine.datax.job import Job as ParsedJob
+from engine.datax import jdbc
+from engine.datax.job import DataxJob
 from engine.datax.jobfile import variable_names
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.plans import Mode
+from engine.statements import cleared_table, split_statements
 from jobs.datax_import.columns import column_mappings
 from jobs.datax_import.ends import End, only
 from jobs.plans.planner import Planner
 from jobs.spec import JobSpec
-
-_READER_KEYS = ("where", "splitPk", "splitFactor", "fetchSize", "samplePercentage")
-# By their names in a writer's JSON.
-_SWITCHES = {
-    "allowEmpty": "allow_empty",
-    "allowRounding": "allow_rounding",
-    "zeroDatesAsNull": "zero_dates_as_null",
-    "directWrite": "direct_writes",
-}
-_WRITER_KEYS = (
-    "writeMode",
-    "preSql",
-    "postSql",
-    "batchSize",
-    "batchByteSize",
-    "distinctKeys",
-    *_SWITCHES,
-)
-_CLEARS = re.compile(rf"(?:truncate(?:\s+table)?|delete\s+from)\s+(@table|{NAME})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -59,8 +41,8 @@ def form_job(document: Mapping[str, Any], values: Mapping[str, str], silent: set
     top = Options(document, "")
     only(top, ("job", "core"))
     only(top.block("core"), ("transport", "container"))
-    job = ParsedJob.parse(dict(document))
-    source, target = End.of(job.reader, _READER_KEYS), End.of(job.writer, _WRITER_KEYS)
+    job = DataxJob.parse(dict(document))
+    source, target = End.of(job.reader, jdbc.READER_KEYS), End.of(job.writer, jdbc.WRITER_KEYS)
     if job.dry_run or target.table is None:
         raise SyncError(_("It writes no table."))
     with ExitStack() as stack:
@@ -72,7 +54,7 @@ def form_job(document: Mapping[str, Any], values: Mapping[str, str], silent: set
 
 
 def _settings(
-    job: ParsedJob,
+    job: DataxJob,
     limit: Options,
     source: End,
     target: End,
@@ -92,7 +74,7 @@ def _settings(
         "batch_size": target.options.integer("batchSize", 0) or None,
         "source_session_sql": _script(_statements(source, "session")),
         "target_session_sql": _script(_statements(target, "session")),
-        **{name: target.options.flag(key) for key, name in _SWITCHES.items()},
+        **{name: target.options.flag(key) for key, name in jdbc.SWITCHES.items()},
     }
     settings["zero_dates_as_null"] |= bool(re.search("convert_?to_?null", source.url, re.I))
     # A window of time may well hold no row.
@@ -121,23 +103,21 @@ def _reading(source: End) -> dict[str, Any]:
     return {
         "source_schema": source.table.schema,
         "source_table": source.table.name,
-        "where": source.options.text("where").strip().removesuffix(";"),
+        "where": jdbc.condition(source.options),
         "split_key": key.name if key else "",
     }
 
 
 def _writing(target: End) -> dict[str, Any]:
     assert target.table
-    written = target.options.text("writeMode").strip()
-    match = re.fullmatch(r"insert|(replace|update)\s*(?:\((.*)\))?|", written, re.IGNORECASE)
-    if not match:
-        raise SyncError(_("The forms have no %(option)s.") % {"option": f"writeMode {written}"})
-    mode, before = Mode.UPSERT if match[1] else Mode.APPEND, _statements(target, "preSql")
-    clears = _CLEARS.fullmatch(before[-1]) if before else None
-    cleared = clears and (clears[1] == "@table" or target.database.parse_name(clears[1]))
-    if mode == Mode.APPEND and cleared in (True, target.table):
-        mode, before = Mode.REPLACE, before[:-1]
-    key = (target.database.parse_name(name) for name in (match[2] or "").split(","))
+    (mode, verb, names), before = jdbc.write_mode(target.options), _statements(target, "preSql")
+    if verb == "insert ignore":
+        raise SyncError(_("The forms have no %(option)s.") % {"option": f"writeMode {verb}"})
+    if before and mode == Mode.APPEND:
+        last = before[-1].replace("@table", target.database.qualified(target.table))
+        if target.database.parse_name(cleared_table(last, or_deleted=True) or "") == target.table:
+            mode, before = Mode.REPLACE, before[:-1]
+    key = map(target.database.parse_name, names)
     return {
         "target_schema": target.table.schema,
         "target_table": target.table.name,

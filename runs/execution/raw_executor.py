@@ -1,17 +1,17 @@
 """A raw job, run as it is written, except that it may not lose rows in silence."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from engine.connectors import connect, connector_class, parse_url
 from engine.connectors.base import Connector
-from engine.connectors.sql.statements import expand_tables
+from engine.datax import jdbc
 from engine.datax.options import Options
 from engine.errors import SyncError
-from engine.plans import ReadPlan
+from engine.plans import Mode, ReadPlan
 from jobs.checks.inspection import plugin_kind
 from jobs.choices import Engine
 from jobs.parameters.variables import preview_values
@@ -22,7 +22,7 @@ from runs.execution.steps import Steps
 from runs.execution.table_runs import TableRuns
 from runs.execution.window_load import deletes
 from watermarks.spans import with_late_rows
-lazy from engine.connectors.sql.connector import SqlConnector
+lazy from engine.connectors.sql.connector import DatabaseConnector
 
 
 class RawExecutor(Executor):
@@ -37,35 +37,34 @@ class _RawLoad:
     # The run's parameters.
     parameters: Mapping[str, str]
     # Each is opened once, by its URL and account.
-    _databases: dict[tuple[str, ...], SqlConnector] = field(default_factory=dict)
+    _databases: dict[tuple[str, ...], DatabaseConnector] = field(default_factory=dict)
     # What takes the place of each table or query of the reader.
     _widened: list[ReadPlan] = field(default_factory=list)
 
     @property
     def overwrites(self) -> bool:
-        return self._writer.text("writeMode").strip().lower().startswith(("update", "replace"))
+        return self._mode is Mode.UPSERT
 
     @property
     def clears_first(self) -> bool:
-        writer = self._writer
-        return writer.text("writeMode") == "truncate" or deletes(" ".join(writer.texts("preSql")))
+        return self._mode is Mode.REPLACE or deletes(" ".join(self._writer.texts("preSql")))
 
     def reads(self, values: Mapping[str, str]) -> Sequence[tuple[Connector, ReadPlan]]:
         reader = raw.plugins(self._document(values))[0][0]
         kind, options = plugin_kind(reader.text("name")), reader.block("parameter")
         session, found = tuple(options.texts("session")), []
-        if not (kind and issubclass(dialect := connector_class(kind), SqlConnector)):
+        if not (kind and issubclass(dialect := connector_class(kind), DatabaseConnector)):
             return []
-        for entry in options.blocks("connection"):
+        for entry in jdbc.connections(options):
             entry.require("jdbcUrl")
-            url = entry.texts("jdbcUrl")[0]
+            url = entry.urls[0]
             place = (url, options.text("username"))
             if place not in self._databases:
                 self._databases[place] = dialect.from_job(url, options)
             database = self._databases[place]
-            plans = [ReadPlan(query=query) for query in entry.texts("querySql") if query.strip()]
-            for table in expand_tables(entry.texts("table")):
-                name, where = database.parse_name(table), options.text("where").rstrip("; ；")
+            plans = [ReadPlan(query=query) for query in entry.queries]
+            for table in entry.tables:
+                name, where = database.parse_name(table), jdbc.condition(options)
                 # People also write a join or a subquery as `table`.
                 joined = f"SELECT {','.join(options.texts('column'))} FROM {table}"
                 query = joined + (where and f" WHERE {where}")
@@ -79,10 +78,9 @@ class _RawLoad:
             for number, (_database, plan) in enumerate(self.reads(values))
         ]
         self._widened = [plan for plan in plans if plan]
-        entries = raw.plugins(self._document(values))[0][0].block("parameter").blocks("connection")
-        has_join = any(entry.texts("table") for entry in entries) and not all(
-            plan.table for plan in self._widened
-        )
+        entries = jdbc.connections(raw.plugins(self._document(values))[0][0].block("parameter"))
+        has_query = not all(plan.table for plan in self._widened)
+        has_join = has_query and any(entry.tables for entry in entries)
         return len(self._widened) == len(plans) and not has_join
 
     def run(self, values: Mapping[str, str], steps: Steps) -> int:
@@ -105,6 +103,13 @@ class _RawLoad:
         for database in self._databases.values():
             database.close()
 
+    @property
+    def _mode(self) -> Mode:
+        # Other plugins have modes of their own.
+        with suppress(SyncError):
+            return jdbc.write_mode(self._writer).mode
+        return Mode.APPEND
+
     @cached_property
     def _writer(self) -> Options:
         document = self._document({**preview_values(self.spec), **self.parameters})
@@ -121,8 +126,8 @@ class _RawLoad:
             # The shards of a table share one filter, and the same hashes.
             parameter["where"] = self._widened[0].where
             return
-        for number, entry in enumerate(Options(parameter, "").blocks("connection")):
-            queries = [next(plans).query for query in entry.texts("querySql") if query.strip()]
+        for number, entry in enumerate(jdbc.connections(Options(parameter, ""))):
+            queries = [next(plans).query for _query in entry.queries]
             parameter["connection"][number]["querySql"] = queries
 
 
@@ -137,9 +142,8 @@ def _forbid_silent_rejects(document: dict[str, Any]) -> None:
 def _try_signing_in(plugin: Options) -> None:
     """Find a wrong host or password now; DataX would retry it for minutes."""
     kind, options = plugin_kind(plugin.text("name")), plugin.block("parameter")
-    account = {name: options.text(name) for name in ("username", "password") if name in options}
-    for connection in options.blocks("connection") if kind else ():
-        refusals = [_refusal(kind, url, account) for url in connection.texts("jdbcUrl")]
+    for connection in jdbc.connections(options) if kind else ():
+        refusals = [_refusal(kind, url, jdbc.account(options)) for url in connection.urls]
         if refusals and all(refusals) and refusals[0]:
             raise refusals[0]
 

@@ -8,8 +8,9 @@ from operator import attrgetter
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from engine.checks import check, datax_hazards, filtered_source
+from engine.checks import check, filtered_source
 from engine.datax.jobfile import variable_names
+from engine.datax_hazards import unstaged_hazard
 from engine.errors import SyncError, unless_refused
 from engine.jobjson import job_json, staged_jobs
 from engine.plans import CopyPlan, Selected
@@ -109,7 +110,8 @@ def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
         except SyncError as error:
             if error.transient or not plan.write.direct_writes:
                 raise
-            _refuse_hazards(planner, plan, error)
+            if hazard := unstaged_hazard(source, target, plan):
+                raise SyncError(f"{error} {hazard}") from None
             output = steps.run(job_json(source, target, plan, portable=True), Engine.DATAX)
         else:
             staged = steps.run(datax_job, Engine.DATAX)
@@ -121,13 +123,6 @@ def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
             }
             output = steps.run(publish_job, Engine.BUILTIN, publishing=True)
     return output.rows - output.rejected
-
-
-def _refuse_hazards(planner: Planner, plan: CopyPlan, obstacle: SyncError) -> None:
-    """Direct writes give up all or nothing. They do not give up exact values."""
-    for hazard in datax_hazards(planner.source, planner.target, plan):
-        advice = _("Choose the built-in engine, which needs no staging.")
-        raise SyncError(f"{obstacle} {hazard.message} {advice}")
 
 
 def _prepare(

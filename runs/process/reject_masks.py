@@ -1,23 +1,13 @@
 """What of a rejected row may be shown."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from engine.datax.options import Options
 from engine.events import Rejection
-from engine.rejects import brief
+from engine.redaction import without_values
 from jobs.raw_json.masks import MASK
-
-_QUOTED_ROW = re.compile(r"(Failing row contains |Batch entry \d+ INSERT INTO .*? VALUES ?)\(.*")
-_QUOTED_KEY = re.compile(r"\)=\(.*\)")
-# DataX leaves a value that it cannot convert out of the row, and quotes it in the reason.
-_QUOTED_BY_DATAX = re.compile(
-    r"(?<=无法将)\[.*\](?= ?转换为)|(?<=String)\[.*\](?=不能转为)", re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -46,14 +36,3 @@ class Masks:
         hidden = {place: text for place, text in enumerate(reject.values) if place in places}
         values = [MASK if place in hidden else text for place, text in enumerate(reject.values)]
         return replace(reject, values=values, reason=without_values(reject.reason, hidden.values()))
-
-
-def without_rows(line: str) -> str:
-    return _QUOTED_ROW.sub(r"\1(…)", line)
-
-
-def without_values(reason: str, values: Iterable[str | None]) -> str:
-    for value in filter(None, values):
-        for quoted in (brief(value), f"'{value}'", f'"{value}"'):
-            reason = reason.replace(quoted, _("its value"))
-    return _QUOTED_BY_DATAX.sub("[…]", _QUOTED_KEY.sub(")=(…)", reason))

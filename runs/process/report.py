@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 
 from engine.events import Event, Failure, Progress, Rejection
-from runs.process.reject_masks import Masks, without_rows, without_values
+from engine.redaction import without_rows, without_values
+from runs.process.reject_masks import Masks
 
 
 @dataclass

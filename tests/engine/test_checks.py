@@ -2,9 +2,16 @@
 
 from dataclasses import replace
 
-from engine.checks import check, datax_hazards
+import pytest
+
+from engine.checks import check
+from engine.datax.options import Options
+from engine.datax_hazards import datax_hazards
+from engine.errors import SyncError
 from engine.plans import Mode, Origin, Selected
-from tests.support.systems import connector, plan_for
+from engine.plugins import make_writer
+from engine.transfer import quiet_context
+from tests.support.systems import capabilities, connector, plan_for
 
 
 def findings(source, target, plan, *, on_datax=False):
@@ -99,3 +106,28 @@ def test_datax_alone_would_round_what_the_engine_rejects(postgresql, mariadb):
         for allowed, columns in ((False, ["n", "at", "day", "f"]), (True, [])):
             plan = plan_for(postgresql, "a", "b", write={"allow_rounding": allowed})
             assert [hazard.column for hazard in datax_hazards(source, target, plan)] == columns
+
+
+def test_a_system_that_cannot_undo_a_load_is_written_only_by_choice(sqlite, folder, monkeypatch):
+    monkeypatch.setattr(capabilities("folder"), "all_or_nothing", False)
+    sqlite.execute("create table a (id int)")
+    plan = plan_for(sqlite, "a", "b")
+    [(level, _column, message)] = findings(sqlite, folder, plan)
+    assert (level, "cannot undo" in message) == ("error", True)
+    with pytest.raises(SyncError, match=r"cannot undo.*directWrite"):
+        make_writer(Options({"name": "txtfilewriter"}, "writer"), quiet_context())
+    direct = replace(plan, write=replace(plan.write, direct_writes=True))
+    assert findings(sqlite, folder, direct) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "hazard"),
+    [("id serial", "sequence of id"), ("id timestamp(6)", "microseconds"), ("id int", None)],
+)
+def test_datax_goes_without_staging_only_where_it_alters_nothing(postgresql, column, hazard):
+    postgresql.execute(f"create table a ({column})", f"create table b ({column})")
+    plan = plan_for(postgresql, "a", "b", write={"direct_writes": True})
+    assert findings(postgresql, postgresql, plan, on_datax=True) == []
+    with connector(postgresql, options="-c default_transaction_read_only=on") as no_staging:
+        found = check(no_staging, no_staging, plan, on_datax=True)
+    assert [hazard in finding.message for finding in found] == [True] * bool(hazard)

@@ -1,4 +1,4 @@
-"""Every pair of connectors carries seeded random values without changing one."""
+"""What every connector must do. Each takes the parts for the capabilities that it declares."""
 
 import json
 import struct
@@ -11,9 +11,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import file_fixtures
+from engine.checks import check
+from engine.errors import MissingTableError
+from engine.plans import Mode, ReadPlan
+from engine.schema import TableName
+from tests.support import file_fixtures, systems
 from tests.support.named_servers import narrow
-from tests.support.systems import DATABASES, SYSTEMS, copy, insert, rows_of
+from tests.support.systems import (
+    DATABASES,
+    SYSTEMS,
+    capabilities,
+    connector,
+    copy,
+    insert,
+    plan_for,
+    rows_of,
+)
 
 _TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=40)
 _AWKWARD = ["", " ", "\\N", "NULL", "\\", "\\.", "\ufeffa", '"', "'", "a,b\t\r\n", "007", "é😀 "]
@@ -113,6 +126,66 @@ def test_the_plain_driver_sees_the_same_values(system, origin, name):
     for wanted_row, found_row in zip(wanted_rows, found, strict=True):
         for column, wanted, value in zip(["id", *COLUMNS], wanted_row, found_row, strict=True):
             assert _plain(column, value) == _plain(column, wanted), column
+
+
+def loaded(source, target):
+    """Gives the target the table `kept` with ids 1 and 2, and the source `newer` with 3 and 4."""
+    for table, ids in (("older", (1, 2)), ("newer", (3, 4))):
+        source.execute(f"create table {table} (id integer primary key, word varchar(9))")
+        insert(source, table, [(each, table) for each in ids])
+    copy(source, "older", target, "kept").succeeded()
+    return target
+
+
+def words_in(target):
+    with connector(target) as catalog:
+        rows = catalog.sample(ReadPlan(TableName(catalog.usual_name("kept")))).rows
+    return {int(id_): word for id_, word in rows}
+
+
+@pytest.fixture
+def source(tmp_path):
+    return systems.SqliteFile(tmp_path / "source.db")
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_the_catalog_shows_what_was_loaded(system, source, name):
+    with connector(loaded(source, system(name))) as catalog:
+        assert catalog.test()
+        [table] = catalog.tables()
+        columns = catalog.describe(TableName(table)).columns
+        assert [column.name.lower() for column in columns] == ["id", "word"]
+        with pytest.raises(MissingTableError):
+            catalog.describe(TableName("absent"))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"), [(name, mode) for name in SYSTEMS for mode in capabilities(name).modes]
+)
+def test_each_declared_mode_leaves_its_rows(system, source, name, mode):
+    target, expected = loaded(source, system(name)), {3: "newer", 4: "newer"}
+    if mode is not Mode.REPLACE:
+        expected |= {1: "older", 2: "older"}
+    if mode is Mode.UPSERT:
+        insert(source, "newer", [(2, "changed")])
+        expected[2] = "changed"
+    copy(source, "newer", target, "kept", write={"mode": mode}).succeeded()
+    assert words_in(target) == expected
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_failed_load_changes_nothing_unless_check_has_said_that_it_may(system, source, name):
+    target = loaded(source, system(name))
+    with connector(source) as reader, connector(target) as writer:
+        found = check(reader, writer, plan_for(source, "newer", "kept"), on_datax=False)
+    is_told = any("direct writes" in finding.message for finding in found)
+    assert is_told != capabilities(name).all_or_nothing
+    if not is_told:
+        # SQLite gives its first rows in batches of their own, and fails on the last.
+        insert(source, "newer", [(each, "newer") for each in range(5, 50)])
+        read = {"where": "id < 49 or abs(-9223372036854775759 - id)"}
+        assert "overflow" in copy(source, "newer", target, "kept", read=read).cause
+        assert words_in(target) == {1: "older", 2: "older"}
 
 
 def test_the_sample_and_the_comparison_tell_documents_apart():

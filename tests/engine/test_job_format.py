@@ -12,8 +12,10 @@ import pytest
 from engine.cli import execute, parse_parameters
 from engine.datax.jobfile import dump_job, parse_job
 from engine.errors import SyncError
+from engine.plans import Mode, WritePlan
+from engine.schema import TableName
 from tests.support import jobs, servers
-from tests.support.systems import insert, rows_of
+from tests.support.systems import connector, insert, rows_of
 
 
 @pytest.fixture
@@ -271,3 +273,21 @@ def test_a_terminal_gets_a_progress_bar(shop, tmp_path):
     assert "░" in os.read(screen, 4000).decode(errors="replace")
     os.close(screen)
     os.close(terminal)
+
+
+def test_a_replace_is_sql_only_for_datax(sqlite):
+    plan = WritePlan(TableName("t"), ("id",), Mode.REPLACE)
+    with connector(sqlite) as target:
+        own, portable = (target.writer_json(plan, portable=p)["parameter"] for p in (False, True))
+    assert (own["writeMode"], own.get("preSql")) == ("truncate", None)
+    assert (portable.get("writeMode"), portable["preSql"]) == (None, ["TRUNCATE TABLE `t`"])
+
+
+@pytest.mark.parametrize("name", ["postgresql", "mariadb"])
+def test_datax_refuses_the_engines_replace_and_does_not_append(system, datax_home, name):
+    database = system(name)
+    database.execute("create table t (id int)", "insert into t values (1)")
+    writer = jobs.writer(database, "t", writeMode="truncate")
+    outcome = jobs.run(jobs.job(jobs.reader(database, "t"), writer), datax_home=datax_home)
+    assert outcome.code and "writeMode" in outcome.log.rpartition("经DataX智能分析")[2]
+    assert database.execute("select id from t") == [(1,)]

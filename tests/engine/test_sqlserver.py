@@ -5,10 +5,10 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 
-from engine.checks import datax_hazards
 from engine.connectors.sql.loader import Conflict, LoadSpec
 from engine.connectors.sqlserver.literals import table_of
 from engine.connectors.sqlserver.writes import Statements
+from engine.datax_hazards import datax_hazards
 from engine.errors import SyncError
 from engine.jobjson import job_json, script_json
 from engine.plans import Mode, Origin, ReadPlan, Selected

@@ -181,7 +181,7 @@ def test_odd_names_are_quoted(database):
     assert rows_of(database, f"{mark}group by{mark}") == [(1, 2)]
 
 
-def test_a_row_rejected_between_twin_tables_is_shown_as_text(postgresql):
+def test_a_row_rejected_between_equal_tables_is_shown_as_text(postgresql):
     """Such rows travel in PostgreSQL's binary form."""
     postgresql.execute(
         "create table a (id int, at timestamp, v text)",

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from engine.datax.log import DataxLog
 from engine.events import Failure
-from runs.process.datax_log import DataxLog
 from runs.process.report import Report
 
 LOGS = Path(__file__).with_name("datax_logs")

@@ -4,7 +4,7 @@ import pytest
 from rest_framework.exceptions import ValidationError
 
 from engine.connectors.sql.references import named_tables
-from engine.connectors.sql.statements import WITH_BACKSLASHES
+from engine.statements import WITH_BACKSLASHES
 from jobs.checks.inspection import check_job, saved_findings
 from runs.models import RejectedRow
 from teams.models import Project

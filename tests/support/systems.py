@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from engine.connectors import connect
+from engine.connectors import connect, connector_class
 from engine.errors import MissingTableError
 from engine.jobjson import job_json, staged_jobs
 from engine.plans import CopyPlan, ReadPlan, WritePlan
@@ -15,8 +15,16 @@ from tests.support import jobs
 from tests.support.named_servers import NAMED
 
 SERVERS = ("postgresql", "mariadb", "mysql")
-DATABASES = (*SERVERS, "sqlite", *NAMED)
-SYSTEMS = (*DATABASES, "folder")
+# The names of their fixtures.
+SYSTEMS = (*SERVERS, "sqlite", *NAMED, "folder")
+
+
+def capabilities(name):
+    """What the connector of that fixture's system declares."""
+    return connector_class({"mariadb": "mysql"}.get(name, name))
+
+
+DATABASES = tuple(name for name in SYSTEMS if capabilities(name).speaks_sql)
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,9 @@ def copy(source, origin, target, destination, *, datax_home=None, **options):
         # As the builder proposes them, which on Oracle is in capitals.
         names = tuple(map(writer.usual_name, plan.write.columns))
         table = TableName(writer.usual_name(destination))
-        plan = replace(plan, write=replace(plan.write, table=table, columns=names))
+        direct = plan.write.direct_writes or not writer.all_or_nothing
+        write = replace(plan.write, table=table, columns=names, direct_writes=direct)
+        plan = replace(plan, write=write)
         try:
             writer.describe_target(plan.write.table)
         except MissingTableError:

@@ -18,7 +18,7 @@ from engine.arrays import (
     indexes,
     join,
     map_distinct,
-    misfits,
+    mismatches,
     refuse,
     rewrite,
 )
@@ -153,7 +153,7 @@ def as_text(values: pa.Array) -> Converted:
         text = javatime.plain_seconds(text)
         text = join(text, "+00") if kind == Kind.INSTANT else text
         return refuse(
-            text, misfits(text, javatime.FORMS[kind]), _("lies outside the years 1 to 9999")
+            text, mismatches(text, javatime.FORMS[kind]), _("lies outside the years 1 to 9999")
         )
     if kind == Kind.TEXT:
         # Arrow's readers do not check that text is UTF-8.
@@ -216,9 +216,9 @@ def as_typed(values: pa.Array, target: pa.DataType) -> Converted:
         # Arrow's cast wraps around where a number has too many digits.
         whole, scale = target.precision - target.scale, target.scale
         form = rf"-?0*\d{{0,{whole}}}(?:\.\d{{0,{scale}}}0*)?"
-        values, reasons = refuse(values, misfits(values, form), problem)
+        values, reasons = refuse(values, mismatches(values, form), problem)
     elif _types.is_time(target):
-        values, reasons = refuse(values, misfits(values, javatime.TIME), problem)
+        values, reasons = refuse(values, mismatches(values, javatime.TIME), problem)
         stamps, more = cast(join("1970-01-01 ", values), pa.timestamp(target.unit), problem)
         return stamps.cast(target), more | reasons
     elif _types.is_timestamp(target) and target.tz:

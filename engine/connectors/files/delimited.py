@@ -147,8 +147,8 @@ class Delimited(Decoder):
                     dropped.update(empty)
                 for index in sorted(grid.odd.keys() - dropped):
                     fields = grid.odd[index] or [None]
-                    if misfit := self._misfit(fields, names, needed):
-                        rejects.add(fields, grid.lines[index].as_py(), name, misfit, "reader")
+                    if uneven := self._shape_fault(fields, names, needed):
+                        rejects.add(fields, grid.lines[index].as_py(), name, uneven, "reader")
                         dropped.add(index)
                 values = tuple(grid.values[place] for place in places)
                 yield Batch(columns, values, grid.lines, name).without(dropped)
@@ -183,7 +183,7 @@ class Delimited(Decoder):
             )
         return first
 
-    def _misfit(self, fields: Fields, names: Sequence[str], needed: int) -> Fault | None:
+    def _shape_fault(self, fields: Fields, names: Sequence[str], needed: int) -> Fault | None:
         layout, count, width = self._layout, len(fields), len(names)
         # Without quotes, only the count shows that a value holds the delimiter or a line break.
         unquoted = not self._dialect.quote

@@ -89,8 +89,8 @@ class Parameters:
                 _("A table to write needs a name without * or ? that starts with no dot.")
             )
         options = self._shared(name)
-        packing = names.compression_of(name)
-        if packing and (packing not in WRITTEN or options["fileFormat"] in names.COLUMNAR):
+        compression = names.compression_of(name)
+        if compression and (compression not in WRITTEN or options["fileFormat"] in names.COLUMNAR):
             raise SyncError(
                 _("{name} cannot be written; only text can be packed, as .gz or .bz2.", name=name)
             )
@@ -124,8 +124,8 @@ class Parameters:
         settings, kind = self.settings, self._format(name)
         delimiter = _typed_delimiter(settings["delimiter"])
         options = {"root": self.store.root, "fileFormat": kind, "encoding": settings["encoding"]}
-        if packing := names.compression_of(name):
-            options["compress"] = packing
+        if compression := names.compression_of(name):
+            options["compress"] = compression
         if kind == "csv":
             is_tsv = names.split_endings(name)[1].lower() == ".tsv"
             options["fieldDelimiter"] = delimiter or ("\t" if is_tsv else ",")

@@ -4,14 +4,14 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from posixpath import basename, dirname, join, normpath
 
+from engine.catalog import cached
 from engine.connectors.base import Place, Plugin
-from engine.connectors.catalog_cache import cached
 from engine.connectors.files import names
-from engine.connectors.files.base import FileConnector, datax_type, quiet_context
+from engine.connectors.files.base import FileConnector, datax_type
 from engine.connectors.files.parameters import Parameter, Parameters
 from engine.connectors.files.publication import is_published, visible
 from engine.connectors.files.reader import FileReader
@@ -22,7 +22,7 @@ from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.plans import ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-from engine.transfer import Context, Reader
+from engine.transfer import Context, Reader, quiet_context
 
 _MOST_SCHEMAS = 500
 _BROWSING_SECONDS = 3
@@ -149,10 +149,6 @@ class FileSystem(FileConnector):
             table, tuple(Column(c.name, ColumnType(Kind.ANY, str(c.type))) for c in columns)
         )
 
-    @cached
-    def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
-        return tuple(self._reader(plan, quiet_context()).open()[0])
-
     def server_id(self) -> str:
         # An account may see a folder of its own as the server's root.
         server = self.address.removesuffix(self.settings["path"]).removesuffix(self._root)
@@ -165,9 +161,6 @@ class FileSystem(FileConnector):
         paths = self._file_reader(self._parameters.for_reading(plan)).paths()
         tables = {join(dirname(path), names.table_of(basename(path))) for path in paths}
         return list(map(self._place, tables))
-
-    def table_definition(self, table: Table) -> str:  # noqa: ARG002
-        return ""
 
     def create_table(self, table: Table) -> None:
         self._parameters.for_writing(WritePlan(table.name, ()))
@@ -197,12 +190,12 @@ class FileSystem(FileConnector):
                 {"type": datax_type(kind)} | ({} if "value" in entry else {"index": index})
             )
         parameter = self._reader_parameter(parameter | {"keepTypes": True})
-        return {"name": f"{self.plugin}reader", "parameter": self._credentials | parameter}
+        return self._plugin("reader", self._credentials | parameter)
 
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         parameter = self._parameters.for_writing(plan)
         parameter = self._writer_parameter(parameter, plan, portable=portable)
-        return {"name": f"{self.plugin}writer", "parameter": self._credentials | parameter}
+        return self._plugin("writer", self._credentials | parameter)
 
     @classmethod
     def templates(cls) -> tuple[Plugin, Plugin]:
@@ -216,8 +209,9 @@ class FileSystem(FileConnector):
             blank._credentials | blank._writer_parameter(writing, plan, portable=False),
         )
 
-    def _reader(self, plan: ReadPlan, context: Context) -> Reader:
-        return self._file_reader(self._parameters.for_reading(plan), context)
+    def _reader(self, plan: ReadPlan, context: Context) -> AbstractContextManager[Reader]:
+        # Its store is this connector's, and stays connected.
+        return nullcontext(self._file_reader(self._parameters.for_reading(plan), context))
 
     def _file_reader(self, parameter: Parameter, context: Context | None = None) -> FileReader:
         return FileReader(Options(parameter, "reader"), context or quiet_context(), self._store)

@@ -22,7 +22,7 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import TEXT, Column, Kind
 from engine.transfer import Context, Writer
-lazy from engine.connectors.hive.session import Session
+lazy from engine.connectors.hdfs.hiveserver import Session
 
 _OWN_KEYS = ("fileType", "column", "hiveTable", "allowRounding", "zeroDatesAsNull")
 _MICROSECONDS = 6

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from engine.connectors.files.dialect import unescape
 from engine.connectors.files.parameters import HIVE_DELIMITER, HIVE_NULL, Parameter
+from engine.connectors.hdfs.hiveserver import Row, literal, quote
 from engine.connectors.hdfs.hivetypes import column_type
-from engine.connectors.hive.session import Row, literal, quote
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Column, ColumnType, Kind, TableName

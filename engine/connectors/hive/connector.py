@@ -4,21 +4,22 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import unquote, urlsplit
 
+from engine.catalog import cached
+from engine.connectors.abilities import Scripts
 from engine.connectors.base import Place, Plugin
-from engine.connectors.catalog_cache import cached
-from engine.connectors.files.base import FileConnector, quiet_context
+from engine.connectors.files.base import FileConnector
 from engine.connectors.files.parameters import Parameter
 from engine.connectors.files.publication import is_published
 from engine.connectors.files.remote import require_port
 from engine.connectors.files.wildcards import HADOOP
 from engine.connectors.hdfs.connector import CLUSTER_FIELDS, Hdfs, cluster_options, name_node_url
+from engine.connectors.hdfs.hiveserver import Session, literal, quote
 from engine.connectors.hdfs.hivetypes import type_name
 from engine.connectors.hdfs.store import HdfsStore
 from engine.connectors.hive import catalog
 from engine.connectors.hive.catalog import Address
 from engine.connectors.hive.metastore import Metastore
 from engine.connectors.hive.plugins import Partition, TableFiles, place
-from engine.connectors.hive.session import Session, literal, quote
 from engine.connectors.hive.settings import SERVER_FIELDS, TABLE_FIELDS
 from engine.datax.javatime import job_zone
 from engine.datax.options import Options
@@ -26,7 +27,7 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, Table, TableName
-from engine.transfer import Context, Reader, Writer
+from engine.transfer import Context, Reader, Writer, quiet_context
 
 _STORED_AS = {
     # With these escapes a value may hold the delimiter and line breaks.
@@ -47,13 +48,13 @@ class _CaselessTable(Table):
         return next((each for each in self.columns if each.name.lower() == name.lower()), None)
 
 
-class Hive(FileConnector):
+class Hive(FileConnector, Scripts):
     kind = "hive"
     label = "Hive"
     fields = (*SERVER_FIELDS, *TABLE_FIELDS, *CLUSTER_FIELDS)
     url_example = "jdbc:hive2://hive.example.com:10000/default"
     plugin = "hdfs"
-    takes_scripts = has_catalog = True
+    has_catalog = True
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         super().__init__(settings)
@@ -220,8 +221,7 @@ class Hive(FileConnector):
             partitions = [
                 Partition(self._metastore.location(address, storage, each), each) for each in found
             ]
-        parameter = TableFiles(storage, self.settings).reader(plan, partitions)
-        return {"name": "hdfsreader", "parameter": parameter}
+        return self._plugin("reader", TableFiles(storage, self.settings).reader(plan, partitions))
 
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         if plan.mode is Mode.UPSERT:
@@ -235,7 +235,7 @@ class Hive(FileConnector):
         parameter = files.writer(plan, location, portable=portable)
         if statement:
             parameter["hiveTable"] |= {"server": self._server, "registerSql": statement}
-        return {"name": "hdfswriter", "parameter": parameter}
+        return self._plugin("writer", parameter)
 
     @classmethod
     def reader(cls, options: Options, context: Context) -> Reader:
@@ -253,9 +253,6 @@ class Hive(FileConnector):
     def _server(self) -> Parameter:
         names = ("host", "port", "username", "password", "authentication", "tls")
         return {name: self.settings[name] for name in names if self.settings[name]}
-
-    def _reader(self, plan: ReadPlan, context: Context) -> Reader:
-        return self.reader(Options(self.reader_json(plan)["parameter"], "reader"), context)
 
     def _new_location(self, address: Address) -> str:
         folder, database = self.settings["location"].rstrip("/"), address.database.lower()

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from engine.coercion import fit
 from engine.coercion.rule import Policy
+from engine.connectors.hdfs.hiveserver import Session, literal, quote
 from engine.connectors.hive import catalog
 from engine.connectors.hive.catalog import Address, Storage
-from engine.connectors.hive.session import Session, literal, quote
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import TEXT, Kind

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from engine.connectors.files.base import datax_type
@@ -10,6 +10,7 @@ from engine.connectors.files.parameters import Parameter
 from engine.connectors.hdfs.connector import cluster_options, name_node_url
 from engine.connectors.hdfs.store import URL
 from engine.connectors.hive.catalog import NULL_PARTITION, Storage
+from engine.datax.jdbc import switches
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Selected, WritePlan
@@ -80,8 +81,8 @@ class TableFiles:
             escapes_lines = table.properties.get("serialization.escape.crlf", "").lower() == "true"
             parameter["csvWriterConfig"]["escapeLineBreaks"] = escapes_lines
             parameter |= {"header": order} if table.has_header else {}
-        switches = {key: True for key, on in plan.switches.items() if on and key != "directWrite"}
-        return parameter | switches | ({"receipt": plan.receipt} if plan.receipt else {})
+        parameter |= switches(replace(plan, direct_writes=False))
+        return parameter | ({"receipt": plan.receipt} if plan.receipt else {})
 
     def require_writable(self) -> None:
         table = self.table

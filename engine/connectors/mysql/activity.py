@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from engine.connectors.sql.database import Database, OpenTransactions
+from engine.connectors.base import OpenTransactions
+from engine.connectors.sql.database import Database
 from engine.connectors.sql.stamps import assigned_columns
 from engine.errors import unless_refused
 from engine.schema import Column, Kind, Table
@@ -25,25 +26,24 @@ _READS = re.compile(r"\s*(?:/\*.*?\*/\s*)*\(*\s*(?:select|show)\b", re.I | re.S)
 _TRANSACTION = re.compile(r"^---TRANSACTION ([^,\n]+), ACTIVE (?:\(PREPARED\) )?(\d+) sec", re.M)
 
 
-def open_transactions(database: Database) -> OpenTransactions | None:
-    # It takes the PROCESS privilege.
-    with unless_refused():
-        return _listed(database)
-    return None
+class Activity(Database):
+    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
+        # It takes the PROCESS privilege.
+        with unless_refused():
+            return _listed(self)
+        return None
 
+    def stamped_columns(self, table: Table) -> set[str]:
+        place = table.name.schema, table.name.name
+        triggers = [body or "" for (body,) in self.execute(_TRIGGERS, *place)]
+        declared = {name for (name,) in self.execute(_ON_UPDATE, *place)}
+        return declared | assigned_columns(table, triggers)
 
-def stamped_columns(database: Database, table: Table) -> set[str]:
-    place = table.name.schema, table.name.name
-    triggers = [body or "" for (body,) in database.execute(_TRIGGERS, *place)]
-    declared = {name for (name,) in database.execute(_ON_UPDATE, *place)}
-    return declared | assigned_columns(table, triggers)
-
-
-def row_hash(database: Database, columns: Sequence[Column]) -> str:
-    # The text of a TIMESTAMP depends on the session's zone, and two collations do not mix.
-    forms = {Kind.INSTANT: "UNIX_TIMESTAMP({})", Kind.TEXT: "CAST({} AS BINARY)"}
-    parts = (forms.get(each.type.kind, "{}").format(database.quote(each.name)) for each in columns)
-    return f"(CAST(CRC32(CONCAT_WS('|', {', '.join(parts)})) AS SIGNED) - 2147483648)"
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        # The text of a TIMESTAMP depends on the session's zone, and two collations do not mix.
+        forms = {Kind.INSTANT: "UNIX_TIMESTAMP({})", Kind.TEXT: "CAST({} AS BINARY)"}
+        parts = (forms.get(each.type.kind, "{}").format(self.quote(each.name)) for each in columns)
+        return f"(CAST(CRC32(CONCAT_WS('|', {', '.join(parts)})) AS SIGNED) - 2147483648)"
 
 
 def _listed(database: Database) -> OpenTransactions | None:

@@ -3,9 +3,10 @@
 import re
 from dataclasses import replace
 
+from engine.catalog import cached
+from engine.connectors.mysql.session import Session
 from engine.connectors.mysql.types import column_type, derived, type_name
 from engine.schema import Column, ColumnType, Table, TableName
-lazy from engine.connectors.mysql.connector import MySQL
 
 # Containers share the first three, and UUID_SHORT begins with the second in which the server began.
 SERVER = "SELECT @@hostname, @@port, @@datadir, UUID_SHORT() >> 24"
@@ -48,61 +49,65 @@ _ROW_CHARACTERS = 15_000
 _KEY_CHARACTERS = 768
 
 
-def describe(database: MySQL, table: TableName) -> Table:
-    schema = table.schema or database.settings["database"]
-    found = database.execute(_TABLE, schema, table.name)
-    if not found:
-        raise database.missing(table)
-    name, is_view, rows = found[0]
-    place = (schema, name)
-    attributes = database.execute(_COLUMNS, *place)
-    json_columns = set()
-    if database.is_mariadb and not is_view and any(row[1] == "longtext" for row in attributes):
-        # MariaDB's JSON is LONGTEXT with this check.
-        checks = re.findall(r"json_valid\(`((?:[^`]|``)+)`\)", definition(database, table))
-        json_columns = {name.replace("``", "`") for name in checks}
+class Tables(Session):
+    identity_query, schemas_query, tables_query = SERVER, SCHEMAS, TABLES
 
-    def typed(column: str, declared: str, collation: str | None) -> ColumnType:
-        mariadb = database.is_mariadb
-        type_ = column_type("json" if column in json_columns else declared, mariadb=mariadb)
-        type_ = replace(type_, collation=collation or "")
-        return derived(type_, mariadb=mariadb) if is_view else type_
+    @cached
+    def describe(self, table: TableName) -> Table:
+        schema = table.schema or self.settings["database"]
+        found = self.execute(_TABLE, schema, table.name)
+        if not found:
+            raise self.missing(table)
+        name, is_view, rows = found[0]
+        place = (schema, name)
+        attributes = self.execute(_COLUMNS, *place)
+        json_columns = set()
+        if self.is_mariadb and not is_view and any(row[1] == "longtext" for row in attributes):
+            # MariaDB's JSON is LONGTEXT with this check.
+            checks = re.findall(r"json_valid\(`((?:[^`]|``)+)`\)", definition(self, table))
+            json_columns = {name.replace("``", "`") for name in checks}
 
-    columns = tuple(
-        Column(
-            column,
-            typed(column, type_, collation),
-            nullable=bool(nullable),
-            has_default=bool(has_default or is_view) or "GENERATED" in extra,
-            generated=bool(re.search("(VIRTUAL|STORED) GENERATED", extra)),
-            counts_itself="auto_increment" in extra,
+        def typed(column: str, declared: str, collation: str | None) -> ColumnType:
+            mariadb = self.is_mariadb
+            type_ = column_type("json" if column in json_columns else declared, mariadb=mariadb)
+            type_ = replace(type_, collation=collation or "")
+            return derived(type_, mariadb=mariadb) if is_view else type_
+
+        columns = tuple(
+            Column(
+                column,
+                typed(column, type_, collation),
+                nullable=bool(nullable),
+                has_default=bool(has_default or is_view) or "GENERATED" in extra,
+                generated=bool(re.search("(VIRTUAL|STORED) GENERATED", extra)),
+                counts_itself="auto_increment" in extra,
+            )
+            for column, type_, nullable, has_default, extra, collation in attributes
+            if "INVISIBLE" not in extra or "auto_increment" not in extra
         )
-        for column, type_, nullable, has_default, extra, collation in attributes
-        if "INVISIBLE" not in extra or "auto_increment" not in extra
-    )
-    indexes: dict[str, list[str]] = {}
-    unique = set()
-    for index, non_unique, column in database.execute(_INDEXES, *place):
-        indexes.setdefault(index, []).append(column)
-        unique |= set() if int(non_unique) else {index}
-    return Table(
-        TableName(name, schema),
-        columns,
-        primary_key=tuple(indexes.get("PRIMARY", ())),
-        unique_keys=tuple(
-            tuple(key)
-            for index, key in indexes.items()
-            if index in unique - {"PRIMARY"} and all(key)
-        ),
-        indexed=frozenset(key[0] for key in indexes.values() if key[0]),
-        is_view=bool(is_view),
-        has_triggers=bool(database.execute(_TRIGGERS, *place)),
-        estimated_rows=rows or None,
-        references=tuple(TableName(*row) for row in database.execute(_PARENTS, *place)),
-    )
+        indexes: dict[str, list[str]] = {}
+        unique = set()
+        for index, non_unique, column in self.execute(_INDEXES, *place):
+            indexes.setdefault(index, []).append(column)
+            unique |= set() if int(non_unique) else {index}
+        return Table(
+            TableName(name, schema),
+            columns,
+            primary_key=tuple(indexes.get("PRIMARY", ())),
+            unique_keys=tuple(
+                tuple(key)
+                for index, key in indexes.items()
+                if index in unique - {"PRIMARY"} and all(key)
+            ),
+            indexed=frozenset(key[0] for key in indexes.values() if key[0]),
+            is_view=bool(is_view),
+            has_triggers=bool(self.execute(_TRIGGERS, *place)),
+            estimated_rows=rows or None,
+            references=tuple(TableName(*row) for row in self.execute(_PARENTS, *place)),
+        )
 
 
-def definition(database: MySQL, table: TableName) -> str:
+def definition(database: Session, table: TableName) -> str:
     return str(database.execute(f"SHOW CREATE TABLE {database.qualified(table)}")[0][1])
 
 

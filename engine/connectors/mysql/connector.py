@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from engine.connectors.base import Plugin
-from engine.connectors.catalog_cache import cached
+from engine.catalog import cached
+from engine.connectors.base import Batches, Plugin
 from engine.connectors.mysql import activity, catalog, dependents, types
-from engine.connectors.mysql.session import Session
-from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
-from engine.connectors.sql.writable import BaseTables, Changes, Counter
+from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
+from engine.connectors.sql.swap import SwapsTables
 from engine.errors import unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -20,7 +19,6 @@ lazy from engine.connectors.mysql.loader import BulkLoad
 lazy from engine.connectors.mysql.rows import exact_expression
 lazy from engine.connectors.mysql.swap import MySqlSwap, begin_swap
 lazy from engine.connectors.mysql.views import ViewLoad
-lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loader import Load, LoadSpec
 
 _SERVER_PREPARES = "&useServerPrepStmts=true&emulateUnsupportedPstmts=false"
@@ -28,14 +26,11 @@ _MOST_PARAMETERS = 65_535
 _DATAX_BATCH_SIZE = 2048
 
 
-class MySQL(Session):
+class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables):
     kind = plugin = types.SYSTEM
     unchecked_keys_sql = "SET foreign_key_checks = 0"
     upserts_on_any_key = True
     datax_runs_session_sql = datax_upserts = True
-    identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
-    delete_triggers_query = dependents.DELETE_TRIGGERS
-    view_query = dependents.VIEW
     staging_table = "CREATE TABLE {} (n bigint AUTO_INCREMENT PRIMARY KEY{}) CHARSET utf8mb4"
     staging_types = ("longtext", "longblob")
 
@@ -71,10 +66,6 @@ class MySQL(Session):
 
     def all_tables(self, schema: str) -> list[str]:
         return super().all_tables(schema or self.settings["database"])
-
-    @cached
-    def describe(self, table: TableName) -> Table:
-        return catalog.describe(self, table)
 
     @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
@@ -130,15 +121,6 @@ class MySQL(Session):
         soon = "FROM_UNIXTIME(UNIX_TIMESTAMP() + 3601) - INTERVAL 1 HOUR"
         return f"LEAST(NOW(6), {soon})" if column.type.is_dated else ""
 
-    def stamped_columns(self, table: Table) -> set[str]:
-        return activity.stamped_columns(self, table)
-
-    def row_hash(self, columns: Sequence[Column]) -> str:
-        return activity.row_hash(self, columns)
-
-    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
-        return activity.open_transactions(self)
-
     # Writing
 
     def empty(self, table: Table, *, may_block: bool = False) -> None:  # noqa: ARG002
@@ -147,24 +129,6 @@ class MySQL(Session):
         self.execute("SET foreign_key_checks = 0")
         super().empty(table)
         self.execute(f"SET foreign_key_checks = {checks:d}")
-
-    def is_referenced(self, table: TableName) -> bool:
-        return bool(self.execute(dependents.REFERENCES, table.schema, table.name))
-
-    def delete_reaches_others(self, table: TableName) -> bool:
-        return dependents.delete_reaches_others(self, table)
-
-    def changes(self) -> Changes:
-        return dependents.changes(self)
-
-    def base_tables(self, table: Table) -> BaseTables:
-        return dependents.base_tables(self, table)
-
-    def counters(self, table: TableName) -> list[Counter]:
-        return dependents.counters(self, table)
-
-    def advance(self, counter: Counter, value: int) -> None:
-        self.execute(f"SELECT SETVAL({counter.sequence_sql}, {value:d})")
 
     def begin_swap(self, table: Table) -> MySqlSwap | None:
         return begin_swap(self, table)

@@ -3,11 +3,11 @@
 import re
 from itertools import pairwise
 
+from engine.connectors.mysql.session import Session
 from engine.connectors.sql.views import tables_behind
 from engine.connectors.sql.writable import BaseTables, Changes, Counter
 from engine.errors import unless_refused
 from engine.schema import Table, TableName
-lazy from engine.connectors.mysql.connector import MySQL
 lazy from engine.connectors.mysql.hidden_children import has_hidden_children
 
 REFERENCES = """
@@ -31,54 +31,57 @@ SHOW SESSION STATUS WHERE Variable_name IN ('Table_open_cache_hits', 'Table_open
 _CHANGES = "SHOW SESSION STATUS WHERE Variable_name IN ('Handler_delete', 'Handler_update')"
 
 
-def changes(database: MySQL) -> Changes:
-    counts = dict(database.execute(_CHANGES))
-    return Changes(int(counts["Handler_delete"]), int(counts["Handler_update"]))
+class Relations(Session):
+    delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, REFERENCES, VIEW
 
+    def changes(self) -> Changes:
+        counts = dict(self.execute(_CHANGES))
+        return Changes(int(counts["Handler_delete"]), int(counts["Handler_update"]))
 
-def delete_reaches_others(database: MySQL, table: TableName) -> bool:
-    """A statement opens the tables of its triggers and children, even if it matches no row.
+    def delete_reaches_others(self, table: TableName) -> bool:
+        """A statement opens the tables of its triggers and children, even if it matches no row.
 
-    Before version 9.6, MySQL does not open the children.
-    """
-    no_rows = f"FROM {database.qualified(table)} WHERE false"
-    with unless_refused():
-        if _opened(database, f"DELETE {no_rows}") > _opened(database, f"SELECT 1 {no_rows}"):
-            return True
-    return not database.is_mariadb and has_hidden_children(database, table)
+        Before version 9.6, MySQL does not open the children.
+        """
+        no_rows = f"FROM {self.qualified(table)} WHERE false"
+        with unless_refused():
+            if _opened(self, f"DELETE {no_rows}") > _opened(self, f"SELECT 1 {no_rows}"):
+                return True
+        return not self.is_mariadb and has_hidden_children(self, table)
 
-
-def base_tables(database: MySQL, table: Table) -> BaseTables:
-    if not table.is_view:
+    def base_tables(self, table: Table) -> BaseTables:
+        if not table.is_view:
+            return {}
+        # It takes the rights to see the view's definition and to read its tables.
+        with unless_refused():
+            [(definition,)] = self.execute(VIEW, table.name.schema, table.name.name)
+            with self.explained():
+                fields = self.connection.describe(definition)
+            origins = [
+                (TableName(field.org_table, field.db.decode()), field.org_name, column.name)
+                for field, column in zip(fields, table.columns, strict=True)
+                if field.org_table and field.db
+            ]
+            return tables_behind(self, origins)
         return {}
-    # It takes the rights to see the view's definition and to read its tables.
-    with unless_refused():
-        [(definition,)] = database.execute(VIEW, table.name.schema, table.name.name)
-        with database.explained():
-            fields = database.connection.describe(definition)
-        origins = [
-            (TableName(field.org_table, field.db.decode()), field.org_name, column.name)
-            for field, column in zip(fields, table.columns, strict=True)
-            if field.org_table and field.db
-        ]
-        return tables_behind(database, origins)
-    return {}
+
+    def counters(self, table: TableName) -> list[Counter]:
+        """AUTO_INCREMENT moves past a given value by itself."""
+        found = []
+        defaults = self.execute(_DEFAULTS, table.schema, table.name) if self.is_mariadb else []
+        for column, default in defaults:
+            if drawn := re.fullmatch(r"nextval\((`.*`)\)", default):
+                step = 1
+                with unless_refused():
+                    step = self.execute(f"SELECT increment FROM {drawn[1]}")[0][0] or step
+                found.append(Counter(column, drawn[1], step))
+        return found
+
+    def advance(self, counter: Counter, value: int) -> None:
+        self.execute(f"SELECT SETVAL({counter.sequence_sql}, {value:d})")
 
 
-def counters(database: MySQL, table: TableName) -> list[Counter]:
-    """AUTO_INCREMENT moves past a given value by itself."""
-    found = []
-    defaults = database.execute(_DEFAULTS, table.schema, table.name) if database.is_mariadb else []
-    for column, default in defaults:
-        if drawn := re.fullmatch(r"nextval\((`.*`)\)", default):
-            step = 1
-            with unless_refused():
-                step = database.execute(f"SELECT increment FROM {drawn[1]}")[0][0] or step
-            found.append(Counter(column, drawn[1], step))
-    return found
-
-
-def _opened(database: MySQL, statement: str) -> int:
+def _opened(database: Session, statement: str) -> int:
     # A first run may also open the data dictionary's tables.
     totals = []
     for _run in range(3):

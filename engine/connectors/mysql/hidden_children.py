@@ -8,10 +8,10 @@ import re
 
 from engine.connectors.mysql.catalog import definition
 from engine.connectors.mysql.loader import SQL_MODE
+from engine.connectors.mysql.session import Session
 from engine.connectors.sql.database import RowError
 from engine.errors import unless_refused
 from engine.schema import Table, TableName
-lazy from engine.connectors.mysql.connector import MySQL
 
 _SEES_ALL = """
 SELECT 1 FROM information_schema.user_privileges
@@ -25,7 +25,7 @@ _UNIQUE_KEY = re.compile(r"^  (?:PRIMARY KEY|UNIQUE KEY `(?:[^`]|``)+`) (.*)", r
 _QUOTED = re.compile(r"`((?:[^`]|``)+)`")
 
 
-def has_hidden_children(database: MySQL, name: TableName) -> bool:
+def has_hidden_children(database: Session, name: TableName) -> bool:
     """It must be called in a transaction, and leaves the rows as they are."""
     if database.execute(_SEES_ALL) or database.execute(_OPENS_CHILDREN):
         return False
@@ -49,7 +49,7 @@ def has_hidden_children(database: MySQL, name: TableName) -> bool:
     return is_referenced
 
 
-def _replace_deletes(database: MySQL, table: Table) -> bool:
+def _replace_deletes(database: Session, table: Table) -> bool:
     """Where no row can be made to collide on the last key alone, the answer errs towards yes."""
     *others, last = _unique_keys(database, table) or [[]]
     if not (last or table.is_view):
@@ -70,10 +70,11 @@ def _replace_deletes(database: MySQL, table: Table) -> bool:
     before = database.changes()
     database.execute(f"REPLACE INTO {table_sql} ({database.quote_all(names)}) {row}")
     after = database.changes()
+    assert before and after
     deleted = after.deleted - before.deleted
     return (deleted > 1 or after.updated == before.updated) if others else deleted > 0
 
 
-def _unique_keys(database: MySQL, table: Table) -> list[list[str]]:
+def _unique_keys(database: Session, table: Table) -> list[list[str]]:
     lines = [] if table.is_view else _UNIQUE_KEY.findall(definition(database, table.name))
     return [[name.replace("``", "`") for name in _QUOTED.findall(line)] for line in lines]

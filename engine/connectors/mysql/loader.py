@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from engine.arrays import contents, escaped, float_text, join, rewrite, tab_separated, to_hex
 from engine.batch import Batch
 from engine.connectors.mysql.errors import row_error
+from engine.connectors.mysql.session import Session
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.connectors.sql.silent_changes import refuse_range, refuse_skipped, wall_times
@@ -16,7 +17,6 @@ from engine.datax.javatime import plain_seconds
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
-lazy from engine.connectors.mysql.connector import MySQL
 
 _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 _QUOTED = (("\\", "\\\\"), ("'", "\\'"))
@@ -52,7 +52,7 @@ WHERE replace(grantee, char(39), '') = current_user() AND privilege_type IN ('DE
 
 
 class BulkLoad(Load):
-    def __init__(self, database: MySQL, spec: LoadSpec) -> None:
+    def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         self._database = database
         self._mode, self._zone, self._packet_bytes, allows_files = database.execute(
@@ -253,7 +253,7 @@ class BulkLoad(Load):
         return start.encode(), f" ON DUPLICATE KEY UPDATE {updates}".encode()
 
 
-def _replacing_is_updating(database: MySQL, spec: LoadSpec) -> bool:
+def _replacing_is_updating(database: Session, spec: LoadSpec) -> bool:
     """Whether LOAD DATA REPLACE, which takes half the time, leaves just what an upsert would."""
     table = spec.table
     is_whole = all(column.generated or column.name in spec.names for column in table.columns)

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from engine.arrays import as_float32_text, join, rewrite
 from engine.batch import BATCH_BYTES
 from engine.connectors.mysql.link import Link
-from engine.connectors.sql.statements import select_list
+from engine.connectors.mysql.session import Session
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import TEXT, Column, Kind, Trait
-lazy from engine.connectors.mysql.connector import MySQL
+from engine.statements import select_list
 
 # A value starts with its length, in one byte up to 250. These bytes say otherwise.
 _NULL = 251
@@ -44,7 +44,7 @@ def exact_expression(value: str, column: Column, *, offset_is_known: bool) -> st
 
 
 def exact_query(
-    database: MySQL, query: str, columns: Sequence[Column], *, offset_is_known: bool
+    database: Session, query: str, columns: Sequence[Column], *, offset_is_known: bool
 ) -> str:
     def select(names: Sequence[str]) -> list[str]:
         pairs = zip(names, columns, strict=True)

@@ -14,11 +14,11 @@ from engine.connectors.mysql.link import Link
 from engine.connectors.sql.database import CommitError, ended_transaction
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
-from engine.connectors.sql.statements import WITH_BACKSLASHES, starts_with
 from engine.connectors.sql.writable import LOCK_SECONDS
 from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
+from engine.statements import WITH_BACKSLASHES, starts_with
 
 _SSL_MODES = {
     "disable": "DISABLED",

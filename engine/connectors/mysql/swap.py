@@ -6,11 +6,11 @@ from collections.abc import Hashable
 
 from engine.connectors.mysql.catalog import definition
 from engine.connectors.mysql.loader import SQL_MODE
+from engine.connectors.mysql.session import Session
 from engine.connectors.sql.swap import RENAME_TRIES, Swap, is_worth_swapping
 from engine.connectors.sql.writable import retry
 from engine.errors import SyncError, unless_refused
 from engine.schema import Table, TableName
-lazy from engine.connectors.mysql.connector import MySQL
 
 # A table that keeps history, for one, is of another type.
 _IS_PLAIN = """
@@ -23,8 +23,8 @@ FROM information_schema.innodb_trx WHERE '{}' <> ''
 """
 
 
-class MySqlSwap(Swap["MySQL"]):
-    def __init__(self, database: MySQL, original: Table, shadow: TableName) -> None:
+class MySqlSwap(Swap[Session]):
+    def __init__(self, database: Session, original: Table, shadow: TableName) -> None:
         super().__init__(database, original, shadow)
         self._retired = TableName(f"{shadow.name}_old", shadow.schema)
         self._retired_sql = database.qualified(self._retired)
@@ -90,7 +90,7 @@ class MySqlSwap(Swap["MySQL"]):
         return re.sub(r" AUTO_INCREMENT=\d+", "", body)
 
 
-def begin_swap(database: MySQL, table: Table) -> MySqlSwap | None:
+def begin_swap(database: Session, table: Table) -> MySqlSwap | None:
     """Call it first in a transaction: its DDL commits, and it starts another."""
     is_plain = database.execute(_IS_PLAIN, table.name.schema, table.name.name)
     if not is_plain or table.has_triggers or table.references:

@@ -6,15 +6,15 @@ from typing import Any
 
 from engine.batch import Batch
 from engine.connectors.mysql.loader import BulkLoad
+from engine.connectors.mysql.session import Session
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.schema import Table, TableName
-lazy from engine.connectors.mysql.connector import MySQL
 
 
 class ViewLoad(Load):
     """Each batch goes into a temporary table, and is matched with the view from there."""
 
-    def __init__(self, database: MySQL, spec: LoadSpec) -> None:
+    def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         self._database = database
         name = TableName(f"syncdeck_inbox_{secrets.token_hex(4)}", spec.table.name.schema)

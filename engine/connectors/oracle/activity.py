@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from engine.connectors.base import OpenTransactions
 from engine.connectors.oracle import catalog
-from engine.connectors.sql.database import Database, OpenTransactions
+from engine.connectors.sql.database import Database
 from engine.connectors.sql.stamps import assigned_columns
 from engine.schema import Column, Kind, Table
 
@@ -23,28 +24,28 @@ WHERE table_owner = :owner AND table_name = :name AND status = 'ENABLED'
 """
 
 
-def open_transactions(database: Database) -> OpenTransactions | None:
-    # Statements first, so that one which ends in between is seen by its transaction.
-    statements = database.visible_transactions(STATEMENTS)
-    transactions = catalog.open_transactions(database)
-    return None if statements is None or transactions is None else statements | transactions
+class Activity(Database):
+    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
+        # Statements first, so that one which ends in between is seen by its transaction.
+        statements = self.visible_transactions(STATEMENTS)
+        is_primary = self.execute(catalog.ROLE) == [("PRIMARY",)]
+        transactions = self.visible_transactions(catalog.TRANSACTIONS) if is_primary else None
+        return None if statements is None or transactions is None else statements | transactions
 
+    def stamped_columns(self, table: Table) -> set[str]:
+        triggers = self.execute(TRIGGERS, table.name.schema, table.name.name)
+        return assigned_columns(table, [body or "" for (body,) in triggers])
 
-def stamped_columns(database: Database, table: Table) -> set[str]:
-    triggers = database.execute(TRIGGERS, table.name.schema, table.name.name)
-    return assigned_columns(table, [body or "" for (body,) in triggers])
-
-
-def row_hash(database: Database, columns: Sequence[Column]) -> str:
-    # The text of a time or of a fraction depends on the session's settings.
-    forms = {
-        Kind.DATETIME: "TO_CHAR(CAST({} AS TIMESTAMP(9)), 'YYYYMMDDHH24MISSFF9')",
-        Kind.INSTANT: "TO_CHAR(SYS_EXTRACT_UTC({}), 'YYYYMMDDHH24MISSFF9')",
-        Kind.DECIMAL: "TRANSLATE(TO_CHAR({}), ',', '.')",
-        Kind.BINARY: "RAWTOHEX({})",
-    }
-    parts = (
-        forms.get(each.type.kind, "TO_CHAR({})").format(database.quote(each.name))
-        for each in columns
-    )
-    return f"""(ORA_HASH({" || '|' || ".join(parts)} || '|') - 2147483648)"""
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        # The text of a time or of a fraction depends on the session's settings.
+        forms = {
+            Kind.DATETIME: "TO_CHAR(CAST({} AS TIMESTAMP(9)), 'YYYYMMDDHH24MISSFF9')",
+            Kind.INSTANT: "TO_CHAR(SYS_EXTRACT_UTC({}), 'YYYYMMDDHH24MISSFF9')",
+            Kind.DECIMAL: "TRANSLATE(TO_CHAR({}), ',', '.')",
+            Kind.BINARY: "RAWTOHEX({})",
+        }
+        parts = (
+            forms.get(each.type.kind, "TO_CHAR({})").format(self.quote(each.name))
+            for each in columns
+        )
+        return f"""(ORA_HASH({" || '|' || ".join(parts)} || '|') - 2147483648)"""

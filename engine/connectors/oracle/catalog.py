@@ -3,7 +3,10 @@
 from dataclasses import replace
 from itertools import groupby
 
-from engine.connectors.sql.database import Database, OpenTransactions
+from engine.catalog import cached
+from engine.connectors.sql.server import ServerConnector
+from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.schema import Table, TableName
 
 _OWN = "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')"
@@ -81,47 +84,58 @@ TRANSACTIONS = "SELECT RAWTOHEX(xid), CEIL((SYSDATE - start_date) * 86400) + 1 F
 _PRIMARY, _NOT_UNIQUE = 0, 3
 
 
-def describe(database: Database, table: TableName) -> Table | None:
-    found = database.execute(RESOLVED, table.schema, table.name)
-    if not found:
-        return None
-    place = owner, name = found[0][:2]
-    facts = {row[0]: row[1:] for row in database.execute(COLUMNS, *place)}
-    columns = []
-    for column in database.describe_query(f"SELECT * FROM {database.qualified(table)}"):
-        nullable, default, on_null, generated = facts.get(column.name, ("Y", 0, "NO", 0))
-        columns.append(
-            replace(
-                column,
-                nullable=nullable == "Y",
-                has_default=bool(default),
-                generated=bool(generated),
-                counts_itself=on_null == "YES",
+class Tables(ServerConnector):
+    identity_query, schemas_query, tables_query = SERVER, SCHEMAS, TABLES
+
+    @cached
+    def describe(self, table: TableName) -> Table:
+        found = self.execute(RESOLVED, table.schema, table.name)
+        if not found:
+            raise self._absence(table)
+        place = owner, name = found[0][:2]
+        facts = {row[0]: row[1:] for row in self.execute(COLUMNS, *place)}
+        columns = []
+        for column in self.describe_query(f"SELECT * FROM {self.qualified(table)}"):
+            nullable, default, on_null, generated = facts.get(column.name, ("Y", 0, "NO", 0))
+            columns.append(
+                replace(
+                    column,
+                    nullable=nullable == "Y",
+                    has_default=bool(default),
+                    generated=bool(generated),
+                    counts_itself=on_null == "YES",
+                )
             )
+        indexes = [
+            (rank, tuple(row[3] for row in rows))
+            for (rank, _), rows in groupby(self.execute(KEYS, *place), lambda row: row[:2])
+        ]
+        # An index on an expression names a hidden column.
+        names = {column.name for column in columns}
+        keys = [key for rank, key in indexes if rank != _NOT_UNIQUE and set(key) <= names]
+        primary = next((key for rank, key in indexes if rank == _PRIMARY), ())
+        counted = self.execute(TABLE, *place)
+        return Table(
+            TableName(name, owner),
+            tuple(columns),
+            primary_key=primary,
+            unique_keys=tuple(key for key in dict.fromkeys(keys) if set(key) != set(primary)),
+            indexed=frozenset(key[0] for _, key in indexes),
+            is_view=not counted,
+            has_triggers=bool(self.execute(TRIGGERS, *place)),
+            estimated_rows=counted[0][0] if counted else None,
+            references=tuple(TableName(*row) for row in self.execute(PARENTS, *place)),
         )
-    indexes = [
-        (rank, tuple(row[3] for row in rows))
-        for (rank, _), rows in groupby(database.execute(KEYS, *place), lambda row: row[:2])
-    ]
-    # An index on an expression names a hidden column.
-    names = {column.name for column in columns}
-    keys = [key for rank, key in indexes if rank != _NOT_UNIQUE and set(key) <= names]
-    primary = next((key for rank, key in indexes if rank == _PRIMARY), ())
-    counted = database.execute(TABLE, *place)
-    return Table(
-        TableName(name, owner),
-        tuple(columns),
-        primary_key=primary,
-        unique_keys=tuple(key for key in dict.fromkeys(keys) if set(key) != set(primary)),
-        indexed=frozenset(key[0] for _, key in indexes),
-        is_view=not counted,
-        has_triggers=bool(database.execute(TRIGGERS, *place)),
-        estimated_rows=counted[0][0] if counted else None,
-        references=tuple(TableName(*row) for row in database.execute(PARENTS, *place)),
-    )
 
-
-def open_transactions(database: Database) -> OpenTransactions | None:
-    if database.execute(ROLE) != [("PRIMARY",)]:
-        return None
-    return database.visible_transactions(TRANSACTIONS)
+    def _absence(self, table: TableName) -> SyncError:
+        # It must not count as missing, or a second table would be made beside the one meant.
+        usual = TableName(self.usual_name(table.name), self.usual_name(table.schema))
+        if usual != table and self.execute(RESOLVED, usual.schema, usual.name):
+            return SyncError(
+                _(
+                    "Oracle has no table {table}, but it has {usual}; spell it so.",
+                    table=table,
+                    usual=usual,
+                )
+            )
+        return self.missing(table)

@@ -5,21 +5,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from engine.connectors.base import Plugin
-from engine.connectors.catalog_cache import cached
+from engine.catalog import cached
+from engine.connectors.base import Batches, Plugin
 from engine.connectors.oracle import activity, catalog, dependents, plsql, types
 from engine.connectors.oracle.session import Session
-from engine.connectors.sql.database import OpenTransactions, no_columns
+from engine.connectors.sql.database import no_columns
 from engine.connectors.sql.datax import LOSES_CHARACTERS
-from engine.connectors.sql.statements import starts_with
-from engine.connectors.sql.writable import BaseTables, Counter
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Staging, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
+from engine.statements import starts_with
 lazy from engine.connectors.oracle.loader import ArrayLoad
-lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sql.objects import batches
 lazy from engine.datax.options import Options
@@ -28,13 +26,10 @@ lazy from engine.datax.options import Options
 _UNICODE = "é名ก😀"
 
 
-class Oracle(Session):
+class Oracle(Session, catalog.Tables, dependents.Relations, activity.Activity):
     kind = plugin = types.SYSTEM
     datax_runs_session_sql = True
     add_column = "ADD"
-    identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
-    policies_query, delete_triggers_query = dependents.POLICIES, dependents.DELETE_TRIGGERS
-    view_query = dependents.VIEW
     lexicon = plsql.LEXICON
     staging_table = 'CREATE TABLE {} ("n" NUMBER GENERATED ALWAYS AS IDENTITY{})'
 
@@ -70,22 +65,6 @@ class Oracle(Session):
         return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
 
     # Browsing
-
-    @cached
-    def describe(self, table: TableName) -> Table:
-        if found := catalog.describe(self, table):
-            return found
-        # It must not count as missing, or a second table would be made beside the one meant.
-        usual = TableName(self.usual_name(table.name), self.usual_name(table.schema))
-        if usual != table and self.execute(catalog.RESOLVED, usual.schema, usual.name):
-            raise SyncError(
-                _(
-                    "Oracle has no table {table}, but it has {usual}; spell it so.",
-                    table=table,
-                    usual=usual,
-                )
-            )
-        raise self.missing(table)
 
     @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
@@ -159,32 +138,7 @@ class Oracle(Session):
         clocks = {Kind.DATETIME: "SYSDATE", Kind.INSTANT: "SYSTIMESTAMP"}
         return clocks.get(column.type.kind, "")
 
-    def stamped_columns(self, table: Table) -> set[str]:
-        return activity.stamped_columns(self, table)
-
-    def row_hash(self, columns: Sequence[Column]) -> str:
-        return activity.row_hash(self, columns)
-
-    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
-        return activity.open_transactions(self)
-
     # Writing
-
-    @property
-    def stores_empty_as_null(self) -> bool:
-        return self.settings["empty_text"] == "null"
-
-    def is_referenced(self, table: TableName) -> bool:
-        return bool(self.execute(catalog.CHILDREN, table.schema, table.name))
-
-    def base_tables(self, table: Table) -> BaseTables:
-        return dependents.base_tables(self, table)
-
-    def counters(self, table: TableName) -> list[Counter]:
-        return dependents.counters(self, table)
-
-    def advance(self, counter: Counter, value: int) -> None:
-        dependents.advance(self, counter, value)
 
     def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:  # noqa: ARG002
         """A staging table, made on another connection because CREATE would commit the load."""
@@ -196,10 +150,6 @@ class Oracle(Session):
             maker.execute(f"ALTER TABLE {made} ADD UNIQUE ({columns})")
         self._hold(key_table)
         return key_table
-
-    def echo(self, text: str) -> str:
-        """The text as the database's character set holds it."""
-        return str(self.execute("SELECT :text FROM dual", text)[0][0])
 
     def load(self, spec: LoadSpec) -> Load:
         return ArrayLoad(self, spec)

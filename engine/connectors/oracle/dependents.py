@@ -2,7 +2,7 @@
 
 import re
 
-from engine.connectors.sql.database import Database
+from engine.connectors.oracle.catalog import CHILDREN
 from engine.connectors.sql.sequences import limited_draws
 from engine.connectors.sql.views import tables_behind
 from engine.connectors.sql.writable import BaseTables, Counter, WritableDatabase
@@ -30,24 +30,26 @@ SELECT increment_by FROM all_sequences WHERE sequence_owner = :owner AND sequenc
 _DRAW = "DECLARE n NUMBER; BEGIN FOR i IN 1 .. {:d} LOOP n := {}.NEXTVAL; END LOOP; END;"
 
 
-def base_tables(database: WritableDatabase, table: Table) -> BaseTables:
-    """The dictionary does not tell which of their columns a view shows."""
-    name = table.name
-    rows = database.execute(READ_BY_VIEW, name.schema, name.name) if table.is_view else []
-    return tables_behind(database, [(TableName(*row), "", "") for row in rows])
+class Relations(WritableDatabase):
+    delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, CHILDREN, VIEW
+    policies_query = POLICIES
 
+    def base_tables(self, table: Table) -> BaseTables:
+        """The dictionary does not tell which of their columns a view shows."""
+        name = table.name
+        rows = self.execute(READ_BY_VIEW, name.schema, name.name) if table.is_view else []
+        return tables_behind(self, [(TableName(*row), "", "") for row in rows])
 
-def counters(database: Database, table: TableName) -> list[Counter]:
-    """An identity column's default names its sequence too."""
-    return [
-        Counter(column, database.qualified(TableName(drawn[2], drawn[1])), int(step))
-        for column, default in database.execute(DEFAULTS, table.schema, table.name)
-        if (drawn := re.fullmatch(r'"([^"]+)"\."([^"]+)"\."?nextval"?\s*', default, re.I))
-        for (step,) in database.execute(STEP, drawn[1], drawn[2])
-    ]
+    def counters(self, table: TableName) -> list[Counter]:
+        """An identity column's default names its sequence too."""
+        return [
+            Counter(column, self.qualified(TableName(drawn[2], drawn[1])), int(step))
+            for column, default in self.execute(DEFAULTS, table.schema, table.name)
+            if (drawn := re.fullmatch(r'"([^"]+)"\."([^"]+)"\."?nextval"?\s*', default, re.I))
+            for (step,) in self.execute(STEP, drawn[1], drawn[2])
+        ]
 
-
-def advance(database: Database, counter: Counter, value: int) -> None:
-    [(last,)] = database.execute(f"SELECT {counter.sequence_sql}.NEXTVAL FROM dual")
-    if count := limited_draws(counter, int(last), value):
-        database.execute(_DRAW.format(count, counter.sequence_sql))
+    def advance(self, counter: Counter, value: int) -> None:
+        [(last,)] = self.execute(f"SELECT {counter.sequence_sql}.NEXTVAL FROM dual")
+        if count := limited_draws(counter, int(last), value):
+            self.execute(_DRAW.format(count, counter.sequence_sql))

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from engine.batch import Batch
 from engine.connectors.oracle import driver, types
+from engine.connectors.oracle.session import Session
 from engine.connectors.sql.database import Database, RowError
 from engine.connectors.sql.loader import Load, LoadSpec
 from engine.connectors.sql.silent_changes import (
@@ -23,7 +24,6 @@ from engine.connectors.sql.silent_changes import (
 from engine.connectors.sql.upsert import assigned_columns, matched_keys
 from engine.messages import gettext as _
 from engine.schema import Column, ColumnType, Kind
-lazy from engine.connectors.oracle.connector import Oracle
 
 Row = tuple[Any, ...]
 
@@ -32,7 +32,7 @@ _LOST_DAYS = r"^1582-10-(0[5-9]|1[0-4])"
 
 
 class ArrayLoad(Load):
-    def __init__(self, database: Oracle, spec: LoadSpec) -> None:
+    def __init__(self, database: Session, spec: LoadSpec) -> None:
         # Oracle refuses a long text that is bound after a LOB (ORA-24816).
         lobs = [types.is_unbounded(column.type) for column in spec.columns]
         self._order = sorted(range(len(lobs)), key=lobs.__getitem__)

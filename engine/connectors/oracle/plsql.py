@@ -2,7 +2,7 @@
 
 import re
 
-from engine.connectors.sql.statements import starts_with
+from engine.statements import starts_with
 
 _BLOCK = (
     r"(?:declare|begin)\b(?!\s*(?:;|\Z))|<<"

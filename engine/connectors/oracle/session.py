@@ -167,6 +167,14 @@ class Session(DataxServer):
     def statements(self, script: str) -> list[str]:
         return plsql.statements(script)
 
+    @property
+    def stores_empty_as_null(self) -> bool:
+        return self.settings["empty_text"] == "null"
+
+    def echo(self, text: str) -> str:
+        """The text as the database's character set holds it."""
+        return str(self.execute("SELECT :text FROM dual", text)[0][0])
+
     # Transactions
 
     def begin_browsing(self) -> None:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from engine.connectors.sql.database import Database, OpenTransactions
+from engine.connectors.base import OpenTransactions
+from engine.connectors.sql.database import Database
 from engine.connectors.sql.stamps import assigned_columns
 from engine.schema import Column, Kind, Table
 
@@ -33,32 +34,31 @@ WHERE t.tgrelid = to_regclass(%s) AND t.tgtype & 19 = 19 AND t.tgenabled <> 'D'
 """
 
 
-def open_transactions(database: Database) -> OpenTransactions | None:
-    # In this order, so that one that is prepared in between is seen in the second.
-    running = database.execute(_OPEN, READER)
-    is_replica, prepared = database.execute(_STATE)[0]
-    # A prepared transaction no longer tells when it began.
-    return None if is_replica else dict(running) | dict.fromkeys(prepared, math.inf)
+class Activity(Database):
+    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
+        # In this order, so that one that is prepared in between is seen in the second.
+        running = self.execute(_OPEN, READER)
+        is_replica, prepared = self.execute(_STATE)[0]
+        # A prepared transaction no longer tells when it began.
+        return None if is_replica else dict(running) | dict.fromkeys(prepared, math.inf)
 
+    def stamped_columns(self, table: Table) -> set[str]:
+        triggers = self.execute(_TRIGGERS, self.qualified(table.name))
+        # That extension's function is written in C, and is told its column.
+        named = {
+            bytes(argument).rstrip(b"\0").decode(errors="replace")
+            for function, _body, argument in triggers
+            if function == "moddatetime"
+        }
+        return named | assigned_columns(table, [body for _function, body, _argument in triggers])
 
-def stamped_columns(database: Database, table: Table) -> set[str]:
-    triggers = database.execute(_TRIGGERS, database.qualified(table.name))
-    # That extension's function is written in C, and is told its column.
-    named = {
-        bytes(argument).rstrip(b"\0").decode(errors="replace")
-        for function, _body, argument in triggers
-        if function == "moddatetime"
-    }
-    return named | assigned_columns(table, [body for _function, body, _argument in triggers])
-
-
-def row_hash(database: Database, columns: Sequence[Column]) -> str:
-    # The text of a time or of bytes depends on the session's settings.
-    forms = {
-        Kind.DATE: "timestamp_hash({}::timestamp)",
-        Kind.DATETIME: "timestamp_hash({})",
-        Kind.INSTANT: "timestamp_hash({} AT TIME ZONE 'UTC')",
-        Kind.BINARY: "encode({}, 'hex')",
-    }
-    parts = (forms.get(each.type.kind, "{}").format(database.quote(each.name)) for each in columns)
-    return f"""hashtext(concat_ws('|', {", ".join(parts)}) COLLATE "C")"""
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        # The text of a time or of bytes depends on the session's settings.
+        forms = {
+            Kind.DATE: "timestamp_hash({}::timestamp)",
+            Kind.DATETIME: "timestamp_hash({})",
+            Kind.INSTANT: "timestamp_hash({} AT TIME ZONE 'UTC')",
+            Kind.BINARY: "encode({}, 'hex')",
+        }
+        parts = (forms.get(each.type.kind, "{}").format(self.quote(each.name)) for each in columns)
+        return f"""hashtext(concat_ws('|', {", ".join(parts)}) COLLATE "C")"""

@@ -1,8 +1,9 @@
 """What PostgreSQL says of its tables and of a query's columns."""
 
-from engine.connectors.catalog_cache import cached
+from engine.catalog import cached
 from engine.connectors.postgresql.types import column_type
 from engine.connectors.sql.database import Database
+from engine.connectors.sql.server import ServerConnector
 from engine.schema import Column, ColumnType, Table, TableName
 
 SERVER = "SELECT extract(epoch FROM pg_postmaster_start_time()), current_database()"
@@ -66,29 +67,36 @@ FROM chain JOIN pg_type t ON t.oid = type AND t.typtype <> 'd' ORDER BY place
 """
 
 
-def describe(database: Database, table: TableName) -> Table:
-    found = database.execute(_RELATION, database.qualified(table))
-    if not found:
-        raise database.missing(table)
-    oid, schema, name, is_view, rows, has_triggers, has_heirs = found[0]
-    attributes = database.execute(_COLUMNS, oid)
-    types = column_types(database, tuple((row[1], row[2]) for row in attributes))
-    indexes = database.execute(_INDEXES, oid)
-    # Unlike partitions, tables that inherit are not bound by their parent's keys.
-    keys = [] if has_heirs else indexes
-    return Table(
-        TableName(name, schema),
-        tuple(
-            Column(row[0], type_, *row[3:]) for row, type_ in zip(attributes, types, strict=True)
-        ),
-        primary_key=next((tuple(key) for primary, _, key in keys if primary), ()),
-        unique_keys=tuple(tuple(key) for primary, unique, key in keys if unique and not primary),
-        indexed=frozenset(key[0] for _, _, key in indexes if key),
-        is_view=is_view,
-        has_triggers=has_triggers,
-        estimated_rows=rows if rows > 0 else None,
-        references=tuple(TableName(*row) for row in database.execute(_REFERENCES, oid)),
-    )
+class Tables(ServerConnector):
+    identity_query, schemas_query, tables_query = SERVER, SCHEMAS, TABLES
+
+    @cached
+    def describe(self, table: TableName) -> Table:
+        found = self.execute(_RELATION, self.qualified(table))
+        if not found:
+            raise self.missing(table)
+        oid, schema, name, is_view, rows, has_triggers, has_heirs = found[0]
+        attributes = self.execute(_COLUMNS, oid)
+        types = column_types(self, tuple((row[1], row[2]) for row in attributes))
+        indexes = self.execute(_INDEXES, oid)
+        # Unlike partitions, tables that inherit are not bound by their parent's keys.
+        keys = [] if has_heirs else indexes
+        return Table(
+            TableName(name, schema),
+            tuple(
+                Column(row[0], type_, *row[3:])
+                for row, type_ in zip(attributes, types, strict=True)
+            ),
+            primary_key=next((tuple(key) for primary, _, key in keys if primary), ()),
+            unique_keys=tuple(
+                tuple(key) for primary, unique, key in keys if unique and not primary
+            ),
+            indexed=frozenset(key[0] for _, _, key in indexes if key),
+            is_view=is_view,
+            has_triggers=has_triggers,
+            estimated_rows=rows if rows > 0 else None,
+            references=tuple(TableName(*row) for row in self.execute(_REFERENCES, oid)),
+        )
 
 
 @cached

@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
-import psycopg
 lazy import pyarrow as pa
 
-from engine.connectors.base import Plugin
-from engine.connectors.catalog_cache import cached
+from engine.catalog import cached
+from engine.connectors.base import Batches, Plugin
 from engine.connectors.postgresql import activity, catalog, dependents, snapshots, types
-from engine.connectors.postgresql.session import Session
-from engine.connectors.sql.database import BROWSE_SECONDS, OpenTransactions, no_columns
-from engine.connectors.sql.writable import BaseTables, Changes, Counter, retry
+from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
+from engine.connectors.sql.swap import SwapsTables
+from engine.connectors.sql.writable import Changes, retry
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -23,7 +22,6 @@ from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.postgresql.loader import CopyLoad, inbox_sql, insert_sql
 lazy from engine.connectors.postgresql.rows import copy_out, copy_out_packed
 lazy from engine.connectors.postgresql.swap import PostgresSwap, begin_swap
-lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loader import Load, LoadSpec
 
 _TRUNCATE_TRIES = 20
@@ -32,12 +30,11 @@ SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHER
 """
 
 
-class PostgreSQL(Session):
+class PostgreSQL(
+    dependents.Relations, catalog.Tables, activity.Activity, snapshots.Snapshots, SwapsTables
+):
     kind = plugin = types.SYSTEM
     unchecked_keys_sql = "SET session_replication_role = replica"
-    identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
-    delete_triggers_query = dependents.DELETE_TRIGGERS
-    view_query = dependents.VIEW
     staging_table = "CREATE UNLOGGED TABLE {} (n bigserial{})"
     staging_types = ("text", "bytea")
 
@@ -58,21 +55,6 @@ class PostgreSQL(Session):
     # Browsing
 
     @cached
-    def describe(self, table: TableName) -> Table:
-        return catalog.describe(self, table)
-
-    def prepared(self, query: str) -> psycopg.pq.abc.PGresult:
-        """The server's description of the query's result."""
-        with self.configured(), self.explained():
-            pgconn = self.connection.pgconn
-            result: psycopg.pq.abc.PGresult = pgconn.prepare(b"", query.encode())
-            if result.status != psycopg.pq.ExecStatus.FATAL_ERROR:
-                result = pgconn.describe_prepared(b"")
-            if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
-                raise psycopg.errors.error_from_result(result)
-        return result
-
-    @cached
     def describe_query(self, query: str) -> tuple[Column, ...]:
         result = self.prepared(query)
         if not result.nfields:
@@ -89,27 +71,12 @@ class PostgreSQL(Session):
 
     # Reading
 
-    def begin_read(self, queries: Sequence[str] = ()) -> None:
-        snapshots.begin(self, queries)
-
-    def join_read(self, snapshot: str, queries: Sequence[str]) -> bool:
-        return snapshots.join(self, snapshot, queries)
-
-    def confirm_read(self) -> None:
-        snapshots.confirm(self)
-
-    def filtered_tables(self, queries: Sequence[str]) -> list[str]:
-        return snapshots.filtered_tables(self, queries)
-
     def without_heirs(self, table: TableName, among: Set[TableName]) -> str:
         return self._outside(dependents.heirs(self, table, among)) if len(among) > 1 else ""
 
     def _outside(self, tables: Sequence[TableName]) -> str:
         oids = ", ".join(f"{self.literal(self.qualified(table))}::regclass" for table in tables)
         return oids and f"tableoid NOT IN ({oids})"
-
-    def share_snapshot(self) -> str:
-        return str(self.execute("SELECT pg_export_snapshot()")[0][0])
 
     def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         names = [f"c{index}" for index in range(len(columns))]
@@ -132,32 +99,11 @@ class PostgreSQL(Session):
         # In the hour before the clocks go back, wall times that have passed will come again.
         return "LEAST(localtimestamp, (now() + '1 hour')::timestamp - interval '1 hour')"
 
-    def stamped_columns(self, table: Table) -> set[str]:
-        return activity.stamped_columns(self, table)
-
-    def row_hash(self, columns: Sequence[Column]) -> str:
-        return activity.row_hash(self, columns)
-
-    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
-        return activity.open_transactions(self)
-
     # Writing
-
-    def is_referenced(self, table: TableName) -> bool:
-        return bool(self.execute(dependents.REFERENCES, table.schema, table.name))
-
-    def base_tables(self, table: Table) -> BaseTables:
-        return dependents.base_tables(self, table)
 
     def own_rows(self, table: TableName) -> str:
         family = dependents.family(self, table)
         return self._outside([name for name, is_apart in family if is_apart])
-
-    def counters(self, table: TableName) -> list[Counter]:
-        return dependents.counters(self, table)
-
-    def advance(self, counter: Counter, value: int) -> None:
-        dependents.advance(self, counter, value)
 
     def await_other_replaces(self, table: TableName) -> None:
         # Each lock on the table itself that would do also stops its writers, or autovacuum.

@@ -2,11 +2,11 @@
 
 from collections.abc import Set
 
+from engine.connectors.postgresql.session import Session
 from engine.connectors.sql.sequences import limited_draws
 from engine.connectors.sql.views import tables_behind
 from engine.connectors.sql.writable import BaseTables, Counter
 from engine.schema import Table, TableName
-lazy from engine.connectors.postgresql.connector import PostgreSQL
 
 REFERENCES = """
 SELECT 1 FROM pg_constraint JOIN pg_class c ON c.oid = confrelid
@@ -101,13 +101,13 @@ FROM (SELECT %s::regclass) given(s)
 """
 
 
-def family(database: PostgreSQL, table: TableName) -> list[tuple[TableName, bool]]:
+def family(database: Session, table: TableName) -> list[tuple[TableName, bool]]:
     """Each table below it, and whether that is a table in its own right."""
     rows = database.execute(_FAMILY, *[database.qualified(table)] * 2)
     return [(TableName(name, schema), is_apart) for name, schema, is_apart in rows]
 
 
-def heirs(database: PostgreSQL, table: TableName, among: Set[TableName]) -> list[TableName]:
+def heirs(database: Session, table: TableName, among: Set[TableName]) -> list[TableName]:
     """Those of `among` that inherit from it, at any depth, and all that inherit from them."""
     found = []
     for name, schema, is_on_path in database.execute(_HEIRS, database.qualified(table)):
@@ -119,37 +119,38 @@ def heirs(database: PostgreSQL, table: TableName, among: Set[TableName]) -> list
     return found
 
 
-def base_tables(database: PostgreSQL, table: Table) -> BaseTables:
-    if not table.is_view:
-        same = {column.name: column.name for column in table.columns}
-        return {name: same for name, is_apart in family(database, table.name) if not is_apart}
-    rows = _origins(database, table)
-    return tables_behind(database, [(TableName(*row[:2]), row[2], row[3]) for row in rows])
+class Relations(Session):
+    delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, REFERENCES, VIEW
+
+    def base_tables(self, table: Table) -> BaseTables:
+        if not table.is_view:
+            same = {column.name: column.name for column in table.columns}
+            return {name: same for name, is_apart in family(self, table.name) if not is_apart}
+        rows = _origins(self, table)
+        return tables_behind(self, [(TableName(*row[:2]), row[2], row[3]) for row in rows])
+
+    def counters(self, table: TableName) -> list[Counter]:
+        return [Counter(*row) for row in self.execute(_COUNTERS, self.qualified(table))]
+
+    def advance(self, counter: Counter, value: int) -> None:
+        [(last, may_set)] = self.execute(_POSITION, counter.sequence_sql)
+        if (value - last) * counter.step <= 0:
+            return
+        if may_set:
+            self.execute("SELECT setval(%s::regclass, %s)", counter.sequence_sql, value)
+        else:
+            query = "SELECT count(nextval(%s::regclass)) FROM generate_series(1, %s)"
+            self.execute(query, counter.sequence_sql, limited_draws(counter, last, value))
 
 
-def can_only_truncate(database: PostgreSQL, table: Table) -> bool:
+def can_only_truncate(database: Session, table: Table) -> bool:
     if table.is_view:
         return False
-    names = [database.qualified(name) for name in (table.name, *base_tables(database, table))]
+    names = [database.qualified(name) for name in (table.name, *database.base_tables(table))]
     return bool(database.execute(_CAN_ONLY_TRUNCATE, names, names[0])[0][0])
 
 
-def counters(database: PostgreSQL, table: TableName) -> list[Counter]:
-    return [Counter(*row) for row in database.execute(_COUNTERS, database.qualified(table))]
-
-
-def advance(database: PostgreSQL, counter: Counter, value: int) -> None:
-    [(last, may_set)] = database.execute(_POSITION, counter.sequence_sql)
-    if (value - last) * counter.step <= 0:
-        return
-    if may_set:
-        database.execute("SELECT setval(%s::regclass, %s)", counter.sequence_sql, value)
-    else:
-        query = "SELECT count(nextval(%s::regclass)) FROM generate_series(1, %s)"
-        database.execute(query, counter.sequence_sql, limited_draws(counter, last, value))
-
-
-def _origins(database: PostgreSQL, view: Table) -> list[tuple[str, ...]]:
+def _origins(database: Session, view: Table) -> list[tuple[str, ...]]:
     name = database.qualified(view.name)
     read = database.execute(_DEPENDENCIES, name)
     schemas = list({row[1] for row in read})

@@ -8,17 +8,17 @@ import pyarrow.compute as pc
 
 from engine.arrays import contents, tab_separated, to_hex
 from engine.batch import Batch, PackedBatch
+from engine.connectors.base import where
 from engine.connectors.postgresql.rows import BINARY_END, BINARY_START
+from engine.connectors.postgresql.session import Session
 from engine.connectors.postgresql.summer_time import Gaps
 from engine.connectors.postgresql.types import loss_test
 from engine.connectors.sql.database import KeyClashError, RowError
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.connectors.sql.silent_changes import refuse_rows
 from engine.connectors.sql.upsert import assigned_columns, matched_keys, respelt_key
-from engine.connectors.sql.writable import where
 from engine.messages import gettext as _
 from engine.schema import Kind, TableName
-lazy from engine.connectors.postgresql.connector import PostgreSQL
 
 _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 # COPY cannot write to a view or under row security, and it passes rules by.
@@ -52,7 +52,7 @@ WHERE attrelid = %s::regclass
 class CopyLoad(Load):
     """COPY straight into the table, or, where that will not do, through a temporary one."""
 
-    def __init__(self, database: PostgreSQL, spec: LoadSpec) -> None:
+    def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         self._database = database
         self._inbox = f"syncdeck_inbox_{secrets.token_hex(4)}"

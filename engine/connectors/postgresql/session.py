@@ -18,17 +18,17 @@ from engine.connectors.postgresql import activity, errors
 from engine.connectors.sql.database import CONNECT_SECONDS
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
-from engine.connectors.sql.statements import (
+from engine.connectors.sql.writable import LOCK_SECONDS
+from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
+from engine.statements import (
     WITH_DOLLARS,
     commits,
     opening,
     split_list,
     starts_with,
 )
-from engine.connectors.sql.writable import LOCK_SECONDS
-from engine.errors import SyncError
-from engine.messages import gettext as _
-from engine.messages import gettext_noop
 
 LOCK_BRIEFLY = f"SET LOCAL lock_timeout = {LOCK_SECONDS * 1000:.0f}"
 _TLS_FILES = {"tls_ca": "sslrootcert", "tls_cert": "sslcert", "tls_key": "sslkey"}
@@ -240,6 +240,17 @@ class Session(DataxServer):
             super().execute("ROLLBACK")
         except SyncError:
             self.close()  # it is lost, or in the middle of a result
+
+    def prepared(self, query: str) -> psycopg.pq.abc.PGresult:
+        """The server's description of the query's result."""
+        with self.configured(), self.explained():
+            pgconn = self.connection.pgconn
+            result: psycopg.pq.abc.PGresult = pgconn.prepare(b"", query.encode())
+            if result.status != psycopg.pq.ExecStatus.FATAL_ERROR:
+                result = pgconn.describe_prepared(b"")
+            if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
+                raise psycopg.errors.error_from_result(result)
+        return result
 
     # Locks
 

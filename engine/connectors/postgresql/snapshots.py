@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from engine.connectors.postgresql import activity
 from engine.connectors.postgresql.session import LOCK_BRIEFLY
-from engine.connectors.sql.writable import WritableDatabase
+from engine.connectors.sql.database import Database
 from engine.errors import SyncError
 from engine.messages import gettext as _
 
@@ -37,60 +37,61 @@ _LOCKABLE = _LOCKED.format(
 _SECURED = _LOCKED.format("DISTINCT c.relname::text", "c.relrowsecurity") + "ORDER BY 1"
 
 
-def begin(database: WritableDatabase, queries: Sequence[str]) -> None:
-    tables: list[str] = []
-    for _try in range(_TRIES):
-        database.execute(f"{_BEGIN}; {_READING}")
-        if tables:
-            database.execute(f"LOCK TABLE {', '.join(tables)} IN ACCESS SHARE MODE")
-        _plan(database, queries)
-        if not (rewritten := database.execute(_REWRITTEN)):
-            return
-        tables = sorted(name for (name,) in database.execute(_LOCKABLE))
-        database.execute("ROLLBACK")
-    raise _too_old(rewritten[0][0])
-
-
-def join(database: WritableDatabase, snapshot: str, queries: Sequence[str]) -> bool:
-    database.execute(f"{_BEGIN}; SET TRANSACTION SNAPSHOT {database.literal(snapshot)}; {_READING}")
-    [(patience,)] = database.execute("SHOW lock_timeout")
-    # A TRUNCATE that waits for the first connection would keep this one waiting for ever.
-    database.execute(LOCK_BRIEFLY)
-    try:
-        _plan(database, queries)
-    except SyncError:
-        return False
-    database.execute(f"SET LOCAL lock_timeout = {database.literal(patience)}")
-    return True
-
-
-def confirm(database: WritableDatabase) -> None:
-    """For the tables that a function reads, which no plan names."""
-    if rewritten := database.execute(_REWRITTEN):
+class Snapshots(Database):
+    def begin_read(self, queries: Sequence[str] = ()) -> None:
+        tables: list[str] = []
+        for _try in range(_TRIES):
+            self.execute(f"{_BEGIN}; {_READING}")
+            if tables:
+                self.execute(f"LOCK TABLE {', '.join(tables)} IN ACCESS SHARE MODE")
+            _plan(self, queries)
+            if not (rewritten := self.execute(_REWRITTEN)):
+                return
+            tables = sorted(name for (name,) in self.execute(_LOCKABLE))
+            self.execute("ROLLBACK")
         raise _too_old(rewritten[0][0])
 
+    def share_snapshot(self) -> str:
+        return str(self.execute("SELECT pg_export_snapshot()")[0][0])
 
-def filtered_tables(database: WritableDatabase, queries: Sequence[str]) -> list[str]:
-    """It must be called in a transaction."""
-    if not database.execute("SELECT 1 FROM pg_class WHERE relrowsecurity LIMIT 1"):
-        return []
-    _plan(database, queries)
-    secured = [name for (name,) in database.execute(_SECURED)]
-    # With this off, the server refuses just the queries that a policy would filter.
-    database.savepoint()
-    database.execute("SET LOCAL row_security = off")
-    try:
-        _plan(database, queries if secured else ())
-        secured = []
-    except SyncError as error:
-        if error.transient:
-            raise
-    database.undo()
-    database.release()
-    return secured
+    def join_read(self, snapshot: str, queries: Sequence[str]) -> bool:
+        self.execute(f"{_BEGIN}; SET TRANSACTION SNAPSHOT {self.literal(snapshot)}; {_READING}")
+        [(patience,)] = self.execute("SHOW lock_timeout")
+        # A TRUNCATE that waits for the first connection would keep this one waiting for ever.
+        self.execute(LOCK_BRIEFLY)
+        try:
+            _plan(self, queries)
+        except SyncError:
+            return False
+        self.execute(f"SET LOCAL lock_timeout = {self.literal(patience)}")
+        return True
+
+    def confirm_read(self) -> None:
+        """For the tables that a function reads, which no plan names."""
+        if rewritten := self.execute(_REWRITTEN):
+            raise _too_old(rewritten[0][0])
+
+    def filtered_tables(self, queries: Sequence[str]) -> list[str]:
+        """It must be called in a transaction."""
+        if not self.execute("SELECT 1 FROM pg_class WHERE relrowsecurity LIMIT 1"):
+            return []
+        _plan(self, queries)
+        secured = [name for (name,) in self.execute(_SECURED)]
+        # With this off, the server refuses just the queries that a policy would filter.
+        self.savepoint()
+        self.execute("SET LOCAL row_security = off")
+        try:
+            _plan(self, queries if secured else ())
+            secured = []
+        except SyncError as error:
+            if error.transient:
+                raise
+        self.undo()
+        self.release()
+        return secured
 
 
-def _plan(database: WritableDatabase, queries: Sequence[str]) -> None:
+def _plan(database: Database, queries: Sequence[str]) -> None:
     """Planning a query locks all that it would read, partitions included."""
     for query in queries:
         database.execute(f"EXPLAIN (COSTS OFF) {query}")

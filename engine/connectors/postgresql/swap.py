@@ -5,14 +5,13 @@ TRUNCATE would stall readers for the whole load. DELETE is slow, and doubles the
 
 from collections.abc import Hashable
 
-from engine.connectors.postgresql import plainness
+from engine.connectors.postgresql import shadow_tables
 from engine.connectors.postgresql.errors import LockError
-from engine.connectors.postgresql.session import LOCK_BRIEFLY
+from engine.connectors.postgresql.session import LOCK_BRIEFLY, Session
 from engine.connectors.sql.swap import RENAME_TRIES, Swap, is_worth_swapping
 from engine.connectors.sql.writable import retry
 from engine.errors import unless_refused
 from engine.schema import Table, TableName
-lazy from engine.connectors.postgresql.connector import PostgreSQL
 
 # Any user may see these columns. Autovacuum has no user, and reads nothing for one.
 _SNAPSHOTS = """
@@ -27,7 +26,7 @@ SET LOCAL lock_timeout = '3s'; LOCK TABLE {{0}} IN SHARE UPDATE EXCLUSIVE MODE;
 """
 
 
-class PostgresSwap(Swap["PostgreSQL"]):
+class PostgresSwap(Swap[Session]):
     # Until the shadow is committed, and after it is renamed, there is nothing to drop.
     _has_shadow = False
 
@@ -47,7 +46,7 @@ class PostgresSwap(Swap["PostgreSQL"]):
         if not retry(self._try_lock, RENAME_TRIES):
             return False
         # The original may have gained an index, a right or a view during the load.
-        is_same = plainness.is_plain(database, original) and plainness.are_alike(
+        is_same = shadow_tables.is_plain(database, original) and shadow_tables.are_alike(
             database, original, shadow
         )
         if is_same:
@@ -76,7 +75,9 @@ class PostgresSwap(Swap["PostgreSQL"]):
 
     def _take_names(self) -> None:
         database, original, shadow = self.database, self.original.name, self.table.name
-        names = zip(*(plainness.index_names(database, t) for t in (shadow, original)), strict=True)
+        names = zip(
+            *(shadow_tables.index_names(database, t) for t in (shadow, original)), strict=True
+        )
         database.execute(f"DROP TABLE {self.original_sql}")
         database.execute(f"ALTER TABLE {self.shadow_sql} RENAME TO {database.quote(original.name)}")
         for own, wanted in names:
@@ -84,15 +85,15 @@ class PostgresSwap(Swap["PostgreSQL"]):
             database.execute(f"ALTER INDEX {index} RENAME TO {database.quote(wanted)}")
 
 
-def begin_swap(database: PostgreSQL, table: Table) -> PostgresSwap | None:
+def begin_swap(database: Session, table: Table) -> PostgresSwap | None:
     database.savepoint()
     swap = None
     # A user may write a table without the right to make one beside it.
     with unless_refused():
-        if is_worth_swapping(database, table.name) and plainness.is_plain(database, table.name):
+        if is_worth_swapping(database, table.name) and shadow_tables.is_plain(database, table.name):
             shadow = database.new_staging_name(table.name.schema)
-            plainness.make_shadow(database, table.name, shadow)
-            if plainness.are_alike(database, table.name, shadow):
+            shadow_tables.make_shadow(database, table.name, shadow)
+            if shadow_tables.are_alike(database, table.name, shadow):
                 swap = PostgresSwap(database, table, shadow)
     if swap is None:
         database.undo()

@@ -3,13 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from engine.connectors.base import Place, Plugin
-from engine.connectors.catalog_cache import cached
+from engine.catalog import cached
+from engine.connectors.base import Place, Plugin, SqlConnector, where
 from engine.connectors.sql import places, receipts, scripts
-from engine.connectors.sql.statements import single_query, split_list
-from engine.connectors.sql.writable import WritableDatabase, where
+from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
@@ -17,21 +16,20 @@ from engine.schema import TEXT, Column, Kind, Table, TableName
 lazy from engine.batch import show
 lazy from engine.connectors.sql.reader import SqlReader
 lazy from engine.connectors.sql.writer import SqlWriter
+lazy from engine.datax import jdbc
 lazy from engine.datax.options import Options
 lazy from engine.transfer import Context, Reader, Writer
 
-_SAMPLE_CHARACTERS = 200
+# The watermarks and the datax-web import take the interface from here.
+__all__ = ["DatabaseConnector", "SqlConnector"]
 
 
-class SqlConnector(WritableDatabase):
+class DatabaseConnector(WritableDatabase):
     add_column: ClassVar[str] = "ADD COLUMN"
 
     @property
     @abstractmethod
     def jdbc_url(self) -> str: ...
-
-    def as_database(self) -> SqlConnector:
-        return self
 
     # Browsing
 
@@ -43,17 +41,11 @@ class SqlConnector(WritableDatabase):
     def sample(self, plan: ReadPlan, limit: int = 20) -> Sample:
         with self.browsing():
             columns = self._read_columns(plan)
-            rows = [
-                tuple(_shortened(show(value)) for value in row)
-                for _columns, values in self.batches(
-                    self.limited(self.select(plan), limit), columns
-                )
-                for row in zip(*values, strict=True)
-            ]
-        return Sample(columns, rows)
+            batches = self.batches(self.limited(self.select(plan), limit), columns)
+            rows = (row for _columns, values in batches for row in zip(*values, strict=True))
+            return Sample.of(columns, (map(show, row) for row in rows))
 
     def filtered_by_policy(self, plan: ReadPlan) -> list[str]:
-        """The tables of which row-level security lets the plan read only some rows."""
         with self.browsing():
             return self.filtered_tables([self.select(plan)])
 
@@ -68,29 +60,10 @@ class SqlConnector(WritableDatabase):
         clause = f"\nWHERE ({condition})" if (condition := self._condition(plan)) else ""
         return f"SELECT {', '.join(expressions or self._expressions(plan))} FROM {source}{clause}"
 
-    def query(self, text: str) -> str:
-        """The text's one statement, without its semicolon."""
-        return single_query(text, self.lexicon)
-
     def _condition(self, plan: ReadPlan) -> str:
         own = _ended(self.query(plan.where)) if plan.where.strip() else ""
         apart = self.without_heirs(plan.table, plan.job_tables) if plan.table else ""
         return f"({own}) AND {apart}" if own and apart else own or apart
-
-    def with_table_types(
-        self, columns: Sequence[Column], table: Table, expressions: Sequence[str]
-    ) -> tuple[Column, ...]:
-        """Where a table's column is read as it is, its catalog knows more than the result does."""
-        if list(expressions) == ["*"]:
-            return tuple(table.column(column.name) or column for column in columns)
-        single = [item for expression in expressions for item in split_list(expression)]
-        if len(single) != len(columns):
-            return tuple(columns)
-        found = (self.find_column(table.columns, expression) for expression in single)
-        return tuple(
-            known if known and known.name.lower() == column.name.lower() else column
-            for known, column in zip(found, columns, strict=True)
-        )
 
     def _read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         if not plan.table and not plan.query.strip():
@@ -166,7 +139,7 @@ class SqlConnector(WritableDatabase):
             definition = f"{self.quote(column.name)} {self.type_name(column.type)}{null}"
             self.alter(table, f"{self.add_column} {definition}")
 
-    def atomicity_obstacle(self, plan: WritePlan, *, staged: bool) -> str:  # noqa: ARG002
+    def atomicity_obstacle(self, plan: WritePlan) -> str:
         try:
             return self.rollback_obstacle(self.describe(plan.table))
         except MissingTableError:
@@ -190,64 +163,42 @@ class SqlConnector(WritableDatabase):
         return self.reader_json_of(plan, self._expressions(plan))
 
     def reader_json_of(self, plan: ReadPlan, expressions: Sequence[str]) -> Plugin:
-        connection: Plugin = {"jdbcUrl": [self.jdbc_url]}
-        parameter: Plugin = self.credentials()
         # DataX splits a table's name at its commas.
         if plan.table and "," not in str(plan.table):
-            connection["table"] = [self.qualified(plan.table)]
-            parameter["column"] = list(expressions)
-            if condition := self._condition(plan):
-                parameter["where"] = condition
-            if plan.split_key and self._splits_safely(plan.table, plan.split_key):
-                parameter["splitPk"] = plan.split_key
+            splits = plan.split_key and self._splits_safely(plan.table, plan.split_key)
+            table, split_key = self.qualified(plan.table), plan.split_key if splits else ""
+            what = jdbc.table_reader(
+                self.jdbc_url, table, expressions, self._condition(plan), split_key
+            )
         elif plan.table or plan.where.strip() or not self._selects_all(plan, expressions):
-            connection["querySql"] = [self.select(plan, expressions)]
+            what = jdbc.query_reader(self.jdbc_url, self.select(plan, expressions))
         else:
             # As the user wrote it, which keeps its ORDER BY in force.
-            connection["querySql"] = [self.query(plan.query)]
-        if plan.session_sql:
-            parameter["session"] = list(plan.session_sql)
-        parameter["connection"] = [connection]
-        return {"name": f"{self.plugin}reader", "parameter": parameter}
+            what = jdbc.query_reader(self.jdbc_url, self.query(plan.query))
+        session = {"session": list(plan.session_sql)} if plan.session_sql else {}
+        return self._plugin("reader", self._account | session | what)
 
     def writer_json(self, plan: WritePlan, *, portable: bool) -> Plugin:
         table = self.qualified(plan.table)
-        clear = (
-            [self._clear_sql(plan.table, portable=portable)] if plan.mode is Mode.REPLACE else []
-        )
-        key = f"({self.quote_all(plan.key)})" if plan.key else ""
-        signing = [receipts.signing(self, plan.table, plan.receipt)] if plan.receipt else []
-        optional = {
-            "writeMode": f"update{key}" if plan.mode is Mode.UPSERT else "",
-            "session": list(plan.session_sql),
-            "preSql": [*plan.pre_sql, *clear],
-            "postSql": [*signing, *plan.post_sql],
-            "batchSize": plan.batch_size,
-            "distinctKeys": plan.distinct_keys,
-            **plan.switches,
-        }
-        parameter = {
-            **self.credentials(),
-            "column": [self.quote(name) for name in plan.columns],
-            **{name: value for name, value in optional.items() if value},
-            "connection": [{"jdbcUrl": self.jdbc_url, "table": [table]}],
-        }
-        return {"name": f"{self.plugin}writer", "parameter": parameter}
-
-    def _clear_sql(self, name: TableName, *, portable: bool) -> str:
-        """The engine takes TRUNCATE to mean a replace. DataX runs it, and it ignores policies."""
-        table = self.qualified(name)
-        if portable and self.hides_rows(name):
-            return f"DELETE FROM {table}{where(self.own_rows(name))}"
-        return f"TRUNCATE TABLE {table}"
+        if portable and plan.mode is Mode.REPLACE:
+            # DataX has no replace, only preSql. A TRUNCATE there would ignore policies.
+            clear = f"TRUNCATE TABLE {table}"
+            if self.hides_rows(plan.table):
+                clear = f"DELETE FROM {table}{where(self.own_rows(plan.table))}"
+            plan = replace(plan, mode=Mode.APPEND, pre_sql=(*plan.pre_sql, clear))
+        if plan.receipt:
+            signing = receipts.signing(self, plan.table, plan.receipt)
+            plan = replace(plan, post_sql=(signing, *plan.post_sql))
+        parameter = jdbc.writer(self.jdbc_url, table, plan, self.quote)
+        return self._plugin("writer", self._account | parameter)
 
     def hides_rows(self, name: TableName) -> bool:  # noqa: ARG002
         """Whether TRUNCATE would go through, and remove rows that a replace must leave."""
         return False
 
-    def credentials(self) -> Plugin:
-        names = ("username", "password")
-        return {name: self.settings[name] for name in names if name in self.settings}
+    @property
+    def _account(self) -> Plugin:
+        return {key: self.settings[key] for key in jdbc.ACCOUNT_KEYS if key in self.settings}
 
     def _selects_all(self, plan: ReadPlan, expressions: Sequence[str]) -> bool:
         if list(expressions) == ["*"]:
@@ -269,49 +220,31 @@ class SqlConnector(WritableDatabase):
             return False
         return bare[0].name == key and bare[0].type.kind is Kind.INTEGER
 
-    def datax_obstacle(self) -> str:
-        """Why DataX cannot use this database; empty if it can."""
-        return ""
-
     # Running on the built-in engine
 
     @classmethod
     def reader(cls, options: Options, context: Context) -> Reader:
-        return SqlReader(cls, options, context)
+        return SqlReader(cls.from_job, options, context)
 
     @classmethod
     def writer(cls, options: Options, context: Context) -> Writer:
-        return SqlWriter(cls, options, context)
+        return SqlWriter(cls.from_job, options, context)
 
     @classmethod
-    def from_job(cls, url: str, options: Options) -> SqlConnector:
+    def from_job(cls, url: str, options: Options) -> Self:
         settings = cls.parse_url(url.strip())
         if settings is None:
             # The URL itself may hold a password.
             raise options.error(
                 "connection", _("needs a jdbcUrl like {example}", example=cls.url_example)
             )
-        given = {name: options.text(name) for name in ("username", "password")}
-        return cls(settings | {name: value for name, value in given.items() if value})
+        return cls(settings | {key: text for key, text in jdbc.account(options).items() if text})
 
     @classmethod
     def templates(cls) -> tuple[Plugin, Plugin]:
-        names = [field.name for field in cls.fields if field.name in ("username", "password")]
-        shared = {**dict.fromkeys(names, ""), "column": ["*"]}
-        reading = {"jdbcUrl": [cls.url_example], "table": [""]}
-        writing = {"jdbcUrl": cls.url_example, "table": [""]}
-        return (
-            {**shared, "where": "", "splitPk": "", "connection": [reading]},
-            {**shared, "writeMode": "insert", "preSql": [], "postSql": [], "connection": [writing]},
-        )
+        return jdbc.templates(cls.url_example, cls({})._account)
 
 
 def _ended(sql: str) -> str:
     """So that a comment at its end cannot swallow what follows."""
     return sql + "\n" if "--" in sql or "#" in sql else sql
-
-
-def _shortened(text: str | None) -> str | None:
-    return (
-        text if text is None or len(text) <= _SAMPLE_CHARACTERS else text[:_SAMPLE_CHARACTERS] + "…"
-    )

@@ -3,20 +3,19 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence, Set
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from contextlib import closing, contextmanager, suppress
+from typing import Any, ClassVar, Self
 
-from engine.connectors.base import Connector
-from engine.connectors.sql.statements import STANDARD, name_parts, split_statements
+lazy import pyarrow as pa
+
+from engine.connectors.abilities import Scripts
+from engine.connectors.base import OpenTransactions as OpenTransactions  # noqa: PLC0414
+from engine.connectors.base import SqlConnector
 from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.schema import Column, ColumnType, Kind, Table, TableName
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    Batches = Iterator[tuple[Sequence[Column], list[pa.Array]]]
+from engine.schema import Column, ColumnType, Table, TableName
+from engine.statements import STANDARD, name_parts, single_query, split_list, split_statements
 
 CONNECT_SECONDS = 5
 BROWSE_SECONDS = 15
@@ -25,10 +24,6 @@ RECEIPTS = "syncdeck_receipts"
 FILTERED_SOURCE = gettext_noop(
     "Row-level security filters %(tables)s, so only the rows that this user may see are copied."
 )
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-
-# By an id that lasts as long as each does: its age in seconds, rounded up, or None if it is hidden.
-OpenTransactions = dict[str, float | None]
 
 
 class RowError(SyncError):
@@ -63,13 +58,11 @@ def ended_transaction() -> SyncError:
     return SyncError(_("It ends the load's transaction, as ROLLBACK does; remove that from it."))
 
 
-class Database(Connector):
-    speaks_sql = takes_scripts = has_catalog = True
+class Database(SqlConnector, Scripts):
     lexicon: ClassVar[re.Pattern[str]] = STANDARD
 
     # Not of the class, so that an optional driver need not be imported before it is used.
     driver_errors: tuple[type[Exception], ...] = ()
-    quote_mark: ClassVar[str] = '"'
     # It gives the name of each table whose rows a security policy filters.
     policies_query: ClassVar[str] = ""
 
@@ -136,20 +129,17 @@ class Database(Connector):
     def use_zone(self, zone: str) -> None:
         """Adopt the job's time zone, where DataX's driver would."""
 
+    def savepoint(self) -> None:
+        self.execute("SAVEPOINT syncdeck")
+
+    def undo(self) -> None:
+        """Go back to the savepoint, which stays."""
+        self.execute("ROLLBACK TO SAVEPOINT syncdeck")
+
+    def release(self) -> None:
+        self.execute("RELEASE SAVEPOINT syncdeck")
+
     # Names and values
-
-    def quote(self, name: str) -> str:
-        mark = self.quote_mark
-        return mark + name.replace(mark, mark * 2) + mark
-
-    def quote_all(self, names: Sequence[str]) -> str:
-        return ", ".join(map(self.quote, names))
-
-    def qualified(self, table: TableName) -> str:
-        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
-
-    def literal(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
 
     def fold(self, name: str) -> str:
         """The name that an unquoted one stands for."""
@@ -163,7 +153,6 @@ class Database(Connector):
         return TableName(name, outer[-1] if outer else "")
 
     def find_column(self, columns: Sequence[Column], sql: str) -> Column | None:
-        """The column that a job means, quoted or not, and if need be in another letter case."""
         parsed = self.parse_name(sql)
         wanted = parsed.name if parsed and not parsed.schema else sql
         exact = [column for column in columns if column.name == wanted]
@@ -181,9 +170,24 @@ class Database(Connector):
 
     # Reading
 
-    def limited(self, query: str, rows: int) -> str:
-        """The first rows of a SELECT, which may end in ORDER BY."""
-        return f"{query}\nLIMIT {rows:d}"
+    def query(self, text: str) -> str:
+        """The text's one statement, without its semicolon."""
+        return single_query(text, self.lexicon)
+
+    def with_table_types(
+        self, columns: Sequence[Column], table: Table, expressions: Sequence[str]
+    ) -> tuple[Column, ...]:
+        """Where a table's column is read as it is, its catalog knows more than the result does."""
+        if list(expressions) == ["*"]:
+            return tuple(table.column(column.name) or column for column in columns)
+        single = [item for expression in expressions for item in split_list(expression)]
+        if len(single) != len(columns):
+            return tuple(columns)
+        found = (self.find_column(table.columns, expression) for expression in single)
+        return tuple(
+            known if known and known.name.lower() == column.name.lower() else column
+            for known, column in zip(found, columns, strict=True)
+        )
 
     def hint(self, option: str, table_sql: str) -> str:  # noqa: ARG002
         """What a reader's `hint` option puts after SELECT."""
@@ -192,18 +196,6 @@ class Database(Connector):
     @abstractmethod
     def describe_query(self, query: str) -> tuple[Column, ...]:
         """Its columns, without running it."""
-
-    @abstractmethod
-    def browsing(self) -> AbstractContextManager[None]:
-        """A scope in which nothing can be changed and no statement runs for long."""
-
-    @abstractmethod
-    def begin_read(self, queries: Sequence[str] = ()) -> None:
-        """Start a transaction that sees one state of the data.
-
-        What `queries` read is locked first: to a snapshot, a table that was rewritten after it
-        was taken looks empty.
-        """
 
     def confirm_read(self) -> None:
         """Raise if a table that has been read was rewritten after the snapshot was taken."""
@@ -228,39 +220,9 @@ class Database(Connector):
         """A condition that leaves out the rows which it shows of those that inherit from it."""
         return ""
 
-    @abstractmethod
-    def batches(self, query: str, columns: Sequence[Column]) -> Batches:
-        """The query's rows as text, each batch with its columns, whose types may vary by row."""
-
     def packed_rows(self, query: str) -> Iterator[pa.Array] | None:  # noqa: ARG002
         """The query's rows in the form of a `PackedBatch`, if this system has one."""
         return None
-
-    # Cursors
-
-    def can_be_cursor(self, column: Column) -> bool:
-        return column.type.is_dated or column.type.kind in (Kind.INTEGER, Kind.DECIMAL)
-
-    def compare(self, column: Column, operator: str, text: str) -> str:
-        """A condition on the column, against a value in the text that `batches` gives for it."""
-        is_number = column.type.kind in (Kind.INTEGER, Kind.DECIMAL) and _NUMBER.fullmatch(text)
-        return f"{self.quote(column.name)} {operator} {text if is_number else self.literal(text)}"
-
-    def present(self, column: Column) -> str:
-        """SQL for the least value that a row written from now on gets; empty if none is known."""
-        return "CURRENT_TIMESTAMP" if column.type.is_dated else ""
-
-    def open_transactions(self, cursor: Column) -> OpenTransactions | None:  # noqa: ARG002
-        """Others' transactions that may yet commit rows; None if they cannot all be seen."""
-        return None
-
-    def stamped_columns(self, table: Table) -> set[str]:  # noqa: ARG002
-        """The columns that the database itself sets whenever a row is updated."""
-        return set()
-
-    @abstractmethod
-    def row_hash(self, columns: Sequence[Column]) -> str:
-        """SQL for a signed 32-bit hash of those values of a row, the same in every session."""
 
     def visible_transactions(self, query: str) -> OpenTransactions | None:
         """`query` gives each one's id and its age in seconds, if the user has the right."""

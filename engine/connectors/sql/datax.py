@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import ClassVar
 
+from engine.connectors.abilities import OnDatax
 from engine.connectors.base import Plugin
 from engine.connectors.sql.database import STAGING_PREFIX
 from engine.connectors.sql.server import ServerConnector
@@ -22,7 +23,7 @@ _MILLISECONDS = 3
 LOSES_CHARACTERS = gettext_noop("replaces the characters that the target's character set lacks")
 
 
-class DataxServer(ServerConnector):
+class DataxServer(ServerConnector, OnDatax):
     # The DDL of a staging table, with places for its name and its columns.
     staging_table: ClassVar[str]
     # For text, and for bytes.
@@ -71,18 +72,14 @@ class DataxServer(ServerConnector):
         expressions = [self.as_text(self.expression(each), column) for each, column in pairs]
         return self.reader_json_of(plan, expressions)
 
-    def atomicity_obstacle(self, plan: WritePlan, *, staged: bool) -> str:
-        if obstacle := super().atomicity_obstacle(plan, staged=staged):
-            return obstacle
+    def staging_obstacle(self, plan: WritePlan) -> str:
         try:
-            if staged:
-                with self.staging(plan, ()):
-                    pass
+            with self.staging(plan, ()):
+                return ""
         except SyncError as error:
             if error.transient:
                 raise
             return str(error)
-        return ""
 
     @contextmanager
     def staging(self, plan: WritePlan, columns: Sequence[Column]) -> Iterator[Staging]:

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from engine.batch import Batch
 from engine.connectors.sql.database import Database, KeyClashError, OrphanError, RowError
-from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.rejects import Fault
@@ -99,7 +98,7 @@ class Loader:
 
     def __init__(
         self,
-        database: WritableDatabase,
+        database: Database,
         load: Load,
         reject: Callable[[Batch, Fault], None],
         *,

@@ -1,7 +1,7 @@
 """The reader plugin of every SQL database."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from engine.arrays import shortest_floats
 from engine.batch import Batch, PackedBatch
-from engine.connectors.sql.connector import SqlConnector
-from engine.connectors.sql.database import FILTERED_SOURCE
-from engine.connectors.sql.statements import expand_tables
-from engine.connectors.sql.writable import where
+from engine.connectors.base import where
+from engine.connectors.sql.database import FILTERED_SOURCE, Database
+from engine.datax import jdbc
 from engine.datax.job import expect_keys
 from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
@@ -21,19 +20,18 @@ from engine.report import log
 from engine.schema import Column, ColumnType, Kind, Table
 from engine.transfer import Context, Reader, Task
 
-_KEYS = ("username", "password", "connection", "column", "where", "splitPk", "session", "preSql")
-# They tune DataX's own way of reading, and change no row.
-_TUNING_KEYS = ("splitFactor", "fetchSize", "hint", "samplePercentage", "driver")
+# From a jdbcUrl and the plugin's options.
+type Connect = Callable[[str, Options], Database]
 
 
 @dataclass
 class _Source:
     """One entry of `connection`. Its connections all see the same state of the data."""
 
-    candidates: list[SqlConnector]
+    candidates: list[Database]
     tables: list[str]
     queries: list[str]
-    idle: list[SqlConnector] = field(default_factory=list)
+    idle: list[Database] = field(default_factory=list)
     free: threading.Condition = field(default_factory=threading.Condition)
 
 
@@ -46,17 +44,16 @@ class _Read(NamedTuple):
 
 
 class SqlReader(Reader):
-    def __init__(self, dialect: type[SqlConnector], options: Options, context: Context) -> None:
-        expect_keys(
-            options, *_KEYS, *_TUNING_KEYS, "stagedColumns", datax_only=("mandatoryEncoding",)
-        )
+    def __init__(self, connect: Connect, options: Options, context: Context) -> None:
+        known = (*jdbc.READER_KEYS, "preSql", "hint", "stagedColumns")
+        expect_keys(options, *known, datax_only=("mandatoryEncoding",))
         options.require("connection")
         self._options = options
         self._channels = context.channels
         self._zone = context.named_zone
         self._staged = [Column.from_json(item) for item in options.items("stagedColumns")]
-        self._sources = [_source(dialect, options, each) for each in options.blocks("connection")]
-        self._opened: list[SqlConnector] = []
+        self._sources = [_source(connect, options, each) for each in jdbc.connections(options)]
+        self._opened: list[Database] = []
         self._packed_types: list[ColumnType] = []
         if len({bool(source.tables) for source in self._sources}) > 1:
             raise options.error("connection", _("mixes table and querySql; use one of them"))
@@ -109,7 +106,7 @@ class SqlReader(Reader):
             # Another thread may be inside the driver, and closing under it is not safe.
             (database.close if database in idle else database.interrupt)()
 
-    def _connect(self, source: _Source) -> SqlConnector:
+    def _connect(self, source: _Source) -> Database:
         for database in source.candidates:
             try:
                 self._prepare(database)
@@ -122,7 +119,7 @@ class SqlReader(Reader):
                 log("WARN", _("{error} Trying the next jdbcUrl.", error=error))
         return database
 
-    def _prepare(self, database: SqlConnector) -> None:
+    def _prepare(self, database: Database) -> None:
         self._opened.append(database)
         database.connection  # noqa: B018 - a candidate that is down must fail here
         if self._zone:
@@ -130,11 +127,11 @@ class SqlReader(Reader):
         for statement in self._statements(database, "session"):
             database.set_session(statement)
 
-    def _statements(self, database: SqlConnector, key: str) -> list[str]:
+    def _statements(self, database: Database, key: str) -> list[str]:
         return [each for text in self._options.texts(key) for each in database.statements(text)]
 
     def _add_channels(
-        self, source: _Source, database: SqlConnector, queries: Sequence[str], tasks: int
+        self, source: _Source, database: Database, queries: Sequence[str], tasks: int
     ) -> None:
         wanted = min(self._channels, tasks) - 1
         snapshot = database.share_snapshot() if wanted > 0 else ""
@@ -147,16 +144,14 @@ class SqlReader(Reader):
                 return
             source.idle.append(other)
 
-    def _select(
-        self, database: SqlConnector, table_sql: str, what: str = "", more: str = ""
-    ) -> str:
+    def _select(self, database: Database, table_sql: str, what: str = "", more: str = "") -> str:
         options = self._options
-        own = options.text("where").strip().rstrip(";；")
+        own = jdbc.condition(options)
         listed = database.hint(options.text("hint"), table_sql) + ",".join(options.texts("column"))
         return f"SELECT {what or listed} FROM {table_sql}" + where(own and f"({own}\n)", more)
 
     def _table_queries(
-        self, database: SqlConnector, table_sql: str, tables: int
+        self, database: Database, table_sql: str, tables: int
     ) -> tuple[list[str], Sequence[Column]]:
         select = partial(self._select, database, table_sql)
         whole = select()
@@ -178,7 +173,7 @@ class SqlReader(Reader):
         ranges += [f"{key} >= {cuts[-1]}"]
         return [select(more=each) for each in ranges], columns
 
-    def _split_key(self, database: SqlConnector, table: Table, tables: int) -> str:
+    def _split_key(self, database: Database, table: Table, tables: int) -> str:
         name = self._options.text("splitPk").strip()
         if not name:
             return ""
@@ -233,18 +228,16 @@ class SqlReader(Reader):
         )
 
 
-def _source(dialect: type[SqlConnector], options: Options, entry: Options) -> _Source:
-    expect_keys(entry, "jdbcUrl", "table", "querySql")
+def _source(connect: Connect, options: Options, entry: jdbc.Connection) -> _Source:
+    expect_keys(entry, *jdbc.CONNECTION_KEYS)
     entry.require("jdbcUrl")
-    tables = expand_tables(entry.texts("table"))
-    queries = [query for query in entry.texts("querySql") if query.strip()]
+    tables, queries = entry.tables, entry.queries
     if bool(tables) == bool(queries):
         raise SyncError(_("{path} needs either table or querySql, and not both.", path=entry.path))
-    candidates = [dialect.from_job(url, options) for url in entry.texts("jdbcUrl")]
-    return _Source(candidates, tables, queries)
+    return _Source([connect(url, options) for url in entry.urls], tables, queries)
 
 
-def _describe(database: SqlConnector, table_sql: str) -> Table | None:
+def _describe(database: Database, table_sql: str) -> Table | None:
     """None for a join or a subquery, which people also write as `table`."""
     name = database.parse_name(table_sql)
     try:

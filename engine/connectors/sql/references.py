@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from engine.connectors.sql.statements import NAME
+from engine.statements import NAME
 
 _ENDS_FROM = frozenset(
     "select where group having window order limit fetch union intersect except minus".split()  # noqa: SIM905

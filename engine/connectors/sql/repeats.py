@@ -8,7 +8,7 @@ from decimal import MAX_PREC, Context, Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import contents, float_text, join, map_distinct, mend, misfits, to_hex
+from engine.arrays import contents, float_text, join, map_distinct, mend, mismatches, to_hex
 from engine.batch import Batch
 from engine.connectors.sql.loader import LoadSpec
 from engine.datax.javatime import plain_seconds
@@ -84,7 +84,7 @@ def _canonical(values: pa.Array, type_: ColumnType) -> pa.Array:
     """One spelling for each value that the type holds."""
     match type_.kind:
         case Kind.INTEGER | Kind.DECIMAL:
-            return mend(values, misfits(values, r"0|-?[1-9]\d*"), _plain_number)[0]
+            return mend(values, mismatches(values, r"0|-?[1-9]\d*"), _plain_number)[0]
         case Kind.FLOAT:
             floats = values.cast(pa.float32() if type_.precision == 32 else pa.float64())
             return float_text(pc.add(floats, 0.0))  # which turns -0 into 0

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from engine.batch import Batch
 from engine.coercion import fit
 from engine.coercion.rule import Policy
+from engine.connectors.base import where
 from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
 from engine.connectors.sql.repeats import reject_repeats
-from engine.connectors.sql.writable import Changes, WritableDatabase, where
+from engine.connectors.sql.writable import Changes, WritableDatabase
 from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.rejects import Rejects

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from engine.connectors.sql.statements import commits, controls_transaction, truncated_table
 from engine.connectors.sql.writable import WritableDatabase
 from engine.messages import gettext as _
 from engine.report import log
+from engine.statements import cleared_table, commits, controls_transaction
 
 
 def run(database: WritableDatabase, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
@@ -20,7 +20,7 @@ def run(database: WritableDatabase, statements: Sequence[str], *, direct: bool) 
             is_open = False
             yield 0
             continue
-        truncated = truncated_table(statement)
+        truncated = cleared_table(statement)
         shares = bool(truncated) or not database.commits_by_itself(statement)
         if is_open and not shares:
             log(

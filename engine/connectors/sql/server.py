@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import ClassVar
 from urllib.parse import quote, unquote, urlencode
 
+from engine.catalog import cached
 from engine.connectors.base import Setting
-from engine.connectors.catalog_cache import cached
-from engine.connectors.sql.connector import SqlConnector
+from engine.connectors.sql.connector import DatabaseConnector
 from engine.connectors.sql.database import RECEIPTS, STAGING_PREFIX
 from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
@@ -54,7 +54,7 @@ def server_fields(port: int, *more: Setting) -> tuple[Setting, ...]:
     )
 
 
-class ServerConnector(SqlConnector):
+class ServerConnector(DatabaseConnector):
     # The URL schemes that mean this system, as a regular expression.
     schemes: ClassVar[str]
     # It gives one row that no other running server, or database with tables of its own, gives.

@@ -4,12 +4,13 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
-from engine.connectors.sql.replace import Dependents
+from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Table, TableName
-lazy from engine.connectors.sql.writable import WritableDatabase
+lazy from engine.connectors.sql.replace import Dependents
 
 # After that long, or that many tries at its lock, the shadow's rows are copied instead.
 _SNAPSHOT_SECONDS = 3
@@ -80,6 +81,12 @@ class Swap[D: WritableDatabase](ABC):
             f"INSERT INTO {self.original_sql} ({columns}) SELECT {columns} FROM {self.shadow_sql}"
         )
         self._is_copied = True
+
+
+class SwapsTables(WritableDatabase):
+    @abstractmethod
+    def begin_swap(self, table: Table) -> Swap[Any] | None:
+        """A shadow table to load instead of emptying `table`, if that is quicker and as safe."""
 
 
 def is_worth_swapping(database: WritableDatabase, table: TableName) -> bool:

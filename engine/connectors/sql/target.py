@@ -9,23 +9,19 @@ from engine.batch import Batch, PackedBatch
 from engine.coercion import fit_batch
 from engine.coercion.rule import Policy
 from engine.coercion.spelling import Spelling
+from engine.connectors.base import DIRECT_HINT
 from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
 from engine.connectors.sql.repeats import Repeats
 from engine.connectors.sql.replace import Dependents, InPlace
 from engine.connectors.sql.sequences import advance_sequences
-from engine.connectors.sql.swap import Swap
+from engine.connectors.sql.swap import Swap, SwapsTables
 from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.messages import gettext as _
-from engine.messages import gettext_noop
 from engine.rejects import Fault, Rejects
 from engine.report import log
 from engine.schema import Column, Table, TableName
 from engine.target_tables import upsert_key
-
-DIRECT_HINT = gettext_noop(
-    'To write anyway, choose direct writes in the job ("directWrite": true in the writer).'
-)
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,7 @@ class WriteRules:
     """The writer's options that hold for each of its tables."""
 
     columns: Sequence[str]
+    replaces: bool
     conflict: Conflict
     key: Sequence[str]
     batch_size: int | None
@@ -111,7 +108,7 @@ class Target:
             self._had_rows = name is not None and self._has_rows(name)
 
     def clear(self, *, alone: bool) -> None:
-        """Do what TRUNCATE is meant to. `alone` says that no other SQL shares the load."""
+        """Begin a replace. `alone` says that no other SQL shares the load."""
         database = self._database
         table = database.describe(self._name)
         database.await_other_replaces(table.name)
@@ -120,7 +117,8 @@ class Target:
             # Emptying it would fail, or reach other tables' rows that are still wanted.
             self._dependents = dependents if self._has_rows(table.name) else None
             return
-        self._swap = database.begin_swap(table) if alone else None
+        if alone and isinstance(database, SwapsTables):
+            self._swap = database.begin_swap(table)
         if self._swap is None:
             self._empty(table, dependents)
 

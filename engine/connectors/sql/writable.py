@@ -3,15 +3,15 @@
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
+from engine.connectors.base import where
 from engine.connectors.sql.database import Database, ended_transaction
-from engine.connectors.sql.statements import rolls_back, starts_with
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Table, TableName
+from engine.statements import rolls_back, starts_with
 lazy from engine.connectors.sql.loader import Load, LoadSpec
-lazy from engine.connectors.sql.swap import Swap
 
 # New readers queue behind a request for an exclusive lock, so none may stand for longer than this.
 LOCK_SECONDS = 0.3
@@ -44,6 +44,8 @@ class WritableDatabase(Database):
     upserts_on_any_key: ClassVar[bool] = False
     # It takes a schema's and a table's name, and gives a row if deleting there runs users' code.
     delete_triggers_query: ClassVar[str]
+    # It takes the same, and gives a row if a foreign key that is in force points at the table.
+    references_query: ClassVar[str]
     # It takes the same, and gives the text of the view of that name, if there is one.
     view_query: ClassVar[str]
 
@@ -58,16 +60,6 @@ class WritableDatabase(Database):
     def commit(self) -> None:
         self.execute("COMMIT")
 
-    def savepoint(self) -> None:
-        self.execute("SAVEPOINT syncdeck")
-
-    def undo(self) -> None:
-        """Go back to the savepoint, which stays."""
-        self.execute("ROLLBACK TO SAVEPOINT syncdeck")
-
-    def release(self) -> None:
-        self.execute("RELEASE SAVEPOINT syncdeck")
-
     def execute_within(self, statement: str) -> None:
         """Run a user's statement in the load's transaction, and raise if it would undo that."""
         if rolls_back(statement):
@@ -79,10 +71,6 @@ class WritableDatabase(Database):
 
     def rollback_obstacle(self, table: Table) -> str:  # noqa: ARG002
         """Why writes to the table cannot be undone; empty if they can."""
-        return ""
-
-    def reader_obstacle(self) -> str:
-        """Why others may have to wait for a load before they can read; empty if they need not."""
         return ""
 
     # Exclusive locks
@@ -100,9 +88,8 @@ class WritableDatabase(Database):
 
     # What hangs on a table
 
-    @abstractmethod
     def is_referenced(self, table: TableName) -> bool:
-        """Whether a foreign key that is in force points at the table."""
+        return bool(self.execute(self.references_query, table.schema, table.name))
 
     def has_delete_triggers(self, table: TableName) -> bool:
         return bool(self.execute(self.delete_triggers_query, table.schema, table.name))
@@ -132,10 +119,6 @@ class WritableDatabase(Database):
 
     # Removing rows
 
-    def has_rows(self, table: TableName, condition: str = "") -> bool:
-        query = f"SELECT 1 FROM {self.qualified(table)}{where(condition)}"
-        return bool(self.execute(self.limited(query, 1)))
-
     def await_other_replaces(self, table: TableName) -> None:
         """Where a DELETE does not wait for another load's new rows, both loads' rows would stay."""
 
@@ -160,10 +143,6 @@ class WritableDatabase(Database):
 
     # Loading
 
-    def begin_swap(self, table: Table) -> Swap[Any] | None:  # noqa: ARG002
-        """A shadow table to load instead of emptying `table`, if that is quicker and as safe."""
-        return None
-
     def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         """A table of the connection's own, with just the columns of `key`, and unique on them."""
         key_table, columns = self.quote(name), self.quote_all(key)
@@ -187,9 +166,3 @@ def retry(try_lock: Callable[[], bool], tries: int) -> bool:
             return True
         time.sleep(_LOCK_PAUSE_SECONDS if remaining else 0)
     return False
-
-
-def where(*conditions: str) -> str:
-    """The WHERE clause of those that are not empty."""
-    clause = " AND ".join(filter(None, conditions))
-    return clause and f" WHERE {clause}"

@@ -1,6 +1,5 @@
 """The writer plugin of every SQL database: preSql, the rows and postSql in one transaction."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,30 +7,27 @@ from typing import NamedTuple
 from engine.batch import Batch
 from engine.coercion.rule import Policy
 from engine.coercion.spelling import Spelling
-from engine.connectors.sql.connector import SqlConnector
+from engine.connectors.base import DIRECT_HINT
 from engine.connectors.sql.database import CommitError
 from engine.connectors.sql.loader import Conflict
-from engine.connectors.sql.statements import (
-    changed_table,
-    controls_transaction,
-    expand_tables,
-    opening,
-    split_list,
-    truncated_table,
-)
-from engine.connectors.sql.target import DIRECT_HINT, Target, WriteRules
+from engine.connectors.sql.target import Target, WriteRules
+from engine.connectors.sql.writable import WritableDatabase
+from engine.datax import jdbc
 from engine.datax.javatime import zone_info
 from engine.datax.job import expect_keys
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
+from engine.plans import Mode
 from engine.report import log
 from engine.schema import Column
+from engine.statements import (
+    changed_table,
+    cleared_table,
+    controls_transaction,
+    opening,
+)
 from engine.transfer import Context, Writer
-
-_KEYS = ("username", "password", "connection", "column", "writeMode", "session", "preSql")
-_MORE_KEYS = ("postSql", "batchSize", "batchByteSize", "emptyAsNull", "driver")
-_OWN_KEYS = ("allowEmpty", "allowRounding", "zeroDatesAsNull", "directWrite", "distinctKeys")
 
 
 class _Statement(NamedTuple):
@@ -41,14 +37,20 @@ class _Statement(NamedTuple):
 
 
 class SqlWriter(Writer):
-    def __init__(self, dialect: type[SqlConnector], options: Options, context: Context) -> None:
-        expect_keys(options, *_KEYS, *_MORE_KEYS, *_OWN_KEYS)
+    def __init__(
+        self,
+        connect: Callable[[str, Options], WritableDatabase],
+        options: Options,
+        context: Context,
+    ) -> None:
+        expect_keys(options, *jdbc.WRITER_KEYS, "emptyAsNull")
         options.require("connection", "column")
-        conflict, key = _write_mode(options)
+        mode, verb, key = jdbc.write_mode(options)
         zone = context.named_zone
         rules = WriteRules(
-            columns=[name for entry in options.texts("column") for name in split_list(entry)],
-            conflict=conflict,
+            columns=jdbc.columns(options),
+            replaces=mode is Mode.REPLACE,
+            conflict=Conflict(verb),
             key=key,
             batch_size=options.integer("batchSize", 0, minimum=0) or None,
             policy=Policy(
@@ -65,18 +67,18 @@ class SqlWriter(Writer):
         )
         by_url: dict[str, _Transaction] = {}
         self._targets: list[Target] = []
-        for entry in options.blocks("connection"):
+        for entry in jdbc.connections(options):
             expect_keys(entry, "jdbcUrl", "table")
             entry.require("jdbcUrl", "table")
             url = entry.text("jdbcUrl")
             if url not in by_url:
-                by_url[url] = _Transaction(dialect.from_job(url, options), options, rules)
-            for table in expand_tables(entry.texts("table")):
+                by_url[url] = _Transaction(connect(url, options), options, rules)
+            for table in entry.tables:
                 target = Target(by_url[url].database, table, rules, context.rejects)
                 by_url[url].targets.append(target)
                 self._targets.append(target)
         self._transactions = list(by_url.values())
-        self.ordered = conflict is not Conflict.REJECT or len(self._targets) > 1
+        self.ordered = rules.conflict is not Conflict.REJECT or len(self._targets) > 1
 
     def check(self, source: Sequence[Column]) -> None:
         for transaction in self._transactions:
@@ -124,7 +126,7 @@ class SqlWriter(Writer):
 class _Transaction:
     """All that a job does on one connection."""
 
-    def __init__(self, database: SqlConnector, options: Options, rules: WriteRules) -> None:
+    def __init__(self, database: WritableDatabase, options: Options, rules: WriteRules) -> None:
         self.database = database
         self.targets: list[Target] = []
         self._options = options
@@ -141,7 +143,8 @@ class _Transaction:
     def begin(self, source: Sequence[Column]) -> None:
         statements = self._statements("preSql")
         early, shared = self._arrange(statements)
-        for target in self.targets if statements else ():
+        replaced = self.targets if self._rules.replaces else []
+        for target in self.targets if statements else replaced:
             target.note_rows()
         for statement in early:
             log(
@@ -156,12 +159,15 @@ class _Transaction:
         later = self._statements("postSql")
         if not self._rules.direct:
             self.database.forbid_commits([statement.sql for statement in (*shared, *later)])
-        alone = len(shared) == len(self.targets) == 1 and not later
+        alone = len(shared) + len(replaced) == len(self.targets) == 1
+        alone &= not (later or self._rules.direct)
         for statement in shared:
-            if cleared := self._target_named(truncated_table(statement.sql)):
-                cleared.clear(alone=alone and not self._rules.direct)
+            if cleared := self._target_named(cleared_table(statement.sql)):
+                cleared.clear(alone=alone)
             elif not self._share(statement):
                 raise _costs_old_rows(statement)
+        for target in replaced:
+            target.clear(alone=alone)
         # After preSql, which may have made or changed the tables.
         specs = [target.check(len(source)) for target in self.targets]
         for target, spec in zip(self.targets, specs, strict=True):
@@ -224,7 +230,7 @@ class _Transaction:
         return early, deferred + statements[boundary:]
 
     def _commits_by_itself(self, statement: _Statement) -> bool:
-        return not truncated_table(statement.sql) and self.database.commits_by_itself(statement.sql)
+        return not cleared_table(statement.sql) and self.database.commits_by_itself(statement.sql)
 
     def _target_named(self, table_sql: str | None) -> Target | None:
         return next((target for target in self.targets if target.is_named(table_sql)), None)
@@ -239,7 +245,7 @@ class _Transaction:
 
     def _execute(self, statement: _Statement, *, shared: bool = False) -> None:
         try:
-            if table := truncated_table(statement.sql):
+            if table := cleared_table(statement.sql):
                 self.database.truncate(table, may_block=self._rules.direct)
             elif shared:
                 self.database.execute_within(statement.sql)
@@ -268,16 +274,3 @@ def _costs_old_rows(statement: _Statement) -> SyncError:
             hint=_(DIRECT_HINT),
         )
     )
-
-
-def _write_mode(options: Options) -> tuple[Conflict, list[str]]:
-    text = options.text("writeMode").strip() or "insert"
-    match = re.fullmatch(
-        r"(insert(?:\s+ignore)?|replace|update)(?:\s+into)?\s*(?:\((.*)\))?", text, re.I | re.S
-    )
-    if not match:
-        raise options.error(
-            "writeMode",
-            _("must be insert, insert ignore, replace or update, not {value}", value=repr(text)),
-        )
-    return Conflict(" ".join(match[1].lower().split())), split_list(match[2] or "")

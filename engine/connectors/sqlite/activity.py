@@ -14,16 +14,16 @@ _TRIGGERS = "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name =
 _ON_UPDATE = re.compile(r"\bupdate\b.*?\bon\b.*?\bbegin\b", re.IGNORECASE | re.DOTALL)
 
 
-def stamped_columns(database: Database, table: Table) -> set[str]:
-    triggers = [sql for (sql,) in database.execute(_TRIGGERS, table.name.name)]
-    return assigned_columns(table, filter(_ON_UPDATE.search, triggers))
+class Activity(Database):
+    def stamped_columns(self, table: Table) -> set[str]:
+        triggers = [sql for (sql,) in self.execute(_TRIGGERS, table.name.name)]
+        return assigned_columns(table, filter(_ON_UPDATE.search, triggers))
+
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        joined = " || '|' || ".join(f"quote({self.quote(each.name)})" for each in columns)
+        return f"({_HASH}(CAST({joined} AS BLOB)) - 2147483648)"
 
 
 def define_row_hash(connection: sqlite3.Connection) -> None:
     """SQLite has no hash function of its own."""
     connection.create_function(_HASH, 1, zlib.crc32, deterministic=True)
-
-
-def row_hash(database: Database, columns: Sequence[Column]) -> str:
-    joined = " || '|' || ".join(f"quote({database.quote(each.name)})" for each in columns)
-    return f"({_HASH}(CAST({joined} AS BLOB)) - 2147483648)"

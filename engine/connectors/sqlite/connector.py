@@ -9,16 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from engine.connectors.base import Place, Setting
-from engine.connectors.catalog_cache import cached
-from engine.connectors.sql.connector import SqlConnector
-from engine.connectors.sql.database import (
-    BROWSE_SECONDS,
-    RECEIPTS,
-    OpenTransactions,
-    OrphanError,
-    RowError,
-)
+from engine.catalog import cached
+from engine.connectors.base import Batches, OpenTransactions, Place, Setting
+from engine.connectors.sql.connector import DatabaseConnector
+from engine.connectors.sql.database import BROWSE_SECONDS, RECEIPTS, OrphanError, RowError
 from engine.connectors.sql.writable import BaseTables
 from engine.connectors.sqlite import activity, types
 from engine.connectors.sqlite.reader_lock import ReaderLock
@@ -27,7 +21,6 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import ReadPlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-lazy from engine.connectors.sql.database import Batches
 lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sqlite.rows import RowLoad, batches
 
@@ -41,7 +34,8 @@ _RELATIONS = (
 )
 _REFERENCES = """
 SELECT 1 FROM sqlite_master m, pragma_foreign_key_list(m.name) f, pragma_foreign_keys enforced
-WHERE m.type = 'table' AND f."table" = ? COLLATE NOCASE AND enforced.foreign_keys
+WHERE m.type = 'table' AND ? IS NOT NULL AND f."table" = ? COLLATE NOCASE
+  AND enforced.foreign_keys
 """
 _DELETE_TRIGGERS = """
 SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND ? IS NOT NULL AND tbl_name = ? COLLATE NOCASE
@@ -57,18 +51,17 @@ WHERE i.`unique` AND c.key ORDER BY 2
 """
 
 
-class SQLite(SqlConnector):
+class SQLite(activity.Activity, DatabaseConnector):
     kind = plugin = types.SYSTEM
     label = "SQLite"
     url_example = "jdbc:sqlite:/path/to/file.db"
     fields = (Setting("path", gettext_noop("File"), required=True, local_path=True),)
-    runs_on_datax = False
     # A name in double quotes that matches no column would be taken for a string.
     quote_mark = "`"
     unchecked_keys_sql = "PRAGMA foreign_keys = OFF"
     driver_errors = (sqlite3.Error, sqlite3.Warning)
     self_committing = r"(?:vacuum|pragma|attach|detach)\b"
-    delete_triggers_query = _DELETE_TRIGGERS
+    delete_triggers_query, references_query = _DELETE_TRIGGERS, _REFERENCES
 
     _reader_lock: ReaderLock | None = None
 
@@ -138,9 +131,6 @@ class SQLite(SqlConnector):
         return types.type_name(type_)
 
     # Browsing
-
-    def schemas(self) -> list[str]:
-        return [""]
 
     @cached
     def tables(self, schema: str = "") -> list[str]:  # noqa: ARG002 - a file is one schema
@@ -226,12 +216,6 @@ class SQLite(SqlConnector):
             return ""
         return "max(datetime('now', '+1 second'), datetime('now', 'localtime', '+1 second'))"
 
-    def stamped_columns(self, table: Table) -> set[str]:
-        return activity.stamped_columns(self, table)
-
-    def row_hash(self, columns: Sequence[Column]) -> str:
-        return activity.row_hash(self, columns)
-
     def open_transactions(self, cursor: Column) -> OpenTransactions:  # noqa: ARG002
         # There is one writer at a time, so rows are committed in the order of their stamps.
         return {}
@@ -293,9 +277,6 @@ class SQLite(SqlConnector):
             self.execute(f"EXPLAIN {statement}")
         self.connection.set_authorizer(None)
         return names
-
-    def is_referenced(self, table: TableName) -> bool:
-        return bool(self.execute(_REFERENCES, table.name))
 
     def load(self, spec: LoadSpec) -> Load:
         return RowLoad(self, spec)

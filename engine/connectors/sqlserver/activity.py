@@ -20,17 +20,17 @@ WHERE object_id = OBJECT_ID(%s) AND COLUMNPROPERTY(object_id, name, 'GeneratedAl
 """
 
 
-def stamped_columns(database: Database, table: Table) -> set[str]:
-    name = database.qualified(table.name)
-    versions = {column.name for column in table.columns if column.type.name == ROWVERSION}
-    starts = {column for (column,) in database.execute(ROW_START, name)}
-    triggers = [body or "" for (body,) in database.execute(TRIGGERS, name)]
-    return versions | starts | assigned_columns(table, triggers)
+class Activity(Database):
+    def stamped_columns(self, table: Table) -> set[str]:
+        name = self.qualified(table.name)
+        versions = {column.name for column in table.columns if column.type.name == ROWVERSION}
+        starts = {column for (column,) in self.execute(ROW_START, name)}
+        triggers = [body or "" for (body,) in self.execute(TRIGGERS, name)]
+        return versions | starts | assigned_columns(table, triggers)
 
-
-def row_hash(database: Database, columns: Sequence[Column]) -> str:
-    # CHECKSUM gives one value to many pairs of small numbers, and a SUM of int overflows.
-    joined = " + 0x7C + ".join(
-        f"ISNULL(CAST({database.quote(each.name)} AS varbinary(1700)), 0x00)" for each in columns
-    )
-    return f"CAST(CAST(SUBSTRING(HASHBYTES('MD5', {joined}), 1, 4) AS int) AS bigint)"
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        # CHECKSUM gives one value to many pairs of small numbers, and a SUM of int overflows.
+        joined = " + 0x7C + ".join(
+            f"ISNULL(CAST({self.quote(each.name)} AS varbinary(1700)), 0x00)" for each in columns
+        )
+        return f"CAST(CAST(SUBSTRING(HASHBYTES('MD5', {joined}), 1, 4) AS int) AS bigint)"

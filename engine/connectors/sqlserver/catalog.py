@@ -3,7 +3,9 @@
 import re
 from itertools import groupby
 
-from engine.connectors.sql.database import Database, no_columns
+from engine.catalog import cached
+from engine.connectors.sql.database import no_columns
+from engine.connectors.sql.server import ServerConnector
 from engine.connectors.sqlserver.types import ROWVERSION, column_type
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -78,41 +80,55 @@ ORDER BY i.index_id, k.key_ordinal
 """
 
 
-def describe(database: Database, table: TableName) -> Table:
-    found = database.execute(_OBJECT, database.qualified(table))
-    if not found:
-        raise database.missing(table)
-    number, own_name, schema, kind, triggers, rows = found[0]
-    columns = []
-    for name, *facts, nullable, identity, default, computed, period in database.execute(
-        _COLUMNS.format(number)
-    ):
-        type_ = column_type(*facts)
-        generated = bool(computed or period) or type_.name == ROWVERSION
-        columns.append(
-            Column(name, type_, nullable, bool(identity or default or generated), generated)
+class Tables(ServerConnector):
+    identity_query, schemas_query, tables_query = SERVER, SCHEMAS, TABLES
+
+    @cached
+    def describe(self, table: TableName) -> Table:
+        found = self.execute(_OBJECT, self.qualified(table))
+        if not found:
+            raise self.missing(table)
+        number, own_name, schema, kind, triggers, rows = found[0]
+        columns = []
+        for name, *facts, nullable, identity, default, computed, period in self.execute(
+            _COLUMNS.format(number)
+        ):
+            type_ = column_type(*facts)
+            generated = bool(computed or period) or type_.name == ROWVERSION
+            columns.append(
+                Column(name, type_, nullable, bool(identity or default or generated), generated)
+            )
+        primary: tuple[str, ...] = ()
+        unique, indexed = [], set()
+        for index, parts in groupby(self.execute(_INDEXES.format(number)), lambda row: row[:-1]):
+            _number, is_primary, is_unique, is_filtered, condition = index
+            key = tuple(part[-1] for part in parts)
+            indexed.add(key[0])
+            if is_primary:
+                primary = key
+            elif is_unique and (not is_filtered or only_skips_nulls(condition or "?", key)):
+                unique.append(key)
+        return Table(
+            TableName(own_name, schema),
+            tuple(columns),
+            primary_key=primary,
+            unique_keys=tuple(unique),
+            indexed=frozenset(indexed),
+            is_view=kind.strip() == "V",
+            has_triggers=bool(triggers),
+            estimated_rows=rows or None,
+            references=tuple(TableName(*row) for row in self.execute(_PARENTS.format(number))),
         )
-    primary: tuple[str, ...] = ()
-    unique, indexed = [], set()
-    for index, parts in groupby(database.execute(_INDEXES.format(number)), lambda row: row[:-1]):
-        _number, is_primary, is_unique, is_filtered, condition = index
-        key = tuple(part[-1] for part in parts)
-        indexed.add(key[0])
-        if is_primary:
-            primary = key
-        elif is_unique and (not is_filtered or only_skips_nulls(condition or "?", key)):
-            unique.append(key)
-    return Table(
-        TableName(own_name, schema),
-        tuple(columns),
-        primary_key=primary,
-        unique_keys=tuple(unique),
-        indexed=frozenset(indexed),
-        is_view=kind.strip() == "V",
-        has_triggers=bool(triggers),
-        estimated_rows=rows or None,
-        references=tuple(TableName(*row) for row in database.execute(_PARENTS.format(number))),
-    )
+
+    @cached
+    def describe_query(self, query: str) -> tuple[Column, ...]:
+        rows = self.execute("EXEC sp_describe_first_result_set %s", query)
+        if not rows:
+            raise no_columns()
+        # A type written in .NET has no system name, and its own stands in the fourteenth column.
+        return tuple(
+            Column(row[2] or "", column_type(row[5] or row[13], *row[6:10])) for row in rows
+        )
 
 
 def only_skips_nulls(condition: str, key: tuple[str, ...]) -> bool:
@@ -120,14 +136,6 @@ def only_skips_nulls(condition: str, key: tuple[str, ...]) -> bool:
     for name in key:
         condition = condition.replace(f"[{name.replace(']', ']]')}] IS NOT NULL", "")
     return bool(re.fullmatch(r"(?:[() ]|AND)*", condition))
-
-
-def describe_query(database: Database, query: str) -> tuple[Column, ...]:
-    rows = database.execute("EXEC sp_describe_first_result_set %s", query)
-    if not rows:
-        raise no_columns()
-    # A type written in .NET has no system name, and its own stands in the fourteenth column.
-    return tuple(Column(row[2] or "", column_type(row[5] or row[13], *row[6:10])) for row in rows)
 
 
 def require_plain_type(column: Column) -> None:

@@ -2,14 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import tzinfo
 
-from engine.connectors.base import Plugin
-from engine.connectors.catalog_cache import cached
-from engine.connectors.sql.database import OpenTransactions
+from engine.connectors.base import Batches, OpenTransactions, Plugin
 from engine.connectors.sql.datax import LOSES_CHARACTERS
-from engine.connectors.sql.statements import name_parts, starts_with
-from engine.connectors.sql.writable import BaseTables, Counter
 from engine.connectors.sqlserver import activity, catalog, dependents, tsql, types
 from engine.connectors.sqlserver.session import Session
 from engine.errors import SyncError
@@ -17,33 +12,22 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
-lazy from engine.connectors.sql.database import Batches
+from engine.statements import name_parts, starts_with
 lazy from engine.connectors.sql.loader import Load, LoadSpec
 lazy from engine.connectors.sql.objects import batches
 lazy from engine.connectors.sqlserver.loader import JsonLoad, LiteralLoad
-lazy from engine.datax.javatime import zone_info
 
 
-class SqlServer(Session):
+class SqlServer(Session, catalog.Tables, dependents.Relations, activity.Activity):
     kind = plugin = types.SYSTEM
     datax_runs_session_sql = True
     add_column = "ADD"
-    identity_query, schemas_query, tables_query = catalog.SERVER, catalog.SCHEMAS, catalog.TABLES
-    policies_query, delete_triggers_query = dependents.POLICIES, dependents.DELETE_TRIGGERS
-    view_query = dependents.VIEW
     staging_table = 'CREATE TABLE {} ("n" bigint IDENTITY PRIMARY KEY{})'
     staging_types = ("nvarchar(max)", "varbinary(max)")
-
-    # A session has no zone here, so the load gives the job's to wall times; without one it is UTC.
-    zone: tzinfo | None = None
-    _takes_identities = ""
 
     def test(self) -> str:
         query = "SELECT CAST(SERVERPROPERTY('ProductVersion') AS varchar(99))"
         return f"SQL Server {self.execute(query)[0][0]}"
-
-    def use_zone(self, zone: str) -> None:
-        self.zone = zone_info(zone)
 
     # Names and types
 
@@ -82,14 +66,6 @@ class SqlServer(Session):
         return ";\n".join([create, *indexes])
 
     # Browsing
-
-    @cached
-    def describe(self, table: TableName) -> Table:
-        return catalog.describe(self, table)
-
-    @cached
-    def describe_query(self, query: str) -> tuple[Column, ...]:
-        return catalog.describe_query(self, query)
 
     # Reading
 
@@ -159,12 +135,6 @@ class SqlServer(Session):
             return "SYSDATETIMEOFFSET()"
         return "SYSDATETIME()" if column.type.is_dated else ""
 
-    def stamped_columns(self, table: Table) -> set[str]:
-        return activity.stamped_columns(self, table)
-
-    def row_hash(self, columns: Sequence[Column]) -> str:
-        return activity.row_hash(self, columns)
-
     def open_transactions(self, cursor: Column) -> OpenTransactions | None:
         if self.execute(catalog.IS_REPLICA):
             return None
@@ -199,21 +169,6 @@ class SqlServer(Session):
         sees_policies = self.execute(dependents.SEES_POLICIES) == [(1,)]
         return not sees_policies or bool(self.filtered_tables([self.qualified(table)]))
 
-    def is_referenced(self, table: TableName) -> bool:
-        return bool(self.execute(dependents.REFERENCES, self.qualified(table)))
-
-    def delete_reaches_others(self, table: TableName) -> bool:
-        return bool(self.execute(dependents.HIDDEN_REFERENCES, self.qualified(table)))
-
-    def base_tables(self, table: Table) -> BaseTables:
-        return dependents.base_tables(self, table)
-
-    def counters(self, table: TableName) -> list[Counter]:
-        return dependents.counters(self, table)
-
-    def advance(self, counter: Counter, value: int) -> None:
-        dependents.advance(self, counter, value)
-
     def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         key_table, columns = self.quote(f"#{name}"), self.quote_all(key)
         source = f"FROM {self.qualified(table.name)}"
@@ -224,30 +179,6 @@ class SqlServer(Session):
         )
         self.execute(f"CREATE UNIQUE INDEX {name}_key ON {key_table} ({columns})")
         return TableName(f"#{name}")
-
-    def identity(self, table: TableName) -> str:
-        """The name of its identity column; empty if it has none."""
-        return "".join(name for (name,) in self.execute(catalog.IDENTITY, self.qualified(table)))
-
-    def allow_identities(self, table_sql: str) -> None:
-        """Let that table's identity column be written, or none's. A session can allow only one."""
-        if table_sql == self._takes_identities:
-            return
-        if self._takes_identities:
-            self.execute(f"SET IDENTITY_INSERT {self._takes_identities} OFF")
-        try:
-            if table_sql:
-                self.execute(f"SET IDENTITY_INSERT {table_sql} ON")
-        except SyncError as error:
-            hint = _("Writing an identity column takes the right to ALTER its table.")
-            raise SyncError(f"{error} {hint}", transient=error.transient) from None
-        self._takes_identities = table_sql
-
-    def echo(self, collation: str, text: str) -> str:
-        """The text as a varchar of that collation holds it."""
-        return str(
-            self.execute(f"SELECT CAST(%s COLLATE {collation} AS varchar(8000))", text)[0][0]
-        )
 
     def load(self, spec: LoadSpec) -> Load:
         return (JsonLoad if self.abilities.json else LiteralLoad)(self, spec)

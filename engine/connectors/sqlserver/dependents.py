@@ -2,14 +2,14 @@
 
 import re
 
-from engine.connectors.sql.database import Database
 from engine.connectors.sql.sequences import draws
 from engine.connectors.sql.views import tables_behind
 from engine.connectors.sql.writable import BaseTables, Counter, WritableDatabase
 from engine.schema import Table, TableName
 
 REFERENCES = """
-SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = OBJECT_ID(%s) AND is_disabled = 0
+SELECT 1 FROM sys.foreign_keys
+WHERE referenced_object_id = OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s)) AND is_disabled = 0
 """
 # The catalog shows a foreign key only to a user with some right on the child.
 HIDDEN_REFERENCES = """
@@ -48,26 +48,31 @@ EXEC sys.sp_sequence_get_range %s, @range_size = {:d}, @range_first_value = @fir
 """
 
 
-def base_tables(database: WritableDatabase, table: Table) -> BaseTables:
-    if not table.is_view:
-        return {}
-    rows = database.execute(_ORIGINS, f"SELECT * FROM {database.qualified(table.name)}")
-    origins = [(TableName(*row[:2]), row[2], row[3]) for row in rows]
-    return tables_behind(database, [each for each in origins if each[0] != table.name])
+class Relations(WritableDatabase):
+    delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, REFERENCES, VIEW
+    policies_query = POLICIES
 
+    def delete_reaches_others(self, table: TableName) -> bool:
+        return bool(self.execute(HIDDEN_REFERENCES, self.qualified(table)))
 
-def counters(database: Database, table: TableName) -> list[Counter]:
-    """An identity moves past a given value by itself."""
-    return [
-        Counter(column, drawn[1], int(step))
-        for column, default in database.execute(_DEFAULTS, database.qualified(table))
-        if (drawn := re.fullmatch(r"\(NEXT VALUE FOR (.+)\)", default or ""))
-        for step, _current in database.execute(_SEQUENCE, drawn[1])
-    ]
+    def base_tables(self, table: Table) -> BaseTables:
+        if not table.is_view:
+            return {}
+        rows = self.execute(_ORIGINS, f"SELECT * FROM {self.qualified(table.name)}")
+        origins = [(TableName(*row[:2]), row[2], row[3]) for row in rows]
+        return tables_behind(self, [each for each in origins if each[0] != table.name])
 
+    def counters(self, table: TableName) -> list[Counter]:
+        """An identity moves past a given value by itself."""
+        return [
+            Counter(column, drawn[1], int(step))
+            for column, default in self.execute(_DEFAULTS, self.qualified(table))
+            if (drawn := re.fullmatch(r"\(NEXT VALUE FOR (.+)\)", default or ""))
+            for step, _current in self.execute(_SEQUENCE, drawn[1])
+        ]
 
-def advance(database: Database, counter: Counter, value: int) -> None:
-    # Until a number is drawn, the current value is the first one and not the last.
-    last = int(database.execute(_SEQUENCE, counter.sequence_sql)[0][1]) - counter.step
-    if count := draws(counter, last, value):
-        database.execute(_DRAW.format(count), counter.sequence_sql)
+    def advance(self, counter: Counter, value: int) -> None:
+        # Until a number is drawn, the current value is the first one and not the last.
+        last = int(self.execute(_SEQUENCE, counter.sequence_sql)[0][1]) - counter.step
+        if count := draws(counter, last, value):
+            self.execute(_DRAW.format(count), counter.sequence_sql)

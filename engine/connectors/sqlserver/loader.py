@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import contents, escaped, join, joined_lines, mend, misfits
+from engine.arrays import contents, escaped, join, joined_lines, mend, mismatches
 from engine.batch import Batch
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
@@ -26,11 +26,11 @@ from engine.connectors.sql.silent_changes import (
     wall_times,
 )
 from engine.connectors.sqlserver import catalog, types
+from engine.connectors.sqlserver.session import Session
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
-lazy from engine.connectors.sqlserver.connector import SqlServer
 
 # Compiling a list of literals costs more than twice as much for twice the rows.
 _LITERAL_ROWS = 1000
@@ -47,7 +47,7 @@ _SMALLEST_FLOATS = {32: 2.0**-126, 64: 2.0**-1022}
 
 
 class _SetLoad(Load):
-    def __init__(self, database: SqlServer, spec: LoadSpec) -> None:
+    def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         for column in spec.columns:
             catalog.require_plain_type(column)
@@ -117,7 +117,7 @@ class _SetLoad(Load):
         elif type_.name in _COARSE_TIMES:
             exact, first, last = _COARSE_TIMES[type_.name]
             beyond = pc.or_(pc.less(values, first), pc.greater(values, last))
-            rounded = misfits(values, exact)
+            rounded = mismatches(values, exact)
         elif type_.kind is Kind.TIME:
             beyond = pc.starts_with(values, "24")
         elif type_.kind is Kind.INSTANT:

@@ -4,6 +4,7 @@ import re
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +25,9 @@ from engine.connectors.sqlserver import catalog, tsql, urls
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
+from engine.schema import TableName
 lazy from engine.connectors.sqlserver import link
+lazy from engine.datax.javatime import zone_info
 
 # NULL, constraints, a view's check, duplicate keys, an index entry too long, overflow, cut text.
 _ROW_ERRORS = {515, 547, 550, 2601, 2627, 1946, 220, 232, 242, 8115, 2628, 8152}
@@ -73,6 +76,9 @@ class Session(DataxServer):
     fields = _fields()
     self_committing = r"(?:alter|create|drop)\s+(?:database|fulltext)|backup|dbcc\s+shrink"
 
+    # A session has no zone here, so the load gives the job's to wall times; without one it is UTC.
+    zone: tzinfo | None = None
+    _takes_identities = ""
     _socket: socket.socket | None = None
 
     # Addresses
@@ -235,6 +241,33 @@ class Session(DataxServer):
     def abilities(self) -> Abilities:
         snapshots, versions, level = self.execute(catalog.VERSIONING)[0]
         return Abilities(snapshots == 1, snapshots == 1 or bool(versions), level >= 130)
+
+    def use_zone(self, zone: str) -> None:
+        self.zone = zone_info(zone)
+
+    def identity(self, table: TableName) -> str:
+        """The name of its identity column; empty if it has none."""
+        return "".join(name for (name,) in self.execute(catalog.IDENTITY, self.qualified(table)))
+
+    def allow_identities(self, table_sql: str) -> None:
+        """Let that table's identity column be written, or none's. A session can allow only one."""
+        if table_sql == self._takes_identities:
+            return
+        if self._takes_identities:
+            self.execute(f"SET IDENTITY_INSERT {self._takes_identities} OFF")
+        try:
+            if table_sql:
+                self.execute(f"SET IDENTITY_INSERT {table_sql} ON")
+        except SyncError as error:
+            hint = _("Writing an identity column takes the right to ALTER its table.")
+            raise SyncError(f"{error} {hint}", transient=error.transient) from None
+        self._takes_identities = table_sql
+
+    def echo(self, collation: str, text: str) -> str:
+        """The text as a varchar of that collation holds it."""
+        return str(
+            self.execute(f"SELECT CAST(%s COLLATE {collation} AS varchar(8000))", text)[0][0]
+        )
 
     # Transactions
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.connectors.sql.statements import STANDARD, split_statements, starts_with
+from engine.statements import STANDARD, split_statements, starts_with
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|\[(?:[^\]]|\]\])*\]|[()]|[\w@#$]+""", re.S

@@ -7,7 +7,7 @@ from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from engine.coercion import RULES, fit
-from engine.coercion.rule import MisfitError, Policy
+from engine.coercion.rule import CoercionError, Policy
 from engine.connectors.mysql.types import column_type as mysql_type
 from engine.connectors.postgresql.types import column_type as postgresql_type
 from engine.schema import TEXT, Kind
@@ -48,8 +48,8 @@ def check(target, texts):
     for index, (text, value) in enumerate(zip(texts, values.to_pylist(), strict=True)):
         try:
             wanted = rule.convert(text)
-        except MisfitError as misfit:
-            assert reasons.get(index) == str(misfit)
+        except CoercionError as error:
+            assert reasons.get(index) == str(error)
             continue
         assert index not in reasons
         if target.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT) and value is not None:

@@ -2,8 +2,8 @@
 
 import re
 
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
+from engine.messages import gettext as _
+from engine.messages import gettext_noop
 
 _LONGEST = 400
 # The first that matches is used: a pattern, the sentence, and whether another try may pass.

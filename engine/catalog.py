@@ -1,0 +1,99 @@
+"""What a system says of its tables, and how it makes new ones."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, ClassVar, Concatenate
+
+from engine.errors import MissingTableError
+from engine.plans import ReadPlan
+from engine.schema import Column, Table, TableName
+
+
+class Catalog(ABC):
+    # A table is there until it is dropped, where a table of files goes with its last file.
+    has_catalog: ClassVar[bool] = False
+
+    _answers: dict[Hashable, Any] | None = None
+
+    @contextmanager
+    def cached_catalog(self) -> Iterator[None]:
+        """A scope in which each `cached` question is asked once. No table may be altered in it."""
+        self._answers = {}
+        try:
+            yield
+        finally:
+            self._answers = None
+
+    # Sources
+
+    def schemas(self) -> list[str]:
+        """The schemas that hold users' tables, the default one first."""
+        return [""]
+
+    @abstractmethod
+    def tables(self, schema: str = "") -> list[str]:
+        """The names of a schema's tables and views, sorted."""
+
+    @abstractmethod
+    def describe(self, table: TableName) -> Table:
+        """Raises `MissingTableError` if there is no such table."""
+
+    @abstractmethod
+    def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
+        """The columns that `plan` gives before any transform, found without reading its rows."""
+
+    def partition_keys(self, table: TableName) -> tuple[str, ...]:  # noqa: ARG002
+        """The columns whose values are part of the table's name, as in orders/dt=2024-01-31."""
+        return ()
+
+    def can_be_cursor(self, column: Column) -> bool:  # noqa: ARG002
+        """Whether new rows can be told from old ones by that column."""
+        return False
+
+    # Targets
+
+    def describe_target(self, table: TableName) -> Table:
+        """The table as a load must fit it. Raises `MissingTableError` if it takes any columns."""
+        return self.describe(table)
+
+    def usual_name(self, name: str) -> str:
+        """The spelling to propose for a new table or column of that name."""
+        return name
+
+    def column_types(self, table: Table) -> list[str]:
+        """The type that each column would get in a new table; empty where it gets none."""
+        return [""] * len(table.columns)
+
+    def table_definition(self, table: Table) -> str:  # noqa: ARG002
+        """The DDL for a table that holds every value of `table`; empty if none is needed."""
+        return ""
+
+    @abstractmethod
+    def create_table(self, table: Table) -> None: ...
+
+    @abstractmethod
+    def add_columns(self, table: TableName, columns: Sequence[Column]) -> None: ...
+
+
+def cached[C: Catalog, **P, R](
+    ask: Callable[Concatenate[C, P], R],
+) -> Callable[Concatenate[C, P], R]:
+    """Planning asks of one table again and again, and each answer takes several round trips."""
+
+    @wraps(ask)
+    def answer(connector: C, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if (answers := connector._answers) is None:
+            return ask(connector, *args, **kwargs)
+        if (question := (ask, args, *kwargs.items())) not in answers:
+            try:
+                answers[question] = ask(connector, *args, **kwargs)
+            except MissingTableError as error:
+                answers[question] = error
+        if isinstance(answers[question], MissingTableError):
+            raise answers[question]
+        found: R = answers[question]
+        return found
+
+    return answer

@@ -1,0 +1,72 @@
+"""What only some systems can do. A connector declares an ability by inheriting it."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import ClassVar
+
+from engine.connectors.base import Connector, Plugin
+from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.plans import ReadPlan, Staging, WritePlan
+from engine.schema import Column
+
+
+class Scripts(Connector):
+    """A job can be an SQL script that runs on it."""
+
+    takes_scripts = True
+
+    @abstractmethod
+    def run_script(self, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
+        """Run them, as one transaction where that can be, and after each give its row count."""
+
+    def cancel(self) -> None:
+        """From any thread, make the server itself give up the statement that is running."""
+        self.interrupt()
+
+
+class OnDatax(Connector):
+    """Stock DataX has its plugins. It alters some values, so rows go by way of a staging place."""
+
+    runs_on_datax = True
+    datax_runs_session_sql: ClassVar[bool] = False
+
+    @abstractmethod
+    def staged_reader_json(self, plan: ReadPlan) -> Plugin:
+        """A reader plugin that hands DataX its values in forms that it leaves alone."""
+
+    @abstractmethod
+    def staging(
+        self, plan: WritePlan, columns: Sequence[Column]
+    ) -> AbstractContextManager[Staging]:
+        """Make a place for DataX to put `columns`, sweep dead runs' places, and remove it after."""
+
+    def staging_obstacle(self, plan: WritePlan) -> str:  # noqa: ARG002
+        """Why no such place can be made; empty if one can."""
+        return ""
+
+    def datax_obstacle(self) -> str:
+        """Why DataX cannot use this system; empty if it can."""
+        return ""
+
+    @abstractmethod
+    def datax_hazard(self, column: Column) -> str:
+        """What DataX does wrong with such a column, as "cuts microseconds"; empty if nothing."""
+
+    def datax_write_hazard(self, read: Column, written: Column) -> str:  # noqa: ARG002
+        """The same for a target's column, as far as the values of `read` can meet it."""
+        return self.datax_hazard(written)
+
+    def datax_zone(self) -> str:
+        """The zone that DataX must run in to see this source as the engine does; empty for any."""
+        return ""
+
+
+def on_datax(connector: Connector) -> OnDatax:
+    if not isinstance(connector, OnDatax):
+        message = _(
+            "DataX has no plugin for {system}; use the built-in engine.", system=connector.label
+        )
+        raise SyncError(message)
+    return connector

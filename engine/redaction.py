@@ -1,0 +1,25 @@
+"""Takes rows and their values out of what servers and DataX say of them."""
+
+import re
+from collections.abc import Iterable
+
+from engine.messages import gettext as _
+from engine.rejects import brief
+
+_QUOTED_ROW = re.compile(r"(Failing row contains |Batch entry \d+ INSERT INTO .*? VALUES ?)\(.*")
+_QUOTED_KEY = re.compile(r"\)=\(.*\)")
+# DataX leaves a value that it cannot convert out of the row, and quotes it in the reason.
+_QUOTED_BY_DATAX = re.compile(
+    r"(?<=无法将)\[.*\](?= ?转换为)|(?<=String)\[.*\](?=不能转为)", re.DOTALL
+)
+
+
+def without_rows(line: str) -> str:
+    return _QUOTED_ROW.sub(r"\1(…)", line)
+
+
+def without_values(reason: str, values: Iterable[str | None]) -> str:
+    for value in filter(None, values):
+        for quoted in (brief(value), f"'{value}'", f'"{value}"'):
+            reason = reason.replace(quoted, _("its value"))
+    return _QUOTED_BY_DATAX.sub("[…]", _QUOTED_KEY.sub(")=(…)", reason))
