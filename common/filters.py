@@ -9,9 +9,11 @@ from django.db.models import Q, QuerySet
 
 def containing(field: str, text: str) -> Q:
     """In any letter case."""
-    # SQLite's LIKE knows the case of ASCII letters only, and its REGEXP is much slower.
+    # SQLite, and PostgreSQL in the C locale, know the case of ASCII letters only. LIKE is quicker.
     if any(not letter.isascii() and letter.lower() != letter.upper() for letter in text):
-        return Q((f"{field}__iregex", re.escape(text)))
+        cases = ((letter, letter.lower(), letter.upper()) for letter in text)
+        pattern = "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in map(set, cases))
+        return Q((f"{field}__regex", pattern))
     return Q((f"{field}__icontains", text))
 
 

@@ -90,7 +90,7 @@ def test_a_deleted_projects_name_stays_in_the_audit(api):
     events = api.get("/api/audit/", {"project": "sales"}).json()["results"]
     assert [each["project"] for each in events] == ["sales", "sales"]
     page = api.get("/audit/").text
-    assert ('"roomy">sales<' in page, '<option value="sales"' in page) == (True, True)
+    assert (">sales</td>" in page, '<option value="sales"' in page) == (True, True)
 
 
 def test_adding_a_member_again_does_not_demote_them(signed_in):
