@@ -1,1 +1,1 @@
-"""Incremental loads: watermarks, windows and the rules that keep them gapless."""
+"""Incremental loads: the watermarks of cursors and of windows, and what keeps them exact."""

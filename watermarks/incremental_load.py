@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -15,18 +16,20 @@ from engine.plans import CopyPlan, Mode
 from engine.target_tables import upsert_key
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
-from watermarks import doubles, loads, marks
+from watermarks import loads, marks
 from watermarks.dates import sliding_dates
 from watermarks.definitions import definitions_of
-from watermarks.landmarks import Loss, Target, Trail, late_value, target_names
+from watermarks.duplicates import DuplicateGuard, mixed_rows_error
+from watermarks.late_rows import BandCheck
 from watermarks.models import LoadStatus, Watermark
 from watermarks.next_rows import already_copied
 from watermarks.older_rows import OlderRows, outdated_error
-from watermarks.probe import Probe, Prober, RenumberedError
+from watermarks.probe import Probe, RenumberedError, probe_source
 from watermarks.receipts import Receipt, drop_receipt, with_receipt
 from watermarks.relation import NOTHING, all_of, any_of, narrowed
 from watermarks.source import Source
-from watermarks.state import State
+from watermarks.state import CursorState, RowCounts
+from watermarks.target_history import Loss, TargetHistory, TargetSearch, late_value, target_names
 
 # Publishes a plan, calling the function just before its commit. Gives the rows read and written.
 type Copy = Callable[[CopyPlan, Callable[[], object]], tuple[int, int]]
@@ -58,7 +61,7 @@ class Increment:
 
     def find_rows(self, time: datetime, *, is_past: bool, everything: bool) -> bool:
         """Find the next window of a run for that time. An empty one moves the watermark at once."""
-        old, dates = self._state, sliding_dates(self.planner, self.mapping)
+        old, dates = self.mark.cursor, sliding_dates(self.planner, self.mapping)
         if dates != old.dates:
             if dates and (is_past or time.timestamp() < old.dates_since):
                 return self._take_earlier_dates()
@@ -69,11 +72,11 @@ class Increment:
         if needs_load or not self.mark.state or self.source.has_rows(self.condition):
             return True
         new = self._next_state
-        if new.trail is None and new.value is not None and self._target:
+        if new.history is None and new.value is not None and self._target:
             # As after an upgrade or a reset, so that a restore shows before the next load.
             plan = self.planner.compare(self.mapping).plan
-            new = self._traced(new, plan, already_copied(self.source, new), None)
-        if new != self._state:
+            new = self._with_history(new, plan, already_copied(self.source, new), None)
+        if new != self.mark.cursor:
             self._amend(new)
         return False
 
@@ -82,11 +85,8 @@ class Increment:
         source = self.source
         self._look_at_target()
         self.repeated = after, through
-        ends = ((">", after), ("<=", through))
-        self.condition = all_of(
-            *(source.compare(sign, source.value(end)) for sign, end in ends if end),
-            already_copied(source, self._state),
-        )
+        rows = source.within(after and source.value(after), through and source.value(through))
+        self.condition = all_of(rows, already_copied(source, self.mark.cursor))
 
     def start_over(self) -> bool:
         """For a target that is gone or empty. False if nothing had been copied to it."""
@@ -98,8 +98,8 @@ class Increment:
 
     def fill_gaps(self, plan: CopyPlan) -> None:
         """Have older rows copied again where the target lacks them, or raise if that is unsafe."""
-        state, loss = self._state, self._loss
-        if self._was_emptied and self._is_mirror and self.start_over():
+        state, loss = self.mark.cursor, self._loss
+        if self._was_emptied and self._can_copy_again and self.start_over():
             self.warnings.append(_("The target table is empty, so all rows are copied again."))
         elif self._was_emptied:
             message = _(
@@ -110,13 +110,13 @@ class Increment:
             return
         elif (names := self._older.outdated(state, plan)) and not self._older.are_gone():
             # Under another key, the rows would stand beside their old selves.
-            if not self._is_mirror or self._older.is_in_key(names, plan):
+            if not self._can_copy_again or self._older.is_in_key(names, plan):
                 raise outdated_error(names, state)
-            self.mark.move(State())
+            self.mark.move(CursorState())
             self._take_all()
             message = _("All rows are copied again, to bring these columns up to date: %(names)s.")
             self.warnings.append(message % {"names": ", ".join(names)})
-        elif loss and self._must_repair and self._is_mirror:
+        elif loss and self._must_repair and self._can_copy_again:
             self.condition = any_of(self.condition, self._older.lost_rows(loss))
             self.warnings.append(_("The target has lost its newest rows, which are copied again."))
         elif loss and self._must_repair:
@@ -127,7 +127,7 @@ class Increment:
         (after, through), probe = self._ends(), self._probe
         values = {"cursor": self.mapping.cursor, "after": after or "—", "through": through or "—"}
         notes = [_("Copying the rows with %(cursor)s from %(after)s to %(through)s.") % values]
-        if probe and (probe.arrivals.count or probe.arrivals.mixed):
+        if probe and (probe.late_rows.count or probe.late_rows.mixed):
             notes.append(_("Rows have turned up below the watermark, and are copied too."))
         if probe and probe.state.is_waiting:
             notes.append(_("The newest rows wait for a later run, until no more can join them."))
@@ -135,17 +135,17 @@ class Increment:
 
     def load(self, plan: CopyPlan, run_id: int, copy: Copy) -> int:
         """Have `copy` publish the window, and move the watermark. Gives the rows written."""
-        old, appends = self._state, plan.write.mode is Mode.APPEND
+        old, appends = self.mark.cursor, plan.write.mode is Mode.APPEND
         loaded = replace(plan, read=narrowed(plan.read, self.condition))
         if appends:
-            loaded = self._without_doubles(loaded)
+            loaded = self._without_duplicates(loaded)
         receipt: Receipt = {}
         if loaded.write.mode is Mode.APPEND and not plan.write.direct_writes and not self.repeated:
             loaded, receipt = with_receipt(self.planner, loaded)
         new = self._recorded() if self.repeated else self._next_state
         if not self.repeated:
-            unsure = replace(new.inventory, is_unsure=appends)
-            new = replace(new, columns=list(plan.write.columns), inventory=unsure)
+            unsure = replace(new.row_counts, is_unsure=appends)
+            new = replace(new, columns=list(plan.write.columns), row_counts=unsure)
             new = replace(new, definitions=definitions_of(self.mapping.columns))
         after, through = self._ends()
         facts = {"after": after, "through": through, "is_repeat": bool(self.repeated)}
@@ -165,25 +165,22 @@ class Increment:
         return written
 
     @property
-    def _state(self) -> State:
-        return self.mark.cursor
-
-    @property
-    def _next_state(self) -> State:
+    def _next_state(self) -> CursorState:
         assert self._probe
         state = replace(self._probe.state, **self._dates)
-        trail = self._loss.trail if self._loss else state.trail
-        if trail and self._was_emptied:
-            trail = replace(trail, traces=[])
-        return replace(state, trail=self._target.rested(trail) if trail and self._target else None)
+        history = self._loss.history if self._loss else state.history
+        if history and self._was_emptied:
+            history = replace(history, loads=[])
+        history = self._target.with_pause(history) if history and self._target else None
+        return replace(state, history=history)
 
     @property
     def _has_copied(self) -> bool:
         """A reset that no load has followed stands, whatever became of the target."""
-        return bool(self._state.columns if self.mark.was_reset else self.mark.state)
+        return bool(self.mark.cursor.columns if self.mark.was_reset else self.mark.state)
 
     @property
-    def _is_mirror(self) -> bool:
+    def _can_copy_again(self) -> bool:
         """Rows can come again unasked. An append, or SQL around the load, may hand them on."""
         mapping = self.mapping
         is_plain = marks.has_one_target(mapping) and not (mapping.pre_sql or mapping.post_sql)
@@ -194,24 +191,20 @@ class Increment:
         return OlderRows(self.planner, self.mapping, self.source)
 
     @cached_property
-    def _prober(self) -> Prober:
-        return Prober(self.source, self.mapping, self.mark, self._key())
-
-    @cached_property
-    def _target(self) -> Target | None:
+    def _target(self) -> TargetSearch | None:
         """If it is one table, which can be searched."""
         planner, mapping = self.planner, self.mapping
         is_searched = planner.target.speaks_sql and marks.has_one_target(mapping)
-        return Target(planner.target, planner.target_name(mapping)) if is_searched else None
+        return TargetSearch(planner.target, planner.target_name(mapping)) if is_searched else None
 
-    def _amend(self, state: State) -> None:
+    def _amend(self, state: CursorState) -> None:
         """Store what the run has learnt besides the rows that it copied."""
         moved_at = self.mark.updated_at if state.value == self.mark.value else timezone.now()
         self.mark.move(state, was_reset=self.mark.was_reset, updated_at=moved_at)
 
     def _look_at_target(self) -> bool:
         """Whether it has lost rows that call for a load, which no probe of the source shows."""
-        planner, mapping, trail = self.planner, self.mapping, self._state.trail
+        planner, mapping, history = self.planner, self.mapping, self.mark.cursor.history
         if not (self.mark.state and planner.target.has_catalog and marks.has_one_target(mapping)):
             return False
         if self._older.are_gone():
@@ -219,23 +212,26 @@ class Increment:
                 return True
             last = self.mark.loads.filter(outcome=LoadStatus.PUBLISHED, is_repeat=False).first()
             self._was_emptied = self._has_copied and last is not None and last.rows != 0
-            return self._was_emptied and self._is_mirror
-        if self._target and trail and not trail.rests:
-            self._loss = self._target.loss(self.source, trail)
+            return self._was_emptied and self._can_copy_again
+        if self._target and history and not history.is_paused:
+            self._loss = self._target.loss(self.source, history)
         if loss := self._loss:
-            is_refilled = self._is_mirror and not self._older.were_pruned(loss)
+            is_refilled = self._can_copy_again and not self._older.were_pruned(loss)
             self._must_repair = loss.kept is not None or is_refilled
         return self._must_repair
 
     def _take_next(self, *, everything: bool = False) -> None:
-        old = self._state if self.mapping.mode == Mode.UPSERT else self._own(self._state)
+        old = self.mark.cursor
+        if self.mapping.mode != Mode.UPSERT:
+            old = self._without_digests(old)
+        check, has_slid = self._check(old.row_counts), bool(self._dates)
         try:
-            probe = self._prober.probe(old, everything=everything, has_slid=bool(self._dates))
+            probe = probe_source(check, self.mapping, old, everything=everything, has_slid=has_slid)
         except RenumberedError:
-            if not self._is_mirror:
+            if not self._can_copy_again:
                 raise
             self.warnings.append(_("The source's rows were replaced, so all are copied again."))
-            self.mark.move(State())
+            self.mark.move(CursorState())
             self._take_all()
         else:
             self._probe, self.condition = probe, probe.condition
@@ -252,7 +248,7 @@ class Increment:
         self.repeated, self.condition, self._is_for_the_past = (None, None), "", True
         return self.source.has_rows("")
 
-    def _own(self, state: State) -> State:
+    def _without_digests(self, state: CursorState) -> CursorState:
         """An upsert's digests name no rows, so an append takes those rows again, by their key."""
         for group in ("tail", "nulls"):
             if (seen := getattr(state, group)) and seen.digest:
@@ -265,6 +261,10 @@ class Increment:
             return self.repeated or (None, None)
         return self.mark.value, self._probe.state.value
 
+    def _check(self, known: RowCounts) -> BandCheck:
+        return BandCheck(self.source, self._key, self.mark, known)
+
+    @cached_property
     def _key(self) -> tuple[str, ...]:
         """Source columns that tell rows apart: the source's own key, or else the target's."""
         if self.source.keys or Mode.UPSERT not in self.planner.target.modes:
@@ -274,47 +274,52 @@ class Increment:
         key = upsert_key(comparison.target_table, origins, ()) if comparison.target_table else ()
         return tuple(origins[name] for name in key)
 
-    def _recorded(self) -> State:
+    def _recorded(self) -> CursorState:
         """The state with the repeated rows known, so that none of them is later taken for new."""
-        state = self._state
-        if not state.inventory.bands:
+        state = self.mark.cursor
+        if not state.row_counts.bands:
             return state
-        census = self._prober.census(state.inventory)
-        census.record(self.condition, only_listed=self._is_for_the_past)
-        return replace(state, inventory=census.inventory())
+        check = self._check(state.row_counts)
+        check.record(self.condition, only_listed=self._is_for_the_past)
+        return replace(state, row_counts=check.row_counts())
 
-    def _after_load(self, old: State, new: State, plan: CopyPlan, rows_read: int) -> State:
+    def _after_load(
+        self, old: CursorState, new: CursorState, plan: CopyPlan, rows_read: int
+    ) -> CursorState:
         if self.repeated or self._probe is None:
             return new
         self.source.begin_session()
-        if new.inventory.is_unsure:
-            inventory = self._prober.confirmed(self._probe, old.settled.floor, rows_read)
-            new = replace(new, inventory=inventory)
-        return self._traced(new, plan, self.condition, old.value)
+        if new.row_counts.is_unsure:
+            row_counts = self._probe.confirmed(self._check, old.settled.floor, rows_read)
+            new = replace(new, row_counts=row_counts)
+        return self._with_history(new, plan, self.condition, old.value)
 
-    def _traced(self, state: State, plan: CopyPlan, rows: str, mark: str | None) -> State:
+    def _with_history(
+        self, state: CursorState, plan: CopyPlan, rows: str, mark: str | None
+    ) -> CursorState:
         if not (target := self._target):
             return state
-        trail, late = state.trail or Trail(), late_value(self.source, rows, mark)
-        key = self._prober.key
-        trace = None if trail.rests else target.trace(self.source, plan, key, rows, late)
-        trail = trail.with_trace(trace) if trace else trail.with_late(late)
-        return replace(state, trail=target.rested(trail))
+        history, late = state.history or TargetHistory(), late_value(self.source, rows, mark)
+        sample = None
+        if not history.is_paused:
+            sample = target.sample_load(self.source, plan, self._key, rows, late)
+        history = history.with_load(sample) if sample else history.with_late(late)
+        return replace(state, history=target.with_pause(history))
 
-    def _without_doubles(self, plan: CopyPlan) -> CopyPlan:
+    def _without_duplicates(self, plan: CopyPlan) -> CopyPlan:
         """An append's plan, made safe if the target may have some of its rows already."""
-        doubts = doubles.Doubts(self.planner, self.mapping, self.source, plan, self._target)
-        state, probe = self._state, self._probe
+        guard = DuplicateGuard(self.planner, self.mapping, self.source, plan, self._target)
+        state, probe = self.mark.cursor, self._probe
         if self._is_for_the_past:
-            return doubts.for_earlier_dates()
-        if probe and probe.arrivals.mixed:
-            raise doubles.mixed_rows(self.mapping.cursor, self._prober.range_of(probe.arrivals))
-        late = probe.arrivals.late if probe else NOTHING
+            return guard.for_earlier_dates()
+        if probe and probe.late_rows.mixed:
+            raise mixed_rows_error(self.source, probe.late_rows.mixed)
+        late = probe.late_rows.late if probe else NOTHING
         if self.repeated or self.mark.was_reset:
             was_asked = bool(self.repeated or (self.mark.version and not self._has_copied))
-            return doubts.for_range(*self._ends(), late, was_asked=was_asked)
-        if late != NOTHING and state.inventory.is_unsure:
-            return doubts.for_late_rows(late)
-        if state.trail and state.trail.rests:
+            return guard.for_range(*self._ends(), late, was_asked=was_asked)
+        if late != NOTHING and state.row_counts.is_unsure:
+            return guard.for_late_rows(late)
+        if state.history and state.history.is_paused:
             return plan
-        return doubts.for_new_rows(self.condition, is_first=not self.mark.state)
+        return guard.for_new_rows(self.condition, is_first=not self.mark.state)

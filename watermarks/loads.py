@@ -9,12 +9,12 @@ from django.db import transaction
 from engine.errors import SyncError
 from watermarks.models import LoadRecord, LoadStatus, Watermark
 from watermarks.receipts import COMMITTING, was_published
-from watermarks.state import State, WindowState
+from watermarks.state import CursorState, WindowState
 
 _LOADS_KEPT = 1000
 
 
-def begin(watermark: Watermark, next_state: State | WindowState, **facts: Any) -> LoadRecord:
+def begin(watermark: Watermark, next_state: CursorState | WindowState, **facts: Any) -> LoadRecord:
     stored = msgspec.to_builtins(next_state)
     return watermark.loads.create(next_state=stored, mark_version=watermark.version, **facts)
 

@@ -1,7 +1,7 @@
 """Which watermark a cursor goes on from, and its reset."""
 
 import re
-from dataclasses import replace
+from copy import replace
 from datetime import timedelta
 
 import msgspec
@@ -24,7 +24,7 @@ from watermarks.definitions import definitions_of
 from watermarks.models import Listing, LoadRecord, Watermark, WatermarkQuerySet
 from watermarks.relation import short_digest
 from watermarks.source import Source
-from watermarks.state import State
+from watermarks.state import CursorState
 from watermarks.values import is_below
 
 # With a watermark for each day, the hashes of past days would pile up.
@@ -53,7 +53,7 @@ def current_mark(planner: Planner, mapping: TableSpec) -> Watermark:
             )
         )
     # It may be the same table under another name.
-    mark.move(State(), was_reset=bool(mark.state), **route)
+    mark.move(CursorState(), was_reset=bool(mark.state), **route)
     return mark
 
 
@@ -78,7 +78,7 @@ def reset_mark(table: TableMapping, after: str | None = None, *, check: bool = T
             source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
             _refuse_overshoot(source.unfiltered(), mark, after := source.value(after))
     definitions = definitions_of(mapping.columns)
-    state = replace(State.after(after), definitions=definitions) if after else State()
+    state = replace(CursorState.after(after), definitions=definitions) if after else CursorState()
     changes = {"state": msgspec.to_builtins(state), "updated_at": timezone.now(), **route}
     marks_of(mapping).filter(pk=mark.pk).reset(was_reset=True, **changes)
     audit.record(Verb.RESET, job, detail=f"{mapping}: {after or '—'}")
@@ -167,7 +167,7 @@ def restart_marks(mark: Watermark) -> None:
     """For a target that is gone or empty: every table that fed it starts again."""
     others = Watermark.objects.filter(destination=mark.destination).exclude(pk=mark.pk)
     others.reset(state={}, was_reset=False)
-    mark.move(State())
+    mark.move(CursorState())
 
 
 def _ask_about_file(load: LoadRecord) -> None:

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Self
 
 import msgspec
@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from jobs.models import Job, TableMapping
-from watermarks.state import State, WindowState
+from watermarks.state import CursorState, WindowState
 
 
 class WatermarkKind(models.TextChoices):
@@ -64,8 +64,8 @@ class Watermark(models.Model):
         return str(self.mapping or self.job)
 
     @property
-    def cursor(self) -> State:
-        return msgspec.convert(self.state, State)
+    def cursor(self) -> CursorState:
+        return msgspec.convert(self.state, CursorState)
 
     @property
     def window(self) -> WindowState:
@@ -77,17 +77,6 @@ class Watermark(models.Model):
         return self.cursor.value
 
     @property
-    def sees_transactions(self) -> bool:
-        """Otherwise the look-back is all that catches a late commit."""
-        return self.cursor.settled.is_exact
-
-    @property
-    def checked_at(self) -> datetime | None:
-        """When the oldest rows were last checked in the source. None if each run checks all."""
-        seconds = self.cursor.inventory.checked_at
-        return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
-
-    @property
     def time(self) -> datetime | None:
         return self.window.time
 
@@ -95,7 +84,7 @@ class Watermark(models.Model):
     def last_id(self) -> int | None:
         return self.window.last_id
 
-    def move(self, state: State | WindowState | dict[str, Any], **more: object) -> None:
+    def move(self, state: CursorState | WindowState | dict[str, Any], **more: object) -> None:
         """Unless it has been moved meanwhile, as by a reset, which then stands."""
         stored = msgspec.to_builtins(state)
         changes = {"state": stored, "was_reset": False, "updated_at": timezone.now(), **more}

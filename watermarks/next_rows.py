@@ -4,21 +4,20 @@ Rows below the settled floor are done with. Those from the floor up (the tail) a
 cursor may still gain company, so the watermark remembers what it saw of each of these two groups.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from copy import replace
 
 from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
-from watermarks.late_commits import Settled, Settler
+from watermarks.late_commits import SettledRange
 from watermarks.relation import NOTHING, all_of, any_of, none_of
 from watermarks.source import Source
-from watermarks.state import Seen, State
+from watermarks.state import CopiedRows, CursorState
 
 
-def next_upsert(source: Source, settler: Settler, old: State) -> tuple[str, State]:
+def next_upsert(source: Source, settled: SettledRange, old: CursorState) -> tuple[str, CursorState]:
     """Writing a row twice does no harm, so a group is read again whenever it may have changed."""
-    settled = settler.advance(old.settled)
     floor = old.settled.floor
     newest = source.newest(floor)
     region, old_region = source.between(settled.floor, newest), source.between(floor, old.newest)
@@ -26,8 +25,10 @@ def next_upsert(source: Source, settler: Settler, old: State) -> tuple[str, Stat
     is_final = settled.closed == newest and not settled.pending
     tail = _look_at(source, region)
     # After the look above, so that whatever that one includes is copied now or was before.
-    before = tail if region == old_region or old.tail == Seen() else _look_at(source, old_region)
-    if old.tail in (before, Seen()) and old.newest is not None:
+    before = (
+        tail if region == old_region or old.tail == CopiedRows() else _look_at(source, old_region)
+    )
+    if old.tail in (before, CopiedRows()) and old.newest is not None:
         news = NOTHING if newest == old.newest else source.compare(">", old.newest)
         rows = all_of(news, source.between(floor, newest))
     else:
@@ -36,26 +37,33 @@ def next_upsert(source: Source, settler: Settler, old: State) -> tuple[str, Stat
     if source.cursor.nullable:
         # A count would miss one row that comes while another gets its first stamp.
         digest = source.digest(source.is_null) or source.key_digest(source.is_null)
-        nulls = Seen(digest=digest) if digest else None
-        if old.nulls != Seen() and (nulls is None or nulls != old.nulls):
+        nulls = CopiedRows(digest=digest) if digest else None
+        if old.nulls != CopiedRows() and (nulls is None or nulls != old.nulls):
             rows = any_of(rows, source.is_null)
-    return rows, State(settled, newest, tail if tail.digest or is_final else None, nulls)
+    trusted = tail if tail.digest or is_final else None
+    return rows, replace(
+        old, settled=settled, newest=newest, tail=trusted, nulls=nulls, is_waiting=False
+    )
 
 
 def next_append(
-    source: Source, settler: Settler, old: State, key: Sequence[str]
-) -> tuple[str, State]:
+    source: Source,
+    settled: SettledRange,
+    old: CursorState,
+    key: Sequence[str],
+    close: Callable[[], SettledRange],
+) -> tuple[str, CursorState]:
     """Windows never overlap: rows of the tail are named by their keys, or else wait."""
-    settled = settler.advance(old.settled)
     found = source.newest(old.settled.floor)
     runs = source.key_runs(key, source.between(settled.floor, found))
-    tail: Seen | None
+    tail: CopiedRows | None
     if runs is not None:
-        newest, tail = found, Seen(key=list(key), runs=runs)
+        newest, tail = found, CopiedRows(key=list(key), runs=runs)
     else:
-        settled = settler.close(settled)
+        settled = close()
         newest, tail = _keyless_tail(source, settled, old)
-    new = State(settled, newest, tail, old.nulls, is_waiting=found not in (None, newest))
+    is_waiting = found not in (None, newest)
+    new = replace(old, settled=settled, newest=newest, tail=tail, is_waiting=is_waiting)
     # After the new tail is noted, so that a row which comes in between is not taken for copied.
     old_region = source.between(old.settled.floor, old.newest)
     copied = _copied(source, old_region, old.tail, old.newest or "")
@@ -66,19 +74,21 @@ def next_append(
     return any_of(rows, more), replace(new, nulls=nulls)
 
 
-def _keyless_tail(source: Source, settled: Settled, old: State) -> tuple[str | None, Seen | None]:
+def _keyless_tail(
+    source: Source, settled: SettledRange, old: CursorState
+) -> tuple[str | None, CopiedRows | None]:
     """Only the rows of a closed value can be copied, and what was copied must not be forgotten."""
     closed, newest, tail = settled.closed, old.newest, old.tail
     if closed is not None and closed == settled.floor:
         ahead = all_of(source.compare(">", closed), already_copied(source, old))
         if not source.has_rows(ahead):
-            newest, tail = closed, Seen(count=0)
+            newest, tail = closed, CopiedRows(count=0)
     if tail and tail.count is not None:
-        tail = Seen(count=source.count(source.between(settled.floor, newest)))
+        tail = CopiedRows(count=source.count(source.between(settled.floor, newest)))
     return newest, tail
 
 
-def already_copied(source: Source, state: State) -> str:
+def already_copied(source: Source, state: CursorState) -> str:
     """A condition for the rows, with a cursor, that the watermark has passed."""
     floor, tail = state.settled.floor, state.tail
     region = source.between(floor, state.newest)
@@ -87,12 +97,12 @@ def already_copied(source: Source, state: State) -> str:
     return any_of(NOTHING if floor is None else source.compare("<", floor), region)
 
 
-def _look_at(source: Source, region: str) -> Seen:
+def _look_at(source: Source, region: str) -> CopiedRows:
     digest = source.digest(region)
-    return Seen(digest=digest) if digest else Seen(count=source.count(region))
+    return CopiedRows(digest=digest) if digest else CopiedRows(count=source.count(region))
 
 
-def _copied(source: Source, region: str, seen: Seen | None, value: str) -> str:
+def _copied(source: Source, region: str, seen: CopiedRows | None, value: str) -> str:
     if seen is None:
         return NOTHING
     if seen.runs is not None:
@@ -107,12 +117,16 @@ def _copied(source: Source, region: str, seen: Seen | None, value: str) -> str:
     return region
 
 
-def _new_nulls(source: Source, old: Seen | None, key: Sequence[str]) -> tuple[str, Seen]:
+def _new_nulls(
+    source: Source, old: CopiedRows | None, key: Sequence[str]
+) -> tuple[str, CopiedRows]:
     runs = source.key_runs(key, source.is_null)
     if runs is None and not source.has_rows(source.is_null):
-        return NOTHING, Seen(runs=[])
+        return NOTHING, CopiedRows(runs=[])
     seen = (
-        Seen(count=source.count(source.is_null)) if runs is None else Seen(key=list(key), runs=runs)
+        CopiedRows(count=source.count(source.is_null))
+        if runs is None
+        else CopiedRows(key=list(key), runs=runs)
     )
     wanted = source.is_null if runs is None else all_of(source.is_null, source.among(key, runs))
     return all_of(wanted, none_of(_copied(source, source.is_null, old, "NULL"))), seen

@@ -11,12 +11,12 @@ from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
 from watermarks import marks
 from watermarks.definitions import definitions_of, redefined
-from watermarks.doubles import target_by_cursor
-from watermarks.landmarks import Loss, target_names
+from watermarks.duplicates import target_by_cursor
 from watermarks.next_rows import already_copied
 from watermarks.relation import all_of, any_of
 from watermarks.source import Source
-from watermarks.state import State
+from watermarks.state import CursorState
+from watermarks.target_history import Loss, target_names
 from watermarks.values import is_below, lower
 
 
@@ -26,7 +26,7 @@ class OlderRows:
     mapping: TableSpec
     source: Source
 
-    def may_be_outdated(self, state: State) -> bool:
+    def may_be_outdated(self, state: CursorState) -> bool:
         """Whether a load would now write other columns. It spares the target where it can."""
         mapping, columns = self.mapping, self.mapping.columns
         if not marks.has_one_target(mapping):
@@ -47,7 +47,7 @@ class OlderRows:
         written = {*comparison.plan.write.columns, *(comparison.unmapped if adds else ())}
         return not written <= {*state.columns}
 
-    def outdated(self, state: State, plan: CopyPlan) -> list[str]:
+    def outdated(self, state: CursorState, plan: CopyPlan) -> list[str]:
         """The target columns in which the rows that were copied have other values, or none."""
         if not marks.has_one_target(self.mapping):
             return []
@@ -89,7 +89,7 @@ class OlderRows:
         low = loss.kept and lower(loss.kept, loss.late or loss.kept)
         return any_of(self.source.at_least(low), self.source.is_null) if low else ""
 
-    def loss_error(self, loss: Loss, state: State, plan: CopyPlan) -> SyncError:
+    def loss_error(self, loss: Loss, state: CursorState, plan: CopyPlan) -> SyncError:
         source, after = self.source, loss.kept
         with unless_refused():
             there = target_by_cursor(self.planner, plan, self.mapping.cursor)
@@ -97,7 +97,7 @@ class OlderRows:
             if newest and is_below(newest := source.value(newest), loss.last):
                 after = newest
         if loss.late and after and not is_below(after, loss.late):
-            after = source.last_below(loss.late)
+            after = source.last(source.compare("<", loss.late))
         message = _(
             "%(table)s has lost the newest rows that were copied to it, but has older ones, as "
             "after a restore. To copy them again, reset the watermark to %(after)s. If they were "
@@ -106,13 +106,13 @@ class OlderRows:
         values = {"table": plan.write.table, "after": after or _("the first row")}
         return SyncError(message % (values | {"mark": state.value}))
 
-    def _redefined(self, state: State, names: list[str]) -> list[str]:
+    def _redefined(self, state: CursorState, names: list[str]) -> list[str]:
         if state.definitions is None:
             return []
         return redefined(state.definitions, definitions_of(self.mapping.columns), names)
 
 
-def outdated_error(names: list[str], state: State) -> SyncError:
+def outdated_error(names: list[str], state: CursorState) -> SyncError:
     message = _(
         "The rows that were copied before have other values than the job now gives, or none, in "
         "%(names)s. To write them again, remove them and reset the watermark to the first row. To "

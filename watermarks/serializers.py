@@ -10,8 +10,10 @@ class MarkSerializer(serializers.ModelSerializer[Watermark]):
     value = serializers.CharField(allow_null=True, read_only=True)
     floor = serializers.CharField(source="cursor.settled.floor", allow_null=True, read_only=True)
     is_waiting = serializers.BooleanField(source="cursor.is_waiting", read_only=True)
-    sees_transactions = serializers.BooleanField(read_only=True)
-    checked_at = serializers.DateTimeField(allow_null=True, read_only=True)
+    sees_transactions = serializers.BooleanField(source="cursor.settled.is_exact", read_only=True)
+    checked_at = serializers.DateTimeField(
+        source="cursor.row_counts.checked_at", allow_null=True, read_only=True
+    )
 
     class Meta:
         model = Watermark

@@ -12,7 +12,6 @@ from engine.checks import cursor_error
 from engine.coercion import fit
 from engine.coercion.rule import Policy
 from engine.connectors.base import Connector
-from engine.connectors.sql.database import OpenTransactions
 from engine.errors import SyncError
 from engine.plans import ReadPlan
 from engine.schema import TEXT, Column, Kind
@@ -41,6 +40,10 @@ class Source(Relation):
         """Both ends count. With no `high` there are no rows."""
         return NOTHING if high is None else all_of(self.at_least(low), self.compare("<=", high))
 
+    def within(self, after: str | None, through: str | None) -> str:
+        ends = ((">", after), ("<=", through))
+        return all_of(*(self.compare(sign, end) for sign, end in ends if end))
+
     def at_least(self, value: str | None) -> str:
         return none_of(self.is_null) if value is None else self.compare(">=", value)
 
@@ -61,22 +64,19 @@ class Source(Relation):
     def newest(self, floor: str | None, *, until_now: bool = False) -> str | None:
         database, name = self.database, self.database.quote(self.cursor.name)
         present = database.present(self.cursor) if until_now else ""
-        condition = all_of(self.at_least(floor), present and f"{name} <= {present}")
-        rows = self.highest([self.cursor], condition)
-        return rows[0][0] if rows else None
+        return self.last(all_of(self.at_least(floor), present and f"{name} <= {present}"))
 
-    def last_below(self, value: str) -> str | None:
-        rows = self.highest([self.cursor], self.compare("<", value))
-        return rows[0][0] if rows else None
+    def first(self, condition: str) -> str | None:
+        return next((value for (value,) in self.lowest([self.cursor], condition)), None)
+
+    def last(self, condition: str) -> str | None:
+        return next((value for (value,) in self.highest([self.cursor], condition)), None)
 
     def lowest(self, columns: Sequence[Column], condition: str, most: int = 1) -> list[Row]:
         return self._end(columns, condition, most, "ASC")
 
     def highest(self, columns: Sequence[Column], condition: str, most: int = 1) -> list[Row]:
         return self._end(columns, condition, most, "DESC")
-
-    def open_transactions(self) -> OpenTransactions | None:
-        return self.database.open_transactions(self.cursor)
 
     def key_runs(self, key: Sequence[str], condition: str) -> KeyRuns | None:
         """Exactly the keys of those rows, or None if they cannot be listed briefly."""

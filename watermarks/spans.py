@@ -8,51 +8,44 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from copy import replace
 from typing import Any
+
+from msgspec import Struct, field
 
 from engine.connectors.base import Connector
 from engine.errors import MissingTableError
 from engine.plans import ReadPlan
 from engine.schema import Kind
 from jobs.parameters.variables import EPOCH, Window
-from watermarks.bands import allowance
-from watermarks.hashes import HASHED_KINDS, MOST_NAMED, Hashes, hashes_of, one_of, packed, unpacked
-from watermarks.relation import Relation, all_of, any_of, narrowed, short_digest
+from watermarks import row_hashes
+from watermarks.relation import Relation, all_of, any_of, narrowed
+from watermarks.row_hashes import HASHED_KINDS, MOST_NAMED, Hashes, RowHash, RowRange, depths
 
 # What a job reads for a window: one table or query, or the shards of one.
 type Reads = Callable[[Window], Sequence[tuple[Connector, ReadPlan]]]
 
-_MOST_SPANS, _MOST_JOINED = 24, 20_000
+_MOST_SPANS = 24
 # Windows that are too big to check at every run are given up after this long.
 _KEPT_SECONDS = 24 * 3600
 _LATER = EPOCH.replace(year=1971)
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(RowRange, frozen=True):
     """One past window, or several that follow each other."""
 
     window: Window
-    count: int
-    checksum: int
     # Of every row that it was seen to have, unless they are too many.
-    hashes: str | None
-    copied_at: float
-    # It is 0 until the first check.
-    checked_at: float = 0
+    hashes: str | None = None
 
 
-@dataclass(frozen=True)
-class PastWindows:
+class PastWindows(Struct, frozen=True):
     # A digest of what is read, and of the SQL that hashes a row.
     basis: str = ""
     spans: list[Span] = field(default_factory=list)
 
 
-@dataclass
-class LateRows:
+class LateWindowRows(Struct):
     # The earliest window that has any.
     first: Window | None = None
     # For each past window, what reads just those rows in each shard.
@@ -62,7 +55,7 @@ class LateRows:
     is_mixed: bool = False
 
 
-class Spans:
+class SpanCheck:
     def __init__(self, reads: Reads, stored: PastWindows, window: Window) -> None:
         """`window` is the one that is to be loaded now."""
         self._reads, self._window, self._now = reads, window, time.time()
@@ -81,23 +74,20 @@ class Spans:
             or (not key and each.type.kind is not Kind.BINARY)
         ]
         self._is_keyed = bool(key)
-        self._hash = relation.database.row_hash(columns) if columns else "0"
         places = [(each.address, plan) for each, plan in reads(Window(EPOCH, EPOCH))]
-        self._basis = short_digest(f"{self._hash} {places} {[str(c.type) for c in columns]}")
-        self._spans = list(stored.spans) if stored.basis == self._basis else []
+        self._hash = RowHash(relation, columns, places)
+        self._spans = list(stored.spans) if stored.basis == self._hash.basis else []
 
     @staticmethod
     def follow(reads: Reads) -> bool:
         """Whether the rows that are read depend on where the window starts."""
         return _plans(reads) != _plans(reads, start=_LATER, start_id=1)
 
-    def check(self) -> LateRows:
+    def check(self) -> LateWindowRows:
         """What it finds is then known."""
-        late, kept = LateRows(), []
-        depths = [*accumulate(span.count for span in reversed(self._spans))][::-1]
-        for span, depth in zip(self._spans, depths, strict=True):
-            is_small = depth <= allowance(0)
-            if span.checked_at and depth > allowance(self._now - span.checked_at):
+        late, kept = LateWindowRows(), []
+        for span, depth in zip(self._spans, depths(s.count for s in self._spans), strict=True):
+            if not span.is_due(depth, self._now):
                 kept.append(span)
                 continue
             try:
@@ -105,20 +95,18 @@ class Spans:
             except MissingTableError:
                 # A table that has a date in its name may be gone.
                 continue
-            if is_small or self._now - span.copied_at < _KEPT_SECONDS:
-                kept.append(replace(now, checked_at=now.checked_at if is_small else self._now))
+            if depth <= row_hashes.ALWAYS_CHECKED or self._now - span.copied_at < _KEPT_SECONDS:
+                kept.append(now.after_check(depth, self._now))
         self._spans = kept
         return late
 
     def add(self) -> None:
         """Note the present window. Call it before the load, so that no row is noted uncopied."""
         self._join()
-        self._spans = [*self._spans[1 - _MOST_SPANS :], self._measured(self._window)]
-        listed = 0
-        for number, span in reversed(list(enumerate(self._spans))):
-            listed += span.count if span.hashes else 0
+        self._spans = spans = [*self._spans[1 - _MOST_SPANS :], self._measured(self._window)]
+        for number, listed in enumerate(depths(span.count if span.hashes else 0 for span in spans)):
             if listed > MOST_NAMED:
-                self._spans[number] = replace(span, hashes=None)
+                spans[number] = replace(spans[number], hashes=None)
 
     def confirm(self, rows_read: int) -> None:
         """A row that committed as the load began was read, and must not pass for a late one."""
@@ -134,65 +122,60 @@ class Spans:
 
     @property
     def past(self) -> PastWindows:
-        return PastWindows(self._basis, list(self._spans))
+        return PastWindows(self._hash.basis, list(self._spans))
 
-    def _compared(self, span: Span, late: LateRows) -> Span:
-        count, checksum = self._figures(span.window)
-        if (count, checksum) == (span.count, span.checksum):
+    def _compared(self, span: Span, late: LateWindowRows) -> Span:
+        count = (now := self._recounted(span)).count
+        if now == span:
             return span
         if span.hashes is None or count > 2 * MOST_NAMED:
             if count > span.count or (count == span.count and self._is_keyed):
                 late.first, late.is_mixed = late.first or span.window, True
-            return replace(span, count=count, checksum=checksum, hashes=None)
-        known, present = unpacked(span.hashes), self._hashes(span.window)
+            return replace(now, hashes=None)
+        known, present = row_hashes.unpacked(span.hashes), self._hashes(span.window)
         came, left = present - known, known - present
         # With no key, a row that is edited leaves as one row and comes as another.
         is_edit = came.total() == left.total() or (came == present and count <= span.count)
         if came and (self._is_keyed or not is_edit):
             is_unclear = bool(left) and not self._is_keyed
             late.first, late.count = late.first or span.window, late.count + came.total()
-            late.is_mixed |= is_unclear or not known.keys().isdisjoint(came)
-            named = one_of(self._hash, came)
+            late.is_mixed |= is_unclear or row_hashes.has_ties(known, present)
+            named = self._hash.one_of(came)
             late.plans.append([narrowed(each.plan, named) for each, _ in self._rows(span.window)])
-        hashes = packed(known | present if self._is_keyed else present)
-        return replace(span, count=present.total(), checksum=sum(present.elements()), hashes=hashes)
+        return self._listed(span, known | present, present)
 
     def _join(self) -> None:
         """Join spans of like size, where the SQL gives the rows of both for the joined window."""
         spans = self._spans
         while len(spans) > 1:
             below, above = spans[-2:]
-            if below.hashes is None or above.hashes is None:
-                return
-            if below.count + above.count > _MOST_JOINED or below.count > 2 * above.count > 0:
+            is_joinable = row_hashes.are_joinable(below.count, above.count)
+            if below.hashes is None or above.hashes is None or not is_joinable:
                 return
             window = replace(above.window, start=below.window.start, start_id=below.window.start_id)
-            present, older = self._hashes(window), unpacked(below.hashes)
-            known = older | unpacked(above.hashes)
+            present, older = self._hashes(window), row_hashes.unpacked(below.hashes)
+            known = older | row_hashes.unpacked(above.hashes)
             if present - known or (below.count and older.keys().isdisjoint(present)):
                 return
-            count, checksum = present.total(), sum(present.elements())
-            hashes = packed(known if self._is_keyed else present)
-            spans[-2:] = [Span(window, count, checksum, hashes, above.copied_at)]
+            spans[-2:] = [self._listed(Span(window, copied_at=above.copied_at), known, present)]
 
     def _measured(self, window: Window) -> Span:
-        count, checksum = self._figures(window)
-        if count > MOST_NAMED:
-            return Span(window, count, checksum, None, self._now)
-        hashes = self._hashes(window) if count else Counter()
-        return Span(window, hashes.total(), sum(hashes.elements()), packed(hashes), self._now)
+        span = self._recounted(Span(window, copied_at=self._now))
+        if span.count > MOST_NAMED:
+            return span
+        hashes = self._hashes(window) if span.count else Counter()
+        return self._listed(span, hashes, hashes)
 
-    def _figures(self, window: Window) -> tuple[int, int]:
-        count = checksum = 0
-        for rows, condition in self._rows(window):
-            hashes = rows.select(f"{self._hash} AS row_hash", condition)
-            query = f"SELECT COUNT(*), SUM(row_hash) FROM ({hashes}) h"
-            ((number, total),) = rows.database.execute(query)
-            count, checksum = count + int(number), checksum + int(total or 0)
-        return count, checksum
+    def _listed(self, span: Span, known: Hashes, present: Hashes) -> Span:
+        hashes = row_hashes.packed(known if self._is_keyed else present)
+        return replace(span.with_totals_of(present), hashes=hashes)
+
+    def _recounted(self, span: Span) -> Span:
+        shards = [self._hash.totals(rows, where)[0] for rows, where in self._rows(span.window)]
+        return span.with_totals(*map(sum, zip(*shards, strict=True)))
 
     def _hashes(self, window: Window) -> Hashes:
-        found = (hashes_of(rows, self._hash, condition) for rows, condition in self._rows(window))
+        found = (self._hash.read(rows, condition) for rows, condition in self._rows(window))
         return sum(found, Counter())
 
     def _rows(self, window: Window) -> list[tuple[Relation, str]]:
@@ -207,7 +190,7 @@ class Spans:
             return [(each, "") for each in relations]
         following = self._reads(replace(window, start=window.end, start_id=window.end_id))
         return [
-            (each, f"{self._hash} NOT IN ({each.database.select(plan, [self._hash])})")
+            (each, f"{self._hash.sql} NOT IN ({each.database.select(plan, [self._hash.sql])})")
             for each, (_connector, plan) in zip(relations, following, strict=True)
         ]
 

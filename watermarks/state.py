@@ -1,23 +1,49 @@
-"""What each kind of watermark stores. The fields are the keys of its JSON."""
+"""What each kind of watermark stores. A field's stored key never changes."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Self
 
 from django.utils import timezone
+from msgspec import Struct, field
 
 from jobs.parameters.variables import EPOCH
 from jobs.spec import JobSpec
-from watermarks.bands import Inventory
-from watermarks.landmarks import Trail
-from watermarks.late_commits import Settled
-from watermarks.samples import Samples
+from watermarks.late_commits import SettledRange
+from watermarks.renumbering import Samples
+from watermarks.row_hashes import ALWAYS_CHECKED, RowRange, depths
 from watermarks.source import KeyRuns
 from watermarks.spans import PastWindows
+from watermarks.target_history import TargetHistory
 
 
-@dataclass(frozen=True)
-class Seen:
+class Band(RowRange, frozen=True):
+    """The rows from `low` up to but not including `high`."""
+
+    low: str | None
+    high: str
+    # The number of rows whose hashes are kept, those that have left included. None if none are.
+    listed: int | None = None
+    # The `Listing` that has them.
+    listing: int | None = None
+
+
+class RowCounts(Struct, frozen=True):
+    # A digest of the SQL that hashes a row, and of the types that go into it.
+    basis: str = ""
+    # From the first row to the floor, without a gap.
+    bands: list[Band] = field(default_factory=list)
+    # Rows that committed as the last append began may have been copied without being listed.
+    is_unsure: bool = False
+
+    @property
+    def checked_at(self) -> datetime | None:
+        """When the band that has waited longest was checked. None if each run checks all."""
+        pairs = zip(self.bands, depths(band.count for band in self.bands), strict=True)
+        times = [band.checked_at for band, depth in pairs if depth > ALWAYS_CHECKED]
+        return datetime.fromtimestamp(min(times), UTC) if times else None
+
+
+class CopiedRows(Struct, frozen=True):
     """The rows of a group that were copied. With nothing filled in, that is all of them."""
 
     digest: str | None = None
@@ -26,14 +52,13 @@ class Seen:
     runs: KeyRuns | None = None
 
 
-@dataclass(frozen=True)
-class State:
-    settled: Settled = field(default_factory=Settled)
+class CursorState(Struct, frozen=True):
+    settled: SettledRange = field(default_factory=SettledRange)
     # Where the copied part of the tail ends.
     newest: str | None = None
     # None until something of the group is copied.
-    tail: Seen | None = None
-    nulls: Seen | None = None
+    tail: CopiedRows | None = None
+    nulls: CopiedRows | None = None
     # Rows are held back until their place in the order is certain.
     is_waiting: bool = False
     # The target columns of the last load. None are known after a reset.
@@ -41,10 +66,10 @@ class State:
     # How those columns were filled; see `definitions_of`.
     definitions: dict[str, str] | None = None
     # What the source had below the floor, and what some of its numbers stood for.
-    inventory: Inventory = field(default_factory=Inventory)
+    row_counts: RowCounts = field(default_factory=RowCounts, name="inventory")
     samples: Samples = field(default_factory=dict)
     # What the loads left in the target. None until it has been looked at.
-    trail: Trail | None = None
+    history: TargetHistory | None = field(default=None, name="trail")
     # If dates slide over the rows: a digest of them, and the time of the first run that had them.
     dates: str = ""
     dates_since: float = 0
@@ -56,11 +81,10 @@ class State:
     @classmethod
     def after(cls, value: str) -> Self:
         """Takes every row up to and including that value as copied."""
-        return cls(Settled(floor=value), value, tail=Seen(), nulls=Seen())
+        return cls(SettledRange(floor=value), value, tail=CopiedRows(), nulls=CopiedRows())
 
 
-@dataclass(frozen=True)
-class WindowState:
+class WindowState(Struct, frozen=True):
     """Where the next ${start_time} and ${start_id} lie. One that the job does not use is None."""
 
     time: datetime | None = None

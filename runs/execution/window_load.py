@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from copy import copy
-from dataclasses import replace
+from copy import copy, replace
 from typing import Protocol
 
 import msgspec
@@ -18,7 +17,7 @@ from runs.execution.steps import Steps
 from watermarks import loads
 from watermarks.late_commits import await_commits
 from watermarks.models import LoadRecord
-from watermarks.spans import LateRows, Spans
+from watermarks.spans import LateWindowRows, SpanCheck
 from watermarks.windows import NextWindow
 
 
@@ -89,14 +88,14 @@ class WindowLoad:
         else:
             watermark.move(self._state)
 
-    def _check(self) -> tuple[Spans | None, LateRows]:
+    def _check(self) -> tuple[SpanCheck | None, LateWindowRows]:
         window = self.window
         try:
-            if not Spans.follow(self._reads):
-                return None, LateRows()
+            if not SpanCheck.follow(self._reads):
+                return None, LateWindowRows()
             if not window.is_empty:
                 await_commits(self._reads(window.bounds)[0][0].as_database(), window.ended_at)
-            spans = Spans(self._reads, self._state.spans, window.bounds)
+            spans = SpanCheck(self._reads, self._state.spans, window.bounds)
             late = spans.check()
             if not window.is_empty:
                 spans.add()
@@ -107,13 +106,13 @@ class WindowLoad:
             self.steps.begin()
             message = _("The earlier windows could not be checked for late rows: %(reason)s")
             self.steps.log.say(message % {"reason": error}, "WARN")
-            return None, LateRows()
+            return None, LateWindowRows()
         return spans, late
 
     def _reads(self, window: Window) -> Sequence[tuple[Connector, ReadPlan]]:
         return self.load.reads(self.window.values_for(window))
 
-    def _values_with(self, late: LateRows) -> Mapping[str, str]:
+    def _values_with(self, late: LateWindowRows) -> Mapping[str, str]:
         """The values with which the load takes the late rows too."""
         assert late.first
         bounds, first = self.window.bounds, late.first

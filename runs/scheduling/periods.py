@@ -28,7 +28,8 @@ class Periods:
         is_given = bool(variables.keys() & parameters.keys())
         period = Period(job=self.job, mapping_id=table, until=end)
         if Value.START_TIME in values_of(variables) and not is_given:
-            period.since = run.window_start or self._marks.get(table) or self._first_start
+            first_start = self.spec.first_start_time or EPOCH
+            period.since = run.window_start or self._times.get(table) or first_start
             period.values = masked_values(self.spec, parameters)
         else:
             period.until = None if is_given else end
@@ -52,10 +53,6 @@ class Periods:
             last.save(update_fields=["until"])
 
     @cached_property
-    def _marks(self) -> dict[TableId, datetime | None]:
+    def _times(self) -> dict[TableId, datetime | None]:
         times = self.job.window_watermarks.values_list("mapping", "state__time")
         return {table: time and datetime.fromisoformat(time) for table, time in times}
-
-    @property
-    def _first_start(self) -> datetime:
-        return self.spec.first_start_time or EPOCH

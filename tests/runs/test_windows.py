@@ -151,3 +151,26 @@ def test_a_window_that_is_given_or_reset_is_the_users(make_stream):
 def test_a_parameter_takes_the_place_of_a_variable(make_stream):
     job = make_stream("${date}", parameters={"date": "mine"})
     assert values(actions.queue_run(job, {}, Trigger.API)) == {"date": "mine"}
+
+
+def test_a_removed_tables_window_is_not_listed(make_job, run_job, api, signed_in):
+    tables = [{"source_table": "orders", "target_table": name, "where": BETWEEN} for name in "ab"]
+    job = make_job(tables=tables, time_format=FORMAT)
+    run_job(job)
+    kept = job.tables.first().pk
+    edit(job, tables=[tables[0] | {"id": kept}])
+    assert Watermark.objects.count() == 2
+    assert [each["mapping"] for each in api.get(f"/api/jobs/{job.pk}/window/").json()] == [kept]
+    assert len(signed_in.get(f"/jobs/{job.pk}/window/").context["marks"]) == 1
+
+
+def test_a_table_has_a_watermark_for_its_cursor_and_one_for_its_window(make_job, run_job, api):
+    table = {"source_table": "orders", "cursor": "id", "where": BETWEEN}
+    job = make_job(tables=[table], time_format=FORMAT)
+    run_job(job, scheduled_for=day(9))
+    window, marks = (
+        f"/api/jobs/{job.pk}/{end}/" for end in ("window", f"tables/{job.tables.get().pk}/marks")
+    )
+    assert [each["time"] for each in api.get(window).json()] == ["2025-01-09T00:00:00Z"]
+    assert api.put(window, {}, format="json").json() == []
+    assert [each["value"] for each in api.get(marks).json()] == ["3"]

@@ -43,7 +43,7 @@ def open_transaction(database, statement):
 def no_grace(monkeypatch):
     """So that it is the open transactions that are tested, and in little time."""
     monkeypatch.setattr(late_commits, "_GRACE_SECONDS", 0)
-    monkeypatch.setattr(late_commits, "_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(late_commits, "_WAIT_SECONDS", 0.3)
 
 
 @pytest.mark.parametrize("cursor", ["id", "at"])
@@ -78,7 +78,7 @@ def test_postgresql_needs_no_right_to_see_a_late_commit(postgresql, make_sync, m
         sync()
     sync()
     assert ids(postgresql) == [1, 2]
-    assert sync.table.marks.get().sees_transactions
+    assert sync.table.marks.get().cursor.settled.is_exact
 
 
 def test_the_look_back_stands_in_where_transactions_are_hidden(
@@ -91,7 +91,7 @@ def test_the_look_back_stands_in_where_transactions_are_hidden(
     sync = make_sync(mariadb, postgresql, "at", mode, account={"username": user, "password": "x"})
     mariadb.execute(f"insert into src values (1, '{NOON}', 'a')")
     sync()
-    assert not sync.table.marks.get().sees_transactions
+    assert not sync.table.marks.get().cursor.settled.is_exact
     mariadb.execute("insert into src values (2, '2024-01-01 11:56:00', 'late')")
     sync()
     assert ids(postgresql) == [1, 2]

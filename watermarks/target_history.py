@@ -6,8 +6,10 @@ restore takes the newest and leaves earlier loads whole.
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from copy import replace
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from engine.connectors.base import Connector
 from engine.errors import unless_refused
@@ -18,15 +20,14 @@ from watermarks.source import Source
 from watermarks.values import is_below, lower
 
 _END_ROWS = 3
-_MOST_TRACES = 20
+_MOST_LOADS = 20
 _MOST_FOUND = 1000
 _LONGEST_COMPARED = 200
 # A search that takes longer has no index to help it, and may use a hundredth of the time.
-_SLOW_SECONDS, _REST = 1, 100
+_SLOW_SECONDS, _PAUSE = 1, 100
 
 
-@dataclass(frozen=True)
-class Landmark:
+class RowSample(Struct, frozen=True):
     """Some rows, by the conditions that find them at each end."""
 
     in_source: str
@@ -36,52 +37,49 @@ class Landmark:
     digests: list[str]
 
 
-@dataclass(frozen=True)
-class Trace:
-    """One load, with any before it whose own traces were dropped."""
+class LoadSample(Struct, frozen=True):
+    """One load, with any before it whose own samples were dropped."""
 
     at: float
     # The cursor's value in its last row.
     value: str
-    last: Landmark
+    last: RowSample
     # Its first rows and those before the last, unless they are too few to be told from stray ones.
-    head: Landmark | None
-    tail: Landmark | None
+    head: RowSample | None
+    tail: RowSample | None
     # The lowest value of its rows that the watermark had passed already.
     late: str | None
 
 
-@dataclass(frozen=True)
-class Trail:
+class TargetHistory(Struct, frozen=True):
     # The oldest first, and further apart the older they are.
-    traces: list[Trace] = field(default_factory=list)
+    loads: list[LoadSample] = field(default_factory=list, name="traces")
     # A target that is slow to search is left alone until then.
-    rests_until: float = 0
+    paused_until: float = field(default=0, name="rests_until")
 
     @property
-    def rests(self) -> bool:
-        return time.time() < self.rests_until
+    def is_paused(self) -> bool:
+        return time.time() < self.paused_until
 
-    def with_trace(self, trace: Trace) -> Trail:
-        traces = [*self.traces, trace]
-        if len(traces) > _MOST_TRACES:
+    def with_load(self, load: LoadSample) -> TargetHistory:
+        loads = [*self.loads, load]
+        if len(loads) > _MOST_LOADS:
 
             def gap(n: int) -> float:
-                return (traces[n + 1].at - traces[n - 1].at) / (trace.at - traces[n].at + 1)
+                return (loads[n + 1].at - loads[n - 1].at) / (load.at - loads[n].at + 1)
 
-            number = min(range(1, len(traces) - 2), key=gap)
-            dropped = traces.pop(number)
-            traces[number] = _with_late(traces[number], dropped.late)
-        return replace(self, traces=traces)
+            number = min(range(1, len(loads) - 2), key=gap)
+            dropped = loads.pop(number)
+            loads[number] = _with_late(loads[number], dropped.late)
+        return replace(self, loads=loads)
 
-    def with_late(self, value: str | None) -> Trail:
-        """For a load that leaves no trace."""
-        newest = (_with_late(each, value) for each in self.traces[-1:])
-        return replace(self, traces=[*self.traces[:-1], *newest])
+    def with_late(self, value: str | None) -> TargetHistory:
+        """For a load that leaves no sample."""
+        newest = (_with_late(each, value) for each in self.loads[-1:])
+        return replace(self, loads=[*self.loads[:-1], *newest])
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(Struct, frozen=True):
     """The target lacks the last row that it was given."""
 
     # The cursor's value through which it still has an earlier load; None if it has none.
@@ -89,36 +87,36 @@ class Loss:
     # The lowest value of a late row that has gone, and the value of the last row.
     late: str | None
     last: str
-    # The traces that are still true.
-    trail: Trail
+    # The loads that are still there.
+    history: TargetHistory
 
 
-class Target:
+class TargetSearch:
     """An SQL table. If the user may not read it, it shows nothing."""
 
     def __init__(self, connector: Connector, name: TableName) -> None:
         self._connector, self._name = connector, name
         self._longest_search = 0.0
 
-    def loss(self, source: Source, trail: Trail) -> Loss | None:
+    def loss(self, source: Source, history: TargetHistory) -> Loss | None:
         with unless_refused():
-            traces = list(trail.traces)
-            while traces and not self._has(traces[-1].last):
+            loads = list(history.loads)
+            while loads and not self._has(loads[-1].last):
                 # A row that was deleted at both ends says nothing.
-                if source.has_rows(traces[-1].last.in_source):
-                    return self._loss(replace(trail, traces=traces))
-                traces.pop()
+                if source.has_rows(loads[-1].last.in_source):
+                    return self._loss(replace(history, loads=loads))
+                loads.pop()
         return None
 
-    def rested(self, trail: Trail) -> Trail:
-        """The trail, with the rest that this run's searches call for."""
+    def with_pause(self, history: TargetHistory) -> TargetHistory:
+        """The history, with the pause that this run's searches call for."""
         if self._longest_search < _SLOW_SECONDS:
-            return trail
-        return replace(trail, rests_until=time.time() + self._longest_search * _REST)
+            return history
+        return replace(history, paused_until=time.time() + self._longest_search * _PAUSE)
 
-    def trace(
+    def sample_load(
         self, source: Source, plan: CopyPlan, key: Sequence[str], condition: str, late: str | None
-    ) -> Trace | None:
+    ) -> LoadSample | None:
         """Of those source rows, which were just loaded. None if the last is not in the target."""
         names, cursor = target_names(plan), source.cursor
         if not (key and all(n in names and source.find(n).type.kind in KEY_KINDS for n in key)):
@@ -130,12 +128,12 @@ class Target:
             # An older version of the row must not pass for it.
             shown += [names[cursor.name]] if cursor.name in names else plan.write.columns
 
-        def landmark(rows: Sequence[Row]) -> Landmark | None:
+        def sample(rows: Sequence[Row]) -> RowSample | None:
             if not rows or any(None in row for row in rows):
                 return None
             keys = [dict(zip(key, map(str, row[1:]), strict=True)) for row in rows]
             there = any_of(*(self._table.matching({names[n]: k[n] for n in k}) for k in keys))
-            found = Landmark(any_of(*map(source.matching, keys)), there, [*{*shown}], [])
+            found = RowSample(any_of(*map(source.matching, keys)), there, [*{*shown}], [])
             digests = self._digests(found)
             return replace(found, digests=sorted(digests)) if digests else None
 
@@ -147,10 +145,10 @@ class Target:
         )
         last = newest[:1]
         with unless_refused():
-            if found := landmark(last):
+            if found := sample(last):
                 ends = ([row for row in rows if row not in last] for rows in (oldest, newest))
-                head, tail = (landmark(rows) if len(rows) > 1 else None for rows in ends)
-                return Trace(time.time(), last[0][0] or "", found, head, tail, late)
+                head, tail = (sample(rows) if len(rows) > 1 else None for rows in ends)
+                return LoadSample(time.time(), last[0][0] or "", found, head, tail, late)
         return None
 
     def holds(self, source: Source, plan: CopyPlan, condition: str, *, by_cursor: bool) -> bool:
@@ -191,27 +189,27 @@ class Target:
     def _table(self) -> Relation:
         return Relation(self._connector, ReadPlan(self._name))
 
-    def _loss(self, trail: Trail) -> Loss:
-        traces, late = list(trail.traces), None
-        last, kept = traces[-1].value, None
-        while traces and kept is None:
-            trace = traces[-1]
-            if self._has(trace.last) and (not trace.tail or self._has(trace.tail)):
-                kept = trace.value
+    def _loss(self, history: TargetHistory) -> Loss:
+        loads, late = list(history.loads), None
+        last, kept = loads[-1].value, None
+        while loads and kept is None:
+            load = loads[-1]
+            if self._has(load.last) and (not load.tail or self._has(load.tail)):
+                kept = load.value
                 continue
-            traces.pop()
-            late = _with_late(trace, late).late
-            if trace.head and self._has(trace.head):
+            loads.pop()
+            late = _with_late(load, late).late
+            if load.head and self._has(load.head):
                 # Part of a load is there, so all that was before it is.
-                kept = traces[-1].value if traces else ""
-        return Loss(kept, late, last, replace(trail, traces=traces))
+                kept = loads[-1].value if loads else ""
+        return Loss(kept, late, last, replace(history, loads=loads))
 
-    def _has(self, landmark: Landmark) -> bool:
-        return self._digests(landmark) >= set(landmark.digests)
+    def _has(self, sample: RowSample) -> bool:
+        return self._digests(sample) >= set(sample.digests)
 
-    def _digests(self, landmark: Landmark) -> set[str]:
-        started, columns = time.monotonic(), [*map(self._table.find, landmark.columns)]
-        rows = self._table.rows(columns, landmark.in_target, _MOST_FOUND)
+    def _digests(self, sample: RowSample) -> set[str]:
+        started, columns = time.monotonic(), [*map(self._table.find, sample.columns)]
+        rows = self._table.rows(columns, sample.in_target, _MOST_FOUND)
         digests = {short_digest(repr(row)) for row in rows}
         self._note_search(started)
         return digests
@@ -231,8 +229,7 @@ def target_names(plan: CopyPlan) -> dict[str, str]:
 
 def late_value(source: Source, condition: str, mark: str | None) -> str | None:
     """The lowest value among those rows, if the watermark has passed it."""
-    rows = source.lowest([source.cursor], condition) if mark else []
-    value = rows[0][0] if rows else None
+    value = mark and source.first(condition)
     return value if value and mark and not is_below(mark, value) else None
 
 
@@ -241,5 +238,5 @@ def _compares(read: Column, written: Column) -> bool:
     return kinds <= {*KEY_KINDS} or kinds == {Kind.INSTANT}
 
 
-def _with_late(trace: Trace, value: str | None) -> Trace:
-    return replace(trace, late=lower(trace.late, value) or trace.late or value)
+def _with_late(load: LoadSample, value: str | None) -> LoadSample:
+    return replace(load, late=lower(load.late, value) or load.late or value)

@@ -1,6 +1,8 @@
 """Appending rows that the target may have already: by its key, or else only if it lacks them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from django.utils.translation import gettext as _
 
@@ -9,14 +11,16 @@ from engine.plans import CopyPlan, Mode, ReadPlan
 from engine.target_tables import target_table, upsert_key
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
-from watermarks.landmarks import Target, target_names
 from watermarks.marks import has_one_target
-from watermarks.relation import all_of
+from watermarks.relation import any_of
 from watermarks.source import Source
+from watermarks.state import Band
+from watermarks.target_history import TargetSearch, target_names
+from watermarks.values import lower
 
 
 @dataclass(frozen=True)
-class Doubts:
+class DuplicateGuard:
     """Each method gives a plan that doubles no row, or raises."""
 
     planner: Planner
@@ -24,7 +28,7 @@ class Doubts:
     source: Source
     plan: CopyPlan
     # If the run has searched it before.
-    searched: Target | None
+    searched: TargetSearch | None
 
     def for_new_rows(self, condition: str, *, is_first: bool) -> CopyPlan:
         """The target is ahead of the watermark if Syncdeck's own database was put back."""
@@ -69,15 +73,14 @@ class Doubts:
         return None
 
     def _holds(self, condition: str, *, by_cursor: bool) -> bool:
-        target = self.searched or Target(self.planner.target, self.plan.write.table)
+        target = self.searched or TargetSearch(self.planner.target, self.plan.write.table)
         return target.holds(self.source, self.plan, condition, by_cursor=by_cursor)
 
     def _has_range(self, after: str | None, through: str | None) -> bool:
         """Without the cursor's column, any row may be of that range."""
         if not (there := target_by_cursor(self.planner, self.plan, self.mapping.cursor)):
             return bool(self.planner.target.sample(ReadPlan(self.plan.write.table), 1).rows)
-        ends = ((">", after), ("<=", through))
-        return there.has_rows(all_of(*(there.compare(sign, end) for sign, end in ends if end)))
+        return there.has_rows(there.within(after, through))
 
     def _refuse(self) -> CopyPlan:
         message = _(
@@ -103,10 +106,16 @@ def target_by_cursor(planner: Planner, plan: CopyPlan, cursor: str) -> Source | 
     return Source(planner.target, ReadPlan(plan.write.table), name) if name else None
 
 
-def mixed_rows(cursor: str, ends: dict[str, str]) -> SyncError:
+def mixed_rows_error(source: Source, bands: Sequence[Band]) -> SyncError:
+    """It names a range that has all those bands, as the form takes it."""
+    low = reduce(lower, (band.low for band in bands))
+    after = low and source.last(source.compare("<", low))
+    through = source.last(any_of(*(source.compare("<", band.high) for band in bands)))
     message = _(
         "Rows have turned up below the watermark, with %(cursor)s after %(after)s and up to "
         "%(through)s, and cannot be told from those that were appended. Run that range again on "
         "the table's page, or reset the watermark to its own value to pass over them."
     )
-    return SyncError(message % (ends | {"cursor": cursor}))
+    return SyncError(
+        message % {"cursor": source.cursor.name, "after": after or "—", "through": through or "—"}
+    )
