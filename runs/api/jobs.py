@@ -28,8 +28,8 @@ from runs.serializers import (
     RunRequestSerializer,
     RunSerializer,
 )
-from watermarks.marks import marks_of, reset_mark
-from watermarks.models import LoadRecord
+from watermarks.marks import reset_mark
+from watermarks.models import LoadRecord, Watermark
 from watermarks.serializers import (
     MarkSerializer,
     RangeSerializer,
@@ -145,7 +145,7 @@ class RunnableJobViewSet(JobViewSet):
         if request.method == "PUT":
             with blame("after"):
                 reset_mark(mapping, **valid(ResetSerializer(data=request.data)).validated_data)
-        return Response(MarkSerializer(marks_of(mapping.spec), many=True).data)
+        return Response(MarkSerializer(Watermark.objects.of_cursor(mapping.pk), many=True).data)
 
     @extend_schema(
         description=_("The ranges of its cursor that a table's runs have copied, newest first."),
@@ -158,7 +158,8 @@ class RunnableJobViewSet(JobViewSet):
         url_path="tables/<int:table>/windows",
     )
     def table_windows(self, _request: Request, table: int, **_kwargs: int) -> Response:
-        records = LoadRecord.objects.filter(watermark__in=marks_of(self.mapping(table).spec))
+        watermarks = Watermark.objects.of_cursor(self.mapping(table).pk)
+        records = LoadRecord.objects.filter(watermark__in=watermarks)
         return paged(self, records, WindowSerializer)
 
     @extend_schema(
