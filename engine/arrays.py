@@ -1,6 +1,7 @@
 """Steps on whole Arrow columns of text or bytes, which spare Python an object for each value."""
 
 import binascii
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,11 +10,19 @@ import pyarrow.compute as pc
 
 from engine.batch import show
 from engine.rejects import Fault, brief
+from engine.schema import Kind
 
 # The new values, and why the ones at some indexes could not be made. Those are NULL.
 Converted = tuple[pa.Array, dict[int, str]]
 
 NULL = pa.scalar(None, pa.string())
+# Only values of these kinds can hold a character that a format escapes.
+FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
+_JSON_ESCAPES = (
+    ("\\", "\\\\"),
+    ('"', '\\"'),
+    *((chr(n), json.dumps(chr(n))[1:-1]) for n in range(32)),
+)
 _TAB_SEPARATED_ESCAPES = (("\\", "\\\\"), ("\t", "\\t"), ("\n", "\\n"), ("\r", "\\r"))
 
 
@@ -43,13 +52,17 @@ def escaped(values: pa.Array, escapes: Sequence[tuple[str, str]]) -> pa.Array:
     return values
 
 
-def tab_separated(columns: Sequence[pa.Array], needs_escapes: Sequence[bool]) -> pa.Array:
+def tab_separated(columns: Sequence[pa.Array], kinds: Sequence[Kind]) -> pa.Array:
     """Each row as a line of the format that both COPY and LOAD DATA read."""
     fields = [
-        escaped(values, _TAB_SEPARATED_ESCAPES) if needed else values
-        for values, needed in zip(columns, needs_escapes, strict=True)
+        escaped(values, _TAB_SEPARATED_ESCAPES) if kind in FREE_TEXT else values
+        for values, kind in zip(columns, kinds, strict=True)
     ]
     return joined_lines(fields, "\t", "\\N", "\n")
+
+
+def json_strings(texts: pa.Array) -> pa.Array:
+    return join('"', escaped(texts, _JSON_ESCAPES), '"')
 
 
 def to_hex(values: pa.Array) -> pa.Array:

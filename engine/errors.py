@@ -29,3 +29,13 @@ def unless_refused() -> Iterator[None]:
     except SyncError as error:
         if error.transient:
             raise
+
+
+@contextmanager
+def rephrased(template: str, **values: object) -> Iterator[None]:
+    """Tell a failure in the block as the `{error}` of a translated sentence."""
+    try:
+        yield
+    except SyncError as error:
+        message = template.format(error=error, **values)
+        raise SyncError(message, transient=error.transient) from None

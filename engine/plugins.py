@@ -1,5 +1,6 @@
 """From a DataX plugin's name to the code that stands in for it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from engine.connectors import KIND_OF_PLUGIN, connector_class
@@ -11,12 +12,6 @@ from engine.transfer import Context, Reader, Writer
 lazy from engine.connectors.stream import TEMPLATES, StreamReader, StreamWriter
 
 _STREAM = "stream"
-_FAMILIES = (*KIND_OF_PLUGIN, _STREAM)
-
-
-def has_plugin(name: str, role: str) -> bool:
-    """Whether the engine has this "reader" or "writer"."""
-    return name in [family + role for family in _FAMILIES]
 
 
 def make_reader(plugin: Options, context: Context) -> Reader:
@@ -36,29 +31,32 @@ def make_writer(plugin: Options, context: Context) -> Writer:
     return system.writer(options, context)
 
 
-def job_template(reader: str, writer: str) -> dict[str, Any]:
-    content = {
-        "reader": {"name": reader, "parameter": _templates(_family(reader, "reader"))[0]},
-        "writer": {"name": writer, "parameter": _templates(_family(writer, "writer"))[1]},
-    }
+def plugin_names(role: str) -> list[str]:
+    """The engine's every "reader", or every "writer"."""
+    return [family + role for family in (*KIND_OF_PLUGIN, _STREAM)]
+
+
+def plugin_template(role: str, name: str) -> dict[str, Any]:
+    family = _family(name, role)
+    both = TEMPLATES if family == _STREAM else connector_class(KIND_OF_PLUGIN[family]).templates()
+    return {"name": name, "parameter": both[role == "writer"]}
+
+
+def job_template(
+    reader: str, writer: str, template: Callable[[str, str], Any] = plugin_template
+) -> dict[str, Any]:
+    content = {"reader": template("reader", reader), "writer": template("writer", writer)}
     return {"job": {"setting": {"speed": {"channel": 1}}, "content": [content]}}
 
 
-def _templates(family: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    if family == _STREAM:
-        return TEMPLATES
-    return connector_class(KIND_OF_PLUGIN[family]).templates()
-
-
 def _family(name: str, role: str) -> str:
-    if not has_plugin(name, role):
-        ours = ", ".join(family + role for family in _FAMILIES)
+    if name not in plugin_names(role):
         raise SyncError(
             _(
                 "The built-in engine has no {role} {name}, only {choices}. {hint}",
                 role=role,
                 name=repr(name),
-                choices=ours,
+                choices=", ".join(plugin_names(role)),
                 hint=_(DATAX_HINT),
             )
         )

@@ -55,6 +55,11 @@ class ColumnType:
     # Further facts about which values fit; see `Trait`.
     traits: frozenset[Trait] = frozenset()
 
+    @classmethod
+    def integer(cls, bits: int, *, signed: bool = True) -> Self:
+        least = -(1 << bits - 1) if signed else 0
+        return cls(Kind.INTEGER, minimum=least, maximum=least + (1 << bits) - 1)
+
     def __str__(self) -> str:
         return self.name or self.kind.value
 

@@ -9,7 +9,7 @@ from engine.connectors import connect
 from engine.connectors.abilities import Scripts
 from engine.datax.options import Options
 from engine.datax.summary import print_summary, report_progress
-from engine.errors import SyncError
+from engine.errors import SyncError, rephrased
 from engine.events import worker
 from engine.messages import gettext as _
 from engine.report import Statistics, log
@@ -59,13 +59,8 @@ def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statis
             statistics.seconds,
         )
         log("INFO", f"{label}: {opening(statement)}")
-        try:
+        with rephrased(_("{statement} failed. {error}"), statement=label):
             rows = runner.submit(next, counts).result()
-        except SyncError as error:
-            raise SyncError(
-                _("{statement} failed. {error}", statement=label, error=error),
-                transient=error.transient,
-            ) from None
         statistics.rows += rows
         statistics.fraction = number / len(statements)
         log(

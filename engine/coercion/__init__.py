@@ -6,6 +6,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.arrays import blame
 from engine.batch import Batch
 from engine.coercion.bits import BitsRule, BooleanRule
 from engine.coercion.numbers import DecimalRule, FloatRule, IntegerRule
@@ -64,9 +65,7 @@ def fit_batch(batch: Batch, targets: Sequence[Column], policy: Policy, rejects: 
         if result.null_count and not target.nullable:
             nulls = pc.indices_nonzero(result.is_null()).to_pylist()
             reasons = dict.fromkeys(nulls, _("the column cannot be NULL")) | reasons
-        for index, reason in reasons.items():
-            faults.setdefault(index, Fault(target.name, reason))
-        fitted.append(result)
+        fitted.append(blame(faults, target.name, (result, reasons)))
         columns.append(source if result is values else target)
     rejects.report(batch, faults)
     return Batch(tuple(columns), tuple(fitted), batch.numbers, batch.source).without(faults)

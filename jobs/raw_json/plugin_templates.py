@@ -7,9 +7,8 @@ import pyjson5
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from engine.connectors import KIND_OF_PLUGIN
+from engine import plugins
 from engine.errors import SyncError
-from engine.plugins import job_template
 from jobs.raw_json.masks import pretty
 
 ROLES = ("reader", "writer")
@@ -17,12 +16,11 @@ ROLES = ("reader", "writer")
 
 def plugin_names(role: str) -> list[str]:
     """Every reader, or every writer, that one of the engines has."""
-    return sorted({*_installed(role), *(family + role for family in (*KIND_OF_PLUGIN, "stream"))})
+    return sorted({*_installed(role), *plugins.plugin_names(role)})
 
 
 def blank_job(reader: str, writer: str) -> str:
-    content = {"reader": _template("reader", reader), "writer": _template("writer", writer)}
-    return pretty({"job": {"setting": {"speed": {"channel": 1}}, "content": [content]}})
+    return pretty(plugins.job_template(reader, writer, _template))
 
 
 def _installed(role: str) -> dict[str, Path]:
@@ -41,5 +39,4 @@ def _template(role: str, name: str) -> Any:
         except OSError, UnicodeError, pyjson5.Json5Exception:
             # Some plugins ship no template, or one that is not JSON.
             return {"name": name, "parameter": {}}
-    family = name.removesuffix(role)
-    return job_template(f"{family}reader", f"{family}writer")["job"]["content"][0][role]
+    return plugins.plugin_template(role, name)

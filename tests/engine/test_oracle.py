@@ -36,10 +36,10 @@ def test_every_type_goes_into_a_new_table(oracle, on_engine):
     # These would change the text of numbers and times, if the connector relied on it.
     odd = ("alter session set nls_numeric_characters = ',.' nls_date_format = 'DD/MM/RR'",)
     sessions = {"read": {"session_sql": odd}, "write": {"session_sql": odd}}
-    copy(oracle, "src", oracle, "twin", datax_home=on_engine, **sessions).succeeded()
+    copy(oracle, "src", oracle, "clone", datax_home=on_engine, **sessions).succeeded()
     exact = "id, dump(c0), dump(c1), dump(c6), to_char(c7, 'HH24:MI:SS.FF TZH:TZM')"
     for columns in ("*", exact):
-        assert rows_of(oracle, "twin", columns) == rows_of(oracle, "src", columns)
+        assert rows_of(oracle, "clone", columns) == rows_of(oracle, "src", columns)
 
 
 @pytest.mark.parametrize("accepted", [False, True])

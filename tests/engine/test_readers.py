@@ -126,8 +126,8 @@ def test_two_replaces_at_once_leave_the_rows_of_one(postgresql, tmp_path, wait_f
 
 RELOAD = "truncate part; insert into part values (1), (2)"
 SWAP = (
-    "create table twin as select * from part; alter table part rename to old;"
-    "alter table twin rename to part"
+    "create table second as select * from part; alter table part rename to old;"
+    "alter table second rename to part"
 )
 
 

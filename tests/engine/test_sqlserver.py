@@ -41,7 +41,7 @@ VALUES = [
     ("varbinary(max)", "0x00275c", "0x"),
 ]
 NAMES = [f"c{index}" for index in range(len(VALUES))]
-TABLES = ("src", "twin", "back")
+TABLES = ("src", "clone", "back")
 REFUSED = [
     ("tinyint", "-1", "range"),
     ("money", "922337203685477.5808", "range"),
@@ -67,14 +67,14 @@ def test_every_type_goes_into_a_new_table_and_back(sqlserver, postgresql, on_eng
         *(f"insert into src values ({n}, {', '.join(v[n] for v in VALUES)})" for n in (1, 2)),
         "insert into src (id) values (3)",
     )
-    copy(sqlserver, "src", sqlserver, "twin", datax_home=on_engine).succeeded()
+    copy(sqlserver, "src", sqlserver, "clone", datax_home=on_engine).succeeded()
     copy(sqlserver, "src", postgresql, "away", datax_home=on_engine).succeeded()
     copy(postgresql, "away", sqlserver, "back", datax_home=on_engine).succeeded()
     wanted, *copies = (list(zip(*rows_of(sqlserver, t), strict=True)) for t in TABLES)
     for case, *values in zip([("id",), *VALUES], wanted, *copies, strict=True):
         assert values[0] == values[1] == values[2], case[0]
     offsets = "cast(c13 as varchar(40))"
-    assert rows_of(sqlserver, "twin", f"id, {offsets}") == rows_of(
+    assert rows_of(sqlserver, "clone", f"id, {offsets}") == rows_of(
         sqlserver, "src", f"id, {offsets}"
     )
 

@@ -259,15 +259,18 @@ def test_a_caseless_key_merges_only_what_its_source_takes_for_one_row(system, ki
         *(["create extension citext"] if caseless == "citext" else []),
         "create table src (code text primary key, v int)",
         "insert into src values ('abc', 1), ('ABC', 2)",
-        *(f"create table {name} (code {caseless} primary key, v int)" for name in ("dst", "twin")),
-        "insert into twin values ('Abc', 3)",
+        *(
+            f"create table {name} (code {caseless} primary key, v int)"
+            for name in ("dst", "second")
+        ),
+        "insert into second values ('Abc', 3)",
     )
     upsert = {"write": {"mode": Mode.UPSERT}, "error_limit": 1}
     for _run in range(2):
         outcome = copy(database, "src", database, "dst", **upsert)
         assert [reject["row"] for reject in outcome.succeeded().rejects] == [2]
     assert rows_of(database, "dst") == [("abc", 1)]
-    copy(database, "twin", database, "dst", **upsert).succeeded()
+    copy(database, "second", database, "dst", **upsert).succeeded()
     assert rows_of(database, "dst") == [("Abc", 3)]
 
 

@@ -4,7 +4,8 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import BinaryIO
+from dataclasses import replace
+from typing import Any, BinaryIO
 from uuid import UUID
 
 import pyarrow as pa
@@ -23,7 +24,7 @@ from engine.arrays import (
     rewrite,
 )
 from engine.batch import BATCH_BYTES, Batch
-from engine.connectors.files.formats import Decoder
+from engine.connectors.files.formats import Decoder, Encoder
 from engine.connectors.files.source import Source
 from engine.datax import javatime
 from engine.datax.javatypes import plain_numbers
@@ -104,9 +105,8 @@ def column_type(arrow: pa.DataType) -> ColumnType:
     if _types.is_boolean(arrow):
         return ColumnType(Kind.BOOLEAN, name)
     if _types.is_integer(arrow):
-        least = -(1 << arrow.bit_width - 1) if _types.is_signed_integer(arrow) else 0
-        most = least + (1 << arrow.bit_width) - 1
-        return ColumnType(Kind.INTEGER, name, minimum=least, maximum=most)
+        signed = _types.is_signed_integer(arrow)
+        return replace(ColumnType.integer(arrow.bit_width, signed=signed), name=name)
     if _types.is_floating(arrow):
         traits = frozenset({Trait.NAN, Trait.INFINITY})
         return ColumnType(Kind.FLOAT, name, precision=max(arrow.bit_width, 32), traits=traits)
@@ -227,3 +227,15 @@ def as_typed(values: pa.Array, target: pa.DataType) -> Converted:
         values = rewrite(values, old, lambda each: join(javatime.wall_times(each, "UTC"), "+00"))
     typed, more = cast(values, target, problem)
     return typed, more | reasons
+
+
+class ColumnarEncoder(Encoder):
+    # Arrow's writer, once the file is started.
+    _file: Any = None
+
+    def end(self) -> None:
+        self._file.close()
+
+    def abandon(self) -> None:
+        if self._file:
+            self._file.close()

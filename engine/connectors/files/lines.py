@@ -17,6 +17,7 @@ from engine.arrays import (
     escaped,
     join,
     joined_lines,
+    json_strings,
     matches,
     mend,
     refuse,
@@ -35,11 +36,6 @@ from engine.messages import gettext_noop
 from engine.rejects import Fault
 from engine.schema import Column, Kind
 
-_JSON_ESCAPES = (
-    ("\\", "\\\\"),
-    ('"', '\\"'),
-    *((chr(n), json.dumps(chr(n))[1:-1]) for n in range(32)),
-)
 _UNQUOTED = gettext_noop(
     "holds the delimiter or a line break, or is the text for NULL, and would be misread in a "
     "file without quotes; write CSV, ORC or Parquet instead"
@@ -266,8 +262,8 @@ class JsonObjectLines(Lines):
             # Other JSON values go as strings, lest a reader take JSON's null for NULL.
             bare = matches(texts, r"\{[^\r\n]*\}|\[[^\r\n]*\]")
         else:
-            return _json_strings(texts), {}
-        return rewrite(texts, pc.invert(bare), _json_strings), {}
+            return json_strings(texts), {}
+        return rewrite(texts, pc.invert(bare), json_strings), {}
 
     def _lines(self, fields: list[pa.Array]) -> pa.Array:
         parts: list[pa.Array | str] = []
@@ -275,7 +271,3 @@ class JsonObjectLines(Lines):
             parts += [f"{',' if parts else '{'}{json.dumps(name, ensure_ascii=False)}:", field]
         nulls = pc.JoinOptions("replace", "null")
         return pc.binary_join_element_wise(*parts, "}" + self._line_end, "", options=nulls)
-
-
-def _json_strings(texts: pa.Array) -> pa.Array:
-    return join('"', escaped(texts, _JSON_ESCAPES), '"')

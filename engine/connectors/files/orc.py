@@ -11,7 +11,7 @@ from pyarrow.orc import ORCFile, ORCWriter
 from engine.arrays import blame, refuse
 from engine.batch import Batch
 from engine.connectors.files import columnar
-from engine.connectors.files.formats import Decoder, Encoder
+from engine.connectors.files.formats import Decoder
 from engine.connectors.files.source import Source
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
@@ -52,10 +52,9 @@ class OrcDecoder(Decoder):
                     yield columnar.text_batch(self.source, columns, converted, numbers, rejects)
 
 
-class OrcEncoder(Encoder):
+class OrcEncoder(columnar.ColumnarEncoder):
     def __init__(self, compression: str) -> None:
         self._compression = "uncompressed" if compression == "none" else compression or "snappy"
-        self._file: Any = None
 
     def start(self, stream: BinaryIO, columns: Sequence[Column], names: Sequence[str]) -> None:
         types = [_orc_type(columnar.arrow_type(column.type)) for column in columns]
@@ -80,13 +79,6 @@ class OrcEncoder(Encoder):
 
     def write(self, arrays: Sequence[pa.Array]) -> None:
         self._file.write(pa.table(list(arrays), schema=self._schema))
-
-    def end(self) -> None:
-        self._file.close()
-
-    def abandon(self) -> None:
-        if self._file:
-            self._file.close()
 
     def has_rows(self, source: Source) -> bool:
         with _opened(source) as file:

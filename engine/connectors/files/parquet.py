@@ -11,7 +11,7 @@ from pyarrow.parquet import ParquetFile, ParquetWriter
 from engine.arrays import Converted, blame, join
 from engine.batch import Batch
 from engine.connectors.files import columnar
-from engine.connectors.files.formats import Decoder, Encoder
+from engine.connectors.files.formats import Decoder
 from engine.connectors.files.source import Source
 from engine.datax import javatime
 from engine.rejects import Fault, Rejects
@@ -96,12 +96,11 @@ def _exact_stamps(microseconds: pa.Array, nanoseconds: pa.Array) -> Converted:
     return javatime.plain_seconds(digits), reasons
 
 
-class ParquetEncoder(Encoder):
+class ParquetEncoder(columnar.ColumnarEncoder):
     def __init__(self, compression: str, *, for_hive: bool) -> None:
         self._compression, self._for_hive = compression or "snappy", for_hive
         self._waiting: list[pa.RecordBatch] = []
         self._waiting_bytes = 0
-        self._file: Any = None
 
     def start(self, stream: BinaryIO, columns: Sequence[Column], names: Sequence[str]) -> None:
         types = [columnar.arrow_type(column.type) for column in columns]
@@ -133,11 +132,7 @@ class ParquetEncoder(Encoder):
 
     def end(self) -> None:
         self._flush()
-        self._file.close()
-
-    def abandon(self) -> None:
-        if self._file:
-            self._file.close()
+        super().end()
 
     def has_rows(self, source: Source) -> bool:
         with _opened(source) as (file, _):

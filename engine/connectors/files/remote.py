@@ -222,11 +222,6 @@ class Pool[Session]:
         return self._connect()
 
 
-def require_port(text: str) -> None:
-    if not (re.fullmatch("[0-9]{1,5}", text) and 0 < int(text) < 1 << 16):
-        raise SyncError(_("The port must be a number from 1 to 65535."), setting="port")
-
-
 def unreachable(address: str, error: BaseException, setting: str = "host") -> SyncError:
     cause = str(getattr(error, "strerror", "") or str(error) or _("it hung up")).rstrip(".")
     return SyncError(

@@ -6,12 +6,12 @@ from urllib.parse import unquote, urlsplit
 from engine.connectors.base import Setting
 from engine.connectors.files.parameters import Parameter, shared_options
 from engine.connectors.files.reader import READER_KEYS, FileReader
-from engine.connectors.files.remote import require_port
 from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
 from engine.connectors.files.store import Store
 from engine.connectors.files.system import FileSystem
 from engine.connectors.files.wildcards import Search
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
+from engine.connectors.hosts import ACCOUNT_FIELDS, host_fields, require_port
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -31,15 +31,7 @@ _OWN_KEYS = (*_KEYS, "protocol", "timeout", "maxTraversalLevel")
 
 
 def _account_fields(port: int) -> tuple[Setting, ...]:
-    return (
-        Setting("host", gettext_noop("Host"), required=True, guards_secrets=True),
-        Setting(
-            "port", gettext_noop("Port"), required=True, default=str(port), guards_secrets=True
-        ),
-        Setting("username", gettext_noop("User name"), required=True),
-        Setting("password", gettext_noop("Password"), secret=True),
-        folder_field(required=True, default="/"),
-    )
+    return (*host_fields(port), *ACCOUNT_FIELDS, folder_field(required=True, default="/"))
 
 
 class _Server(FileSystem):

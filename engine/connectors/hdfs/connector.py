@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from posixpath import dirname
 from urllib.parse import unquote
 
-from engine.connectors.base import Plugin, Setting
+from engine.connectors.base import Connector, Plugin, Setting
 from engine.connectors.files import names
 from engine.connectors.files.parameters import Parameter
 from engine.connectors.files.settings import folder_field, format_fields
@@ -72,37 +72,8 @@ def name_node_url(text: str) -> str:
     return url
 
 
-class Hdfs(FileSystem):
-    kind = "hdfs"
-    label = "HDFS"
-    fields = (
-        Setting(
-            "name_node",
-            gettext_noop("Name node"),
-            gettext_noop("Such as hdfs://namenode:8020, or hdfs://name-of-the-service."),
-            required=True,
-        ),
-        folder_field(required=True, default="/"),
-        *CLUSTER_FIELDS,
-        *format_fields("hive"),
-    )
-    url_example = "hdfs://namenode:8020/data"
+class HdfsPlugins(Connector):
     plugin = "hdfs"
-
-    @classmethod
-    def parse_url(cls, url: str) -> dict[str, str] | None:
-        found = re.fullmatch(f"({URL})(/.*)?", url)
-        return {"name_node": found[1], "path": unquote(found[2] or "/")} if found else None
-
-    @property
-    def address(self) -> str:
-        return self.settings["name_node"].rstrip("/") + self._root
-
-    def create_table(self, table: Table) -> None:
-        super().create_table(table)
-        # DataX's hdfswriter makes no folder.
-        with file_errors("write in", folder := dirname(self._parameters.path(table.name))):
-            self._store.make_folders(folder)
 
     @classmethod
     def reader(cls, options: Options, context: Context) -> Reader:
@@ -120,6 +91,38 @@ class Hdfs(FileSystem):
             {**shared, "column": ["*"]},
             {**shared, "fileName": "", "column": [column], "writeMode": "append"},
         )
+
+
+class Hdfs(HdfsPlugins, FileSystem):
+    kind = "hdfs"
+    label = "HDFS"
+    fields = (
+        Setting(
+            "name_node",
+            gettext_noop("Name node"),
+            gettext_noop("Such as hdfs://namenode:8020, or hdfs://name-of-the-service."),
+            required=True,
+        ),
+        folder_field(required=True, default="/"),
+        *CLUSTER_FIELDS,
+        *format_fields("hive"),
+    )
+    url_example = "hdfs://namenode:8020/data"
+
+    @classmethod
+    def parse_url(cls, url: str) -> dict[str, str] | None:
+        found = re.fullmatch(f"({URL})(/.*)?", url)
+        return {"name_node": found[1], "path": unquote(found[2] or "/")} if found else None
+
+    @property
+    def address(self) -> str:
+        return self.settings["name_node"].rstrip("/") + self._root
+
+    def create_table(self, table: Table) -> None:
+        super().create_table(table)
+        # DataX's hdfswriter makes no folder.
+        with file_errors("write in", folder := dirname(self._parameters.path(table.name))):
+            self._store.make_folders(folder)
 
     @property
     def _credentials(self) -> Parameter:

@@ -3,8 +3,8 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, Self
+from contextlib import closing, contextmanager, suppress
+from typing import Any
 
 lazy from impala._thrift_gen.TCLIService.ttypes import (
     TCancelOperationReq,
@@ -33,12 +33,6 @@ class Session:
         self._address = f"{options.text('host')}:{options.text('port')}"
         self._connection: Any = None
         self._cursor: Any = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exc_info: object) -> None:
-        self.close()
 
     def close(self) -> None:
         for held in (self._cursor, self._connection):
@@ -69,7 +63,7 @@ class Session:
 
     def cancel(self) -> None:
         """From any thread, and so over a connection of its own."""
-        with self._errors(), Session(self._options) as other:
+        with self._errors(), closing(Session(self._options)) as other:
             if operation := getattr(self._cursor, "_last_operation", None):
                 request = TCancelOperationReq(operation.handle)
                 other._connected().session.client.CancelOperation(request)

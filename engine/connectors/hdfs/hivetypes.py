@@ -21,10 +21,7 @@ _PLAIN = {
     "timestamp": ColumnType(Kind.DATETIME, scale=9),
     **dict.fromkeys(("string", "varchar", "char"), ColumnType(Kind.TEXT)),
     **dict.fromkeys(("array", "map", "struct", "uniontype"), ColumnType(Kind.OTHER)),
-    **{
-        name: ColumnType(Kind.INTEGER, minimum=-(1 << bits - 1), maximum=(1 << bits - 1) - 1)
-        for name, bits in _INTEGER_BITS.items()
-    },
+    **{name: ColumnType.integer(bits) for name, bits in _INTEGER_BITS.items()},
     # As DataX takes it. Hive always gives the digits.
     "decimal": ColumnType(Kind.DECIMAL, precision=10, scale=2),
 }
@@ -52,8 +49,8 @@ def type_name(type_: ColumnType) -> str:
     digits, scale = type_.precision, type_.scale
     match type_.kind:
         case Kind.INTEGER:
-            names = (name for name, bits in _INTEGER_BITS.items() if type_.fits_bits(bits))
-            return next(names, "decimal(20,0)" if type_.maximum else "bigint")
+            widest = "decimal(20,0)" if type_.maximum else "bigint"
+            return type_.narrowest(_INTEGER_BITS) or widest
         case Kind.DECIMAL if digits and scale is not None and 0 <= scale <= digits <= _MOST_DIGITS:
             return f"decimal({digits},{scale})"
         case Kind.FLOAT:

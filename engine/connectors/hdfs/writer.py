@@ -1,6 +1,7 @@
 """hdfswriter: the shared writer, with Hive's types, Hive's text and the partition to register."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 import pyarrow as pa
@@ -116,7 +117,7 @@ class TypedWriter(FileWriter):
 
     def _register(self) -> None:
         if self._register_sql:
-            with Session(self._table.block("server")) as session:
+            with closing(Session(self._table.block("server"))) as session:
                 session.run(self._register_sql)
 
     def _file_columns(self, source: Sequence[Column]) -> tuple[Column, ...]:

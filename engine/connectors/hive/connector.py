@@ -10,9 +10,13 @@ from engine.connectors.base import Place, Plugin
 from engine.connectors.files.base import FileConnector
 from engine.connectors.files.parameters import Parameter
 from engine.connectors.files.publication import is_published
-from engine.connectors.files.remote import require_port
 from engine.connectors.files.wildcards import HADOOP
-from engine.connectors.hdfs.connector import CLUSTER_FIELDS, Hdfs, cluster_options, name_node_url
+from engine.connectors.hdfs.connector import (
+    CLUSTER_FIELDS,
+    HdfsPlugins,
+    cluster_options,
+    name_node_url,
+)
 from engine.connectors.hdfs.hiveserver import Session, literal, quote
 from engine.connectors.hdfs.hivetypes import type_name
 from engine.connectors.hdfs.store import HdfsStore
@@ -21,13 +25,14 @@ from engine.connectors.hive.catalog import Address
 from engine.connectors.hive.metastore import Metastore
 from engine.connectors.hive.plugins import Partition, TableFiles, place
 from engine.connectors.hive.settings import SERVER_FIELDS, TABLE_FIELDS
+from engine.connectors.hosts import require_port
 from engine.datax.javatime import job_zone
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, Table, TableName
-from engine.transfer import Context, Reader, Writer, quiet_context
+from engine.transfer import quiet_context
 
 _STORED_AS = {
     # With these escapes a value may hold the delimiter and line breaks.
@@ -48,12 +53,11 @@ class _CaselessTable(Table):
         return next((each for each in self.columns if each.name.lower() == name.lower()), None)
 
 
-class Hive(FileConnector, Scripts):
+class Hive(HdfsPlugins, FileConnector, Scripts):
     kind = "hive"
     label = "Hive"
     fields = (*SERVER_FIELDS, *TABLE_FIELDS, *CLUSTER_FIELDS)
     url_example = "jdbc:hive2://hive.example.com:10000/default"
-    plugin = "hdfs"
     has_catalog = True
 
     def __init__(self, settings: Mapping[str, str]) -> None:
@@ -236,18 +240,6 @@ class Hive(FileConnector, Scripts):
         if statement:
             parameter["hiveTable"] |= {"server": self._server, "registerSql": statement}
         return self._plugin("writer", parameter)
-
-    @classmethod
-    def reader(cls, options: Options, context: Context) -> Reader:
-        return Hdfs.reader(options, context)
-
-    @classmethod
-    def writer(cls, options: Options, context: Context) -> Writer:
-        return Hdfs.writer(options, context)
-
-    @classmethod
-    def templates(cls) -> tuple[Plugin, Plugin]:
-        return Hdfs.templates()
 
     @property
     def _server(self) -> Parameter:

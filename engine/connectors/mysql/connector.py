@@ -13,13 +13,13 @@ from engine.errors import unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import WritePlan
-from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
+from engine.schema import Column, Kind, Table, TableName, Trait
 lazy from engine.connectors.mysql import rows
 lazy from engine.connectors.mysql.loader import BulkLoad
 lazy from engine.connectors.mysql.rows import exact_expression
 lazy from engine.connectors.mysql.swap import MySqlSwap, begin_swap
 lazy from engine.connectors.mysql.views import ViewLoad
-lazy from engine.connectors.sql.loader import Load, LoadSpec
+lazy from engine.connectors.sql.loader import LoadSpec
 
 _SERVER_PREPARES = "&useServerPrepStmts=true&emulateUnsupportedPstmts=false"
 _MOST_PARAMETERS = 65_535
@@ -40,8 +40,7 @@ class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables
         # Hex means the same whether or not NO_BACKSLASH_ESCAPES is set.
         return f"_utf8mb4 x'{text.encode().hex()}'" if "\\" in text else super().literal(text)
 
-    def type_name(self, type_: ColumnType) -> str:
-        return types.type_name(type_)
+    type_name = staticmethod(types.type_name)
 
     def column_types(self, table: Table) -> list[str]:
         # Those without padding also keep "a" and "a " apart.
@@ -152,8 +151,9 @@ class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables
         )
         return key_table
 
-    def load(self, spec: LoadSpec) -> Load:
-        return (ViewLoad if spec.is_in_place and spec.table.is_view else BulkLoad)(self, spec)
+    def load(self, spec: LoadSpec) -> BulkLoad | ViewLoad:
+        is_view = spec.is_in_place and spec.table.is_view
+        return ViewLoad(self, spec) if is_view else BulkLoad(self, spec)
 
     # Running on DataX
 

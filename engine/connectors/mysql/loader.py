@@ -18,7 +18,6 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
 
-_FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 _QUOTED = (("\\", "\\\\"), ("'", "\\'"))
 # Nothing is cut, an id of 0 stays 0, and dates that only MySQL holds are let in. Setting the whole
 # mode also drops those that would read a backslash or an empty string differently.
@@ -51,10 +50,9 @@ WHERE replace(grantee, char(39), '') = current_user() AND privilege_type IN ('DE
 """
 
 
-class BulkLoad(Load):
+class BulkLoad(Load[Session]):
     def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
-        self._database = database
         self._mode, self._zone, self._packet_bytes, allows_files = database.execute(
             "SELECT @@sql_mode, @@time_zone, @@max_allowed_packet, @@local_infile"
         )[0]
@@ -116,7 +114,7 @@ class BulkLoad(Load):
             _field(values, column) for values, column in zip(batch.values, columns, strict=True)
         ]
         if self._from_file:
-            return tab_separated(fields, [column.type.kind in _FREE_TEXT for column in columns])
+            return tab_separated(fields, [column.type.kind for column in columns])
         literals = [
             join(_literal_prefix(column) + "'", escaped(values, _QUOTED), "'")
             for values, column in zip(fields, columns, strict=True)

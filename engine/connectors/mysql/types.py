@@ -63,10 +63,9 @@ def _parsed(base: str, numbers: list[int], *, unsigned: bool, mariadb: bool) -> 
     first = numbers[0] if numbers else None
     least = 0 if unsigned else None
     if bits := _INTEGER_BITS.get(base):
-        low = 0 if unsigned else -(1 << bits - 1)
         # BOOLEAN is another name for tinyint(1), which also holds other numbers.
         uses = frozenset({Trait.TRUTHS} if (base, first) == ("tinyint", 1) else ())
-        return ColumnType(Kind.INTEGER, minimum=low, maximum=low + (1 << bits) - 1, traits=uses)
+        return replace(ColumnType.integer(bits, signed=not unsigned), traits=uses)
     if base == "year":
         return ColumnType(Kind.INTEGER, minimum=1901, maximum=2155, traits=frozenset({Trait.YEAR}))
     if base == "decimal":

@@ -11,12 +11,11 @@ from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.schema import Table, TableName
 
 
-class ViewLoad(Load):
+class ViewLoad(Load[Session]):
     """Each batch goes into a temporary table, and is matched with the view from there."""
 
     def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
-        self._database = database
         name = TableName(f"syncdeck_inbox_{secrets.token_hex(4)}", spec.table.name.schema)
         inbox, view, columns = database.qualified(name), self.table_sql, self.columns_sql
         database.execute(

@@ -18,7 +18,7 @@ from engine.plans import Staging, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.statements import starts_with
 lazy from engine.connectors.oracle.loader import ArrayLoad
-lazy from engine.connectors.sql.loader import Load, LoadSpec
+lazy from engine.connectors.sql.loader import LoadSpec
 lazy from engine.connectors.sql.objects import batches
 lazy from engine.datax.options import Options
 
@@ -58,8 +58,7 @@ class Oracle(Session, catalog.Tables, dependents.Relations, activity.Activity):
         # Any other spelling would need quotes in every query.
         return name.upper() if re.fullmatch(r"[A-Za-z][\w$#]*", name, re.A) else name
 
-    def type_name(self, type_: ColumnType) -> str:
-        return types.type_name(type_)
+    type_name = staticmethod(types.type_name)
 
     def column_types(self, table: Table) -> list[str]:
         return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
@@ -151,7 +150,7 @@ class Oracle(Session, catalog.Tables, dependents.Relations, activity.Activity):
         self._hold(key_table)
         return key_table
 
-    def load(self, spec: LoadSpec) -> Load:
+    def load(self, spec: LoadSpec) -> ArrayLoad:
         return ArrayLoad(self, spec)
 
     # Job JSON

@@ -31,14 +31,13 @@ Row = tuple[Any, ...]
 _LOST_DAYS = r"^1582-10-(0[5-9]|1[0-4])"
 
 
-class ArrayLoad(Load):
+class ArrayLoad(Load[Session]):
     def __init__(self, database: Session, spec: LoadSpec) -> None:
         # Oracle refuses a long text that is bound after a LOB (ORA-24816).
         lobs = [types.is_unbounded(column.type) for column in spec.columns]
         self._order = sorted(range(len(lobs)), key=lobs.__getitem__)
         spec = replace(spec, columns=tuple(spec.columns[index] for index in self._order))
         super().__init__(database, spec)
-        self._database = database
         self._statement = statement(database, spec)
         self._repertoire = Repertoire(database.echo)
 

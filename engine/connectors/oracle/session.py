@@ -132,17 +132,7 @@ class Session(DataxServer):
             return SyncError(
                 _("Oracle refused the user: {detail}.", detail=text), setting="username"
             )
-        if "DPY-6000" in text:
-            return SyncError(
-                _(
-                    "Cannot connect to {system} at {address}: {detail}.",
-                    system=self.label,
-                    address=self.authority,
-                    detail=text,
-                ),
-                transient=True,
-            )
-        return self.unreachable(text)
+        return self.cannot_connect(text) if "DPY-6000" in text else self.unreachable(text)
 
     def explain(self, error: Exception) -> SyncError:
         text = _said(error)

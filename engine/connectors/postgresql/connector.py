@@ -13,16 +13,16 @@ from engine.connectors.postgresql import activity, catalog, dependents, snapshot
 from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
 from engine.connectors.sql.swap import SwapsTables
 from engine.connectors.sql.writable import Changes, retry
-from engine.errors import MissingTableError, SyncError
+from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, WritePlan
 from engine.report import log
-from engine.schema import Column, ColumnType, Kind, Table, TableName
+from engine.schema import Column, Kind, Table, TableName
 lazy from engine.connectors.postgresql.loader import CopyLoad, inbox_sql, insert_sql
 lazy from engine.connectors.postgresql.rows import copy_out, copy_out_packed
 lazy from engine.connectors.postgresql.swap import PostgresSwap, begin_swap
-lazy from engine.connectors.sql.loader import Load, LoadSpec
+lazy from engine.connectors.sql.loader import LoadSpec
 
 _TRUNCATE_TRIES = 20
 _SHOWS_ALL = """
@@ -49,8 +49,7 @@ class PostgreSQL(
         plain = super().literal(text)
         return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
 
-    def type_name(self, type_: ColumnType) -> str:
-        return types.type_name(type_)
+    type_name = staticmethod(types.type_name)
 
     # Browsing
 
@@ -133,9 +132,7 @@ class PostgreSQL(
         return Changes(deleted, updated) if is_counting else None
 
     def hides_rows(self, name: TableName) -> bool:
-        try:
-            table = self.describe(name)
-        except MissingTableError:
+        if not (table := self.find_table(name)):
             return False
         # TRUNCATE fails where foreign keys point at the rows, and a DELETE might cascade.
         is_referenced = any(map(self.is_referenced, [table.name, *self.base_tables(table)]))
@@ -163,7 +160,7 @@ class PostgreSQL(
         # Behind a pooler, the session goes on to another client.
         self.execute(f"CREATE TEMPORARY TABLE {name_sql} ON COMMIT DROP AS {query}")
 
-    def load(self, spec: LoadSpec) -> Load:
+    def load(self, spec: LoadSpec) -> CopyLoad:
         return CopyLoad(self, spec)
 
     # Running on DataX

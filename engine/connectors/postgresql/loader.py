@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import contents, tab_separated, to_hex
+from engine.arrays import contents, join, tab_separated, to_hex
 from engine.batch import Batch, PackedBatch
 from engine.connectors.base import where
 from engine.connectors.postgresql.rows import BINARY_END, BINARY_START
@@ -20,7 +20,6 @@ from engine.connectors.sql.upsert import assigned_columns, matched_keys, respelt
 from engine.messages import gettext as _
 from engine.schema import Kind, TableName
 
-_FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 # COPY cannot write to a view or under row security, and it passes rules by.
 _NEEDS_INSERT = """
 SELECT relkind = 'v' OR relhasrules OR row_security_active(oid) FROM pg_class
@@ -49,12 +48,11 @@ WHERE attrelid = %s::regclass
 """
 
 
-class CopyLoad(Load):
+class CopyLoad(Load[Session]):
     """COPY straight into the table, or, where that will not do, through a temporary one."""
 
     def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
-        self._database = database
         self._inbox = f"syncdeck_inbox_{secrets.token_hex(4)}"
         # The statements that move the inbox's rows into the table.
         self._moves: list[str] = []
@@ -86,12 +84,10 @@ class CopyLoad(Load):
     def encode(self, batch: Batch) -> pa.Array:
         kinds = [column.type.kind for column in self.spec.columns]
         fields = [
-            pc.binary_join_element_wise("\\\\x", to_hex(values), "")
-            if kind is Kind.BINARY
-            else values
+            join("\\\\x", to_hex(values)) if kind is Kind.BINARY else values
             for values, kind in zip(batch.values, kinds, strict=True)
         ]
-        return tab_separated(fields, [kind in _FREE_TEXT for kind in kinds])
+        return tab_separated(fields, kinds)
 
     def send(self, batch: Batch, encoded: pa.Array) -> int:
         database = self._database

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from engine.arrays import escaped, from_hex
+from engine.arrays import FREE_TEXT, escaped, from_hex
 from engine.batch import BATCH_BYTES
 from engine.schema import Column, Kind
 
@@ -20,7 +20,6 @@ _UNESCAPES = (
     *(("\\" + letter, plain) for letter, plain in zip("nrtbfv", "\n\r\t\b\f\v", strict=True)),
     ("\0", "\\"),
 )
-_MAY_BE_ESCAPED = (Kind.TEXT, Kind.JSON, Kind.OTHER)
 _PARSING = pyarrow.csv.ParseOptions(
     delimiter="\t", quote_char=False, escape_char=False, ignore_empty_lines=False
 )
@@ -122,4 +121,4 @@ def _decoded(values: pa.Array, kind: Kind) -> pa.Array:
         return pa.array(["0", "1"]).take(pc.equal(values, "t").cast(pa.int8()))
     if kind is Kind.BINARY:
         return from_hex(pc.binary_replace_slice(values, 0, len("\\\\x"), ""))
-    return escaped(values, _UNESCAPES) if kind in _MAY_BE_ESCAPED else values
+    return escaped(values, _UNESCAPES) if kind in FREE_TEXT else values

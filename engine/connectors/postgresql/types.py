@@ -45,7 +45,7 @@ def column_type(name: str, *, built_in: bool, labels: Sequence[str]) -> ColumnTy
 def _built_in(base: str, numbers: list[int]) -> ColumnType:
     first = numbers[0] if numbers else None
     if bits := _INTEGER_BITS.get(base):
-        return ColumnType(Kind.INTEGER, minimum=-(1 << bits - 1), maximum=(1 << bits - 1) - 1)
+        return ColumnType.integer(bits)
     if bits := _FLOAT_BITS.get(base):
         return ColumnType(Kind.FLOAT, precision=bits, traits=_SPECIAL_NUMBERS)
     if base == "numeric" and numbers:

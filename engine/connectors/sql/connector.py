@@ -1,15 +1,14 @@
 """The `Connector` of an SQL database: browsing, DDL and job JSON, on top of its connection."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar, Self
 
 from engine.catalog import cached
 from engine.connectors.base import Place, Plugin, SqlConnector, where
 from engine.connectors.sql import places, receipts, scripts
-from engine.connectors.sql.writable import WritableDatabase
-from engine.errors import MissingTableError, SyncError
+from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
 from engine.schema import TEXT, Column, Kind, Table, TableName
@@ -24,7 +23,7 @@ lazy from engine.transfer import Context, Reader, Writer
 __all__ = ["DatabaseConnector", "SqlConnector"]
 
 
-class DatabaseConnector(WritableDatabase):
+class DatabaseConnector(scripts.TransactionalScripts, receipts.ReceiptTable):
     add_column: ClassVar[str] = "ADD COLUMN"
 
     @property
@@ -140,22 +139,8 @@ class DatabaseConnector(WritableDatabase):
             self.alter(table, f"{self.add_column} {definition}")
 
     def atomicity_obstacle(self, plan: WritePlan) -> str:
-        try:
-            return self.rollback_obstacle(self.describe(plan.table))
-        except MissingTableError:
-            return ""
-
-    def open_receipts(self, table: TableName) -> None:
-        receipts.make_table(self, table)
-
-    def was_published(self, table: TableName, receipt: str) -> bool:
-        return receipts.was_published(self, table, receipt)
-
-    def drop_receipt(self, table: TableName, receipt: str) -> None:
-        receipts.drop(self, table, receipt)
-
-    def run_script(self, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
-        return scripts.run(self, statements, direct=direct)
+        table = self.find_table(plan.table)
+        return self.rollback_obstacle(table) if table else ""
 
     # Job JSON
 

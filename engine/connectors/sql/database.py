@@ -159,13 +159,19 @@ class Database(SqlConnector, Scripts):
         similar = exact or [column for column in columns if column.name.lower() == wanted.lower()]
         return similar[0] if len(similar) == 1 else None
 
+    def find_table(self, name: TableName | None) -> Table | None:
+        with suppress(MissingTableError):
+            return self.describe(name) if name else None
+        return None
+
     def missing(self, table: object) -> MissingTableError:
         return MissingTableError(
             _("The table {table} does not exist in {address}.", table=table, address=self.address)
         )
 
+    @staticmethod
     @abstractmethod
-    def type_name(self, type_: ColumnType) -> str:
+    def type_name(type_: ColumnType) -> str:
         """This system's type for the values of any system's."""
 
     # Reading

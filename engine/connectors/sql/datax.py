@@ -12,7 +12,7 @@ from engine.connectors.abilities import OnDatax
 from engine.connectors.base import Plugin
 from engine.connectors.sql.database import STAGING_PREFIX
 from engine.connectors.sql.server import ServerConnector
-from engine.errors import SyncError
+from engine.errors import SyncError, rephrased
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, Selected, Staging, WritePlan
@@ -89,17 +89,9 @@ class DataxServer(ServerConnector, OnDatax):
             for name, column in zip(names, columns, strict=True)
         )
         table = self.new_staging_name(plan.table.schema)
-        try:
+        lack = _("DataX needs a staging table beside {table}, which cannot be made. {error}")
+        with rephrased(lack, table=plan.table):
             self.create_staging(table, definitions)
-        except SyncError as error:
-            raise SyncError(
-                _(
-                    "DataX needs a staging table beside {table}, which cannot be made. {error}",
-                    table=plan.table,
-                    error=error,
-                ),
-                transient=error.transient,
-            ) from None
         try:
             write = WritePlan(table, names, batch_size=plan.batch_size)
             query = f"SELECT {self.quote_all(names)} FROM {self.qualified(table)}"

@@ -62,10 +62,11 @@ class LoadSpec:
         return f"({', '.join(self.key)})=({', '.join(map(str, values))})"
 
 
-class Load(ABC):
+class Load[D: Database](ABC):
     """One dialect's bulk path into one table, inside a transaction that is already open."""
 
-    def __init__(self, database: Database, spec: LoadSpec) -> None:
+    def __init__(self, database: D, spec: LoadSpec) -> None:
+        self._database = database
         self.spec = spec
         self.table_sql = database.qualified(spec.table.name)
         self.columns_sql = database.quote_all(spec.names)
@@ -99,7 +100,7 @@ class Loader:
     def __init__(
         self,
         database: Database,
-        load: Load,
+        load: Load[Any],
         reject: Callable[[Batch, Fault], None],
         *,
         can_undo: bool = True,

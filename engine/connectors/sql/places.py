@@ -3,14 +3,12 @@
 from engine.connectors.base import Place
 from engine.connectors.sql.references import named_tables
 from engine.connectors.sql.writable import WritableDatabase
-from engine.errors import MissingTableError, unless_refused
+from engine.errors import unless_refused
 from engine.schema import TableName
 
 
 def of_table(database: WritableDatabase, name: TableName) -> list[Place]:
-    try:
-        table = database.describe(name)
-    except MissingTableError:
+    if not (table := database.find_table(name)):
         return [(name.schema or next(iter(database.schemas()), ""), name.name)]
     return [(each.schema, each.name) for each in (table.name, *database.base_tables(table))]
 

@@ -14,7 +14,7 @@ from engine.connectors.sql.database import FILTERED_SOURCE, Database
 from engine.datax import jdbc
 from engine.datax.job import expect_keys
 from engine.datax.options import Options
-from engine.errors import MissingTableError, SyncError
+from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.report import log
 from engine.schema import Column, ColumnType, Kind, Table
@@ -156,7 +156,8 @@ class SqlReader(Reader):
         select = partial(self._select, database, table_sql)
         whole = select()
         columns = database.describe_query(whole)
-        table = _describe(database, table_sql)
+        # People also write a join or a subquery as `table`.
+        table = database.find_table(database.parse_name(table_sql))
         if table is None:
             return [whole], columns
         columns = database.with_table_types(columns, table, self._options.texts("column"))
@@ -235,15 +236,6 @@ def _source(connect: Connect, options: Options, entry: jdbc.Connection) -> _Sour
     if bool(tables) == bool(queries):
         raise SyncError(_("{path} needs either table or querySql, and not both.", path=entry.path))
     return _Source([connect(url, options) for url in entry.urls], tables, queries)
-
-
-def _describe(database: Database, table_sql: str) -> Table | None:
-    """None for a join or a subquery, which people also write as `table`."""
-    name = database.parse_name(table_sql)
-    try:
-        return database.describe(name) if name else None
-    except MissingTableError:
-        return None
 
 
 def _require_same_order(reads: Sequence[_Read]) -> None:

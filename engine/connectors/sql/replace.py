@@ -16,7 +16,7 @@ from engine.connectors.base import where
 from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
 from engine.connectors.sql.repeats import reject_repeats
 from engine.connectors.sql.writable import Changes, WritableDatabase
-from engine.errors import SyncError, unless_refused
+from engine.errors import SyncError, rephrased, unless_refused
 from engine.messages import gettext as _
 from engine.rejects import Rejects
 from engine.report import log
@@ -136,16 +136,12 @@ class InPlace:
         self._rejects = rejects
         self._conflict = spec.conflict
         self.spec = replace(spec, conflict=Conflict.UPDATE, key=key, is_in_place=True)
-        try:
+        needs = _(
+            "Other rows may depend on those of {table}, so they are replaced in place. "
+            "That takes the rights to update it and to create a temporary table. {error}"
+        )
+        with rephrased(needs, table=spec.table.name):
             name = _key_table(database, spec.table, key)
-        except SyncError as error:
-            message = _(
-                "Other rows may depend on those of {table}, so they are replaced in place. "
-                "That takes the rights to update it and to create a temporary table. {error}",
-                table=spec.table.name,
-                error=error,
-            )
-            raise SyncError(message, transient=error.transient) from None
         self._seen = Table(name, tuple(spec.columns[i] for i in self.spec.key_positions), key)
         last_wins = spec.conflict in (Conflict.REPLACE, Conflict.UPDATE)
         repeats = Conflict.SKIP if last_wins else Conflict.REJECT

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, urlencode
 
 from engine.catalog import cached
 from engine.connectors.base import Setting
+from engine.connectors.hosts import ACCOUNT_FIELDS, host_fields, require_port
 from engine.connectors.sql.connector import DatabaseConnector
 from engine.connectors.sql.database import RECEIPTS, STAGING_PREFIX
 from engine.errors import SyncError, unless_refused
@@ -30,13 +31,9 @@ def server_fields(port: int, *more: Setting) -> tuple[Setting, ...]:
     )
     on_worker = gettext_noop("A PEM file on the machines that run Syncdeck.")
     return (
-        Setting("host", gettext_noop("Host"), required=True, guards_secrets=True),
-        Setting(
-            "port", gettext_noop("Port"), required=True, default=str(port), guards_secrets=True
-        ),
+        *host_fields(port),
         Setting("database", gettext_noop("Database"), required=True),
-        Setting("username", gettext_noop("User name"), required=True),
-        Setting("password", gettext_noop("Password"), secret=True),
+        *ACCOUNT_FIELDS,
         *more,
         Setting(
             "tls",
@@ -116,9 +113,9 @@ class ServerConnector(DatabaseConnector):
         if not all(re.fullmatch(r"[\w.-]+|(?:[0-9a-fA-F]*:){2,}[0-9a-fA-F.]*", h) for h in hosts):
             message = _("The host must be a name or an address alone, without a port or a scheme.")
             raise SyncError(message, setting="host")
-        in_range = all(re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 65536 for port in ports)
-        if not in_range or len(ports) not in (1, len(hosts)):
-            raise SyncError(_("The port must be a number from 1 to 65535."), setting="port")
+        # One port serves all the hosts, or else each has its own.
+        for port in ports if len(ports) == len(hosts) else [self.settings["port"]]:
+            require_port(port)
 
     @property
     def hosts(self) -> list[tuple[str, str]]:
@@ -198,6 +195,9 @@ class ServerConnector(DatabaseConnector):
                 ),
                 setting="tls",
             )
+        return self.cannot_connect(detail)
+
+    def cannot_connect(self, detail: str) -> SyncError:
         return SyncError(
             _(
                 "Cannot connect to {system} at {address}: {detail}.",

@@ -16,7 +16,7 @@ from engine.connectors.sql.replace import Dependents, InPlace
 from engine.connectors.sql.sequences import advance_sequences
 from engine.connectors.sql.swap import Swap, SwapsTables
 from engine.connectors.sql.writable import WritableDatabase
-from engine.errors import MissingTableError, SyncError, unless_refused
+from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.report import log
@@ -230,10 +230,7 @@ class Target:
         return InPlace(database, spec, key, self._rejects)
 
     def _resolved(self, name: TableName) -> TableName | None:
-        try:
-            return self._database.describe(name).name
-        except MissingTableError:
-            return None
+        return table.name if (table := self._database.find_table(name)) else None
 
     def _columns(self, table: Table) -> tuple[Column, ...]:
         wanted = self._rules.columns

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from engine.connectors.sql.writable import BaseTables, WritableDatabase
-from engine.errors import MissingTableError
 from engine.schema import TableName
 
 
@@ -19,10 +18,9 @@ def tables_behind(
         direct.setdefault(table, {}).update({column: alias} if column else {})
     found = dict(direct)
     for table, aliases in direct.items():
-        try:
-            deeper = database.base_tables(database.describe(table))
-        except MissingTableError:
-            continue  # a view may show a table that this user cannot see
+        # A view may show a table that this user cannot see.
+        seen = database.find_table(table)
+        deeper = database.base_tables(seen) if seen else {}
         for base, names in deeper.items():
             found[base] = {own: aliases[name] for own, name in names.items() if name in aliases}
     return found

@@ -3,7 +3,7 @@
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from engine.connectors.base import where
 from engine.connectors.sql.database import Database, ended_transaction
@@ -156,7 +156,7 @@ class WritableDatabase(Database):
         self.execute(f"CREATE TEMPORARY TABLE {name_sql} AS {query}")
 
     @abstractmethod
-    def load(self, spec: LoadSpec) -> Load: ...
+    def load(self, spec: LoadSpec) -> Load[Any]: ...
 
 
 def retry(try_lock: Callable[[], bool], tries: int) -> bool:

@@ -20,8 +20,8 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import ReadPlan
-from engine.schema import Column, ColumnType, Kind, Table, TableName
-lazy from engine.connectors.sql.loader import Load, LoadSpec
+from engine.schema import Column, Kind, Table, TableName
+lazy from engine.connectors.sql.loader import LoadSpec
 lazy from engine.connectors.sqlite.rows import RowLoad, batches
 
 _BUSY_SECONDS = 60
@@ -127,8 +127,7 @@ class SQLite(activity.Activity, DatabaseConnector):
         self.tables()
         return f"SQLite {sqlite3.sqlite_version}"
 
-    def type_name(self, type_: ColumnType) -> str:
-        return types.type_name(type_)
+    type_name = staticmethod(types.type_name)
 
     # Browsing
 
@@ -278,5 +277,5 @@ class SQLite(activity.Activity, DatabaseConnector):
         self.connection.set_authorizer(None)
         return names
 
-    def load(self, spec: LoadSpec) -> Load:
+    def load(self, spec: LoadSpec) -> RowLoad:
         return RowLoad(self, spec)

@@ -78,10 +78,9 @@ def _typed(values: Row, classes: set[type], column: Column) -> tuple[Column, pa.
     return replace(column, type=replace(stored, name=declared.name, system=declared.system)), text
 
 
-class RowLoad(Load):
+class RowLoad(Load[Database]):
     def __init__(self, database: Database, spec: LoadSpec) -> None:
         super().__init__(database, spec)
-        self._database = database
         # ABORT overrides a table's own ON CONFLICT IGNORE, which would drop rows in silence.
         verb = "REPLACE" if spec.conflict is Conflict.REPLACE else "ABORT"
         marks = ", ".join("?" * len(spec.columns))

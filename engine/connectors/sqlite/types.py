@@ -11,7 +11,7 @@ from engine.schema import ColumnType, Kind, Trait
 
 SYSTEM = "sqlite"
 
-INTEGER = ColumnType(Kind.INTEGER, minimum=-(1 << 63), maximum=(1 << 63) - 1)
+INTEGER = ColumnType.integer(64)
 REAL = ColumnType(
     Kind.FLOAT, precision=64, traits=frozenset({Trait.INFINITY, Trait.NO_NEGATIVE_ZERO})
 )

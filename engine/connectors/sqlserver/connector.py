@@ -13,7 +13,7 @@ from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.statements import name_parts, starts_with
-lazy from engine.connectors.sql.loader import Load, LoadSpec
+lazy from engine.connectors.sql.loader import LoadSpec
 lazy from engine.connectors.sql.objects import batches
 lazy from engine.connectors.sqlserver.loader import JsonLoad, LiteralLoad
 
@@ -40,8 +40,7 @@ class SqlServer(Session, catalog.Tables, dependents.Relations, activity.Activity
         is_here = outer in ([], [self.settings["database"].lower()])
         return super().parse_name(sql) if is_here else None
 
-    def type_name(self, type_: ColumnType) -> str:
-        return types.type_name(type_)
+    type_name = staticmethod(types.type_name)
 
     def column_types(self, table: Table) -> list[str]:
         return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
@@ -180,8 +179,8 @@ class SqlServer(Session, catalog.Tables, dependents.Relations, activity.Activity
         self.execute(f"CREATE UNIQUE INDEX {name}_key ON {key_table} ({columns})")
         return TableName(f"#{name}")
 
-    def load(self, spec: LoadSpec) -> Load:
-        return (JsonLoad if self.abilities.json else LiteralLoad)(self, spec)
+    def load(self, spec: LoadSpec) -> JsonLoad | LiteralLoad:
+        return JsonLoad(self, spec) if self.abilities.json else LiteralLoad(self, spec)
 
     # Running on DataX
 

@@ -5,7 +5,6 @@ the column's default, and it has no upsert.
 """
 
 from abc import abstractmethod
-from binascii import b2a_base64
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from itertools import chain
@@ -14,7 +13,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import contents, escaped, join, joined_lines, mend, mismatches
+from engine.arrays import (
+    FREE_TEXT,
+    contents,
+    join,
+    joined_lines,
+    json_strings,
+    mend,
+    mismatches,
+)
 from engine.batch import Batch
 from engine.connectors.sql.database import RowError
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
@@ -28,14 +35,13 @@ from engine.connectors.sql.silent_changes import (
 from engine.connectors.sqlserver import catalog, types
 from engine.connectors.sqlserver.session import Session
 from engine.connectors.sqlserver.writes import Statements
+from engine.datax.javatypes import to_base64
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import Column, Kind
 
 # Compiling a list of literals costs more than twice as much for twice the rows.
 _LITERAL_ROWS = 1000
-_FREE_TEXT = (Kind.TEXT, Kind.JSON)
-_JSON_ESCAPES = (("\\", "\\\\"), ('"', '\\"'), *((chr(n), f"\\u{n:04x}") for n in range(32)))
 # The values that each of the old time types keeps as they are, and the first and last of them.
 _COARSE_TIMES = {
     "datetime": (r".{19}(\.\d{1,2}|\.\d\d[037]0*)?", "1753-01-01", "9999-12-31 23:59:59.998"),
@@ -46,12 +52,11 @@ _ODD_OFFSET = r":.*[+-](1[5-9]|2\d|14:(0[1-9]|[1-5])|\d\d:\d\d:)"
 _SMALLEST_FLOATS = {32: 2.0**-126, 64: 2.0**-1022}
 
 
-class _SetLoad(Load):
+class _SetLoad(Load[Session]):
     def __init__(self, database: Session, spec: LoadSpec) -> None:
         super().__init__(database, spec)
         for column in spec.columns:
             catalog.require_plain_type(column)
-        self._database = database
         identity = database.identity(spec.table.name)
         self._writes_identity = identity in spec.names
         counts_new = bool(spec.key and database.execute(catalog.DROPS_DUPLICATES, self.table_sql))
@@ -170,12 +175,9 @@ class LiteralLoad(_SetLoad):
 
 
 def _json_value(values: pa.Array, kind: Kind) -> pa.Array:
-    if kind is Kind.BINARY:
-        coded = [each and b2a_base64(each, newline=False) for each in values.to_pylist()]
-        values = pa.array(coded, pa.binary()).view(pa.string())
-    elif kind in _FREE_TEXT:
-        values = escaped(values, _JSON_ESCAPES)
-    return join('"', values, '"')
+    if kind in FREE_TEXT:
+        return json_strings(values)
+    return join('"', to_base64(values) if kind is Kind.BINARY else values, '"')
 
 
 def _with_offset(zone: tzinfo, wall: str) -> str:

@@ -22,7 +22,7 @@ from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.connectors.sql.writable import LOCK_SECONDS
 from engine.connectors.sqlserver import catalog, tsql, urls
-from engine.errors import SyncError
+from engine.errors import SyncError, rephrased
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.schema import TableName
@@ -255,12 +255,11 @@ class Session(DataxServer):
             return
         if self._takes_identities:
             self.execute(f"SET IDENTITY_INSERT {self._takes_identities} OFF")
-        try:
-            if table_sql:
+        if table_sql:
+            with rephrased(
+                "{error} " + _("Writing an identity column takes the right to ALTER its table.")
+            ):
                 self.execute(f"SET IDENTITY_INSERT {table_sql} ON")
-        except SyncError as error:
-            hint = _("Writing an identity column takes the right to ALTER its table.")
-            raise SyncError(f"{error} {hint}", transient=error.transient) from None
         self._takes_identities = table_sql
 
     def echo(self, collation: str, text: str) -> str:

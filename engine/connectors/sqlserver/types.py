@@ -21,10 +21,7 @@ _CLOCK_KINDS = {"time": Kind.TIME, "datetime2": Kind.DATETIME, "datetimeoffset":
 _PLAIN = {
     "bit": ColumnType(Kind.BOOLEAN),
     "tinyint": ColumnType(Kind.INTEGER, minimum=0, maximum=255),
-    **{
-        name: ColumnType(Kind.INTEGER, minimum=-(1 << bits - 1), maximum=(1 << bits - 1) - 1)
-        for name, bits in _INTEGER_BITS.items()
-    },
+    **{name: ColumnType.integer(bits) for name, bits in _INTEGER_BITS.items()},
     "money": ColumnType(Kind.DECIMAL, precision=19, scale=4),
     "smallmoney": ColumnType(Kind.DECIMAL, precision=10, scale=4),
     "real": ColumnType(Kind.FLOAT, precision=32, traits=_NO_NEGATIVE_ZERO),

@@ -64,11 +64,11 @@ def test_the_parts_of_a_failed_upload_are_removed(s3):
 
 
 def test_an_upload_of_several_parts_arrives_in_order(s3):
-    draft = store.BucketStore(store.Options(s3.credentials, "")).new_file("", f"/{s3.path}/big")
+    upload = store.BucketStore(store.Options(s3.credentials, "")).new_file("", f"/{s3.path}/big")
     pieces = [bytes([n]) * (3 << 20) for n in range(10)]
-    draft.stream.writelines(pieces)
-    draft.seal()
-    draft.publish()
+    upload.stream.writelines(pieces)
+    upload.seal()
+    upload.publish()
     assert s3.contents() == {"big": b"".join(pieces)}
 
 
