@@ -74,7 +74,11 @@ class SpanCheck:
             or (not key and each.type.kind is not Kind.BINARY)
         ]
         self._is_keyed = bool(key)
-        places = [(each.address, plan) for each, plan in reads(Window(EPOCH, EPOCH))]
+        # Not the whole plan, whose set of the job's tables has another order in each process.
+        places = [
+            (each.address, str(plan.table), plan.query, plan.where, plan.session_sql)
+            for each, plan in reads(Window(EPOCH, EPOCH))
+        ]
         self._hash = RowHash(relation, columns, places)
         self._spans = list(stored.spans) if stored.basis == self._hash.basis else []
 

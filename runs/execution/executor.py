@@ -86,7 +86,7 @@ class Executor(ABC):
             if self.outage:
                 raise self.outage[1]
             self.windows.recover(mapping, lambda: may_double(load))
-            values, window = self.windows.filling(mapping)
+            values, window = self.windows.table_values(mapping)
             self._show(values)
             window_load = WindowLoad(load, window, steps) if window else None
             written = window_load.run() if window_load else load.run(values, steps)

@@ -29,7 +29,7 @@ class TablesExecutor(Executor):
         server, new_columns = ForkServer([end.kind for end in self.ends]), {}
         with planning(self.spec, {}, self.ends) as planner, closing(server):
             self.heartbeat.connectors = (planner.source, planner.target)
-            guard = TargetGuard(planner, lambda mapping: self.windows.filling(mapping).values)
+            guard = TargetGuard(planner, lambda mapping: self.windows.table_values(mapping).values)
             table_runs = self._table_runs(planner)
             forks = server if len(table_runs.tables) > 1 else None
             for table in table_runs.tables:

@@ -43,13 +43,13 @@ class Windows:
         """Account for a load that was cut short, or raise if only the user can."""
         run, key = self._run, mapping.id if mapping else None
         watermark = self._watermarks.get(key)
-        if watermark and vars(watermark)["needs_recovery"] and self.filling(mapping).window:
+        if watermark and vars(watermark)["needs_recovery"] and self.table_values(mapping).window:
             periods = Periods(run.job, self._spec)
             windows.recover_window(
                 watermark, self._spec, may_double, lambda end: periods.record(run, key, end.time)
             )
 
-    def filling(self, mapping: TableSpec | None) -> TableValues:
+    def table_values(self, mapping: TableSpec | None) -> TableValues:
         run, spec, key = self._run, self._spec, mapping.id if mapping else None
         automatic = variables_in(spec, text_of(spec, [mapping] if mapping else []))
         variables = {name: each for name, each in automatic.items() if name not in self.parameters}

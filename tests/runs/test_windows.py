@@ -98,7 +98,7 @@ def test_an_id_window_takes_the_newest_row_and_survives_a_failed_query(
 
 
 def values(run):
-    return Windows(run).filling(None).values
+    return Windows(run).table_values(None).values
 
 
 def test_a_retry_after_midnight_is_for_the_scheduled_day(make_stream, end_next):
@@ -142,7 +142,7 @@ def test_what_cannot_be_backfilled_is_refused(make_stream):
 
 def test_a_window_that_is_given_or_reset_is_the_users(make_stream):
     job = make_stream("${start_time} ${end_time}")
-    given = Windows(actions.queue_run(job, {"end_time": "5"}, Trigger.API)).filling(None)
+    given = Windows(actions.queue_run(job, {"end_time": "5"}, Trigger.API)).table_values(None)
     assert (given.values, given.window) == ({"start_time": "0", "end_time": "5"}, None)
     reset_window(job, day(1))
     assert values(actions.queue_run(job, {}, Trigger.API))["start_time"] == "1735689600"

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from jobs.serializers.entries import current_settings
 from runs.models import Status
 from runs.scheduling.windows import reset_window
 from tests.support import jobs
-from tests.support.dashboard import log_of
+from tests.support.dashboard import edit, log_of
 from tests.watermarks.support import add_events, ids, is_equal, refusing
 
 BY_TIME = "at >= '${start_time}' and at < '${end_time}'"
@@ -87,6 +88,20 @@ def test_a_row_that_commits_after_its_window_arrives_once(
     assert is_equal(events)
     assert "committed late" in log_of(run)
     assert not run_job(job, scheduled_for=hour(15)).rows_written
+
+
+@appends
+def test_a_late_row_is_found_whatever_other_tables_the_job_has(events, make_windows, run_job):
+    job = make_windows("table", BY_ID)
+    events.execute("delete from src where id = 3", "create table other (id int)")
+    run_job(job)
+    edit(
+        job,
+        tables=[*current_settings(job)["tables"], {"source_table": "other", "target_table": "o"}],
+    )
+    add_events(events, 3, 3)
+    run_job(job)
+    assert is_equal(events)
 
 
 @appends
