@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, settings
 from tests.support import servers
 from tests.support.named_servers import VARIABLES
 
+pytest_plugins = ["tests.support.releases"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
@@ -54,13 +56,23 @@ def mysql_server():
 
 
 @pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    """Each worker has a SQLite file or a server of its own, so no name needs a suffix."""
+    from django.db import connection
+
+    if connection.vendor == "postgresql":
+        port = request.getfixturevalue("postgresql_server").port
+        connection.settings_dict.update(PORT=port, USER=servers.USER, PASSWORD=servers.PASSWORD)
+
+
+@pytest.fixture(scope="session")
 def redis_url():
     yield from servers.or_skip(servers.redis())
 
 
 @pytest.fixture
-def postgresql(postgresql_server):
-    with postgresql_server.fresh() as database:
+def postgresql(server_of):
+    with server_of("postgresql").fresh() as database:
         yield database
 
 
@@ -71,9 +83,9 @@ def mariadb(mariadb_server):
 
 
 @pytest.fixture
-def mysql(mysql_server):
+def mysql(server_of):
     """Oracle's MySQL as it ships, with `local_infile` off."""
-    with mysql_server.fresh() as database:
+    with server_of("mysql").fresh() as database:
         yield database
 
 

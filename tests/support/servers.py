@@ -21,7 +21,13 @@ from tests.support.ports import free_port
 USER = "etl"
 # Awkward on purpose: it must survive URLs, JSON, variables and shells.
 PASSWORD = "s3cr3t ${pw}@/'\"&x"
+MYSQL_PASSWORD = "'{}'".format(PASSWORD.replace("'", "''"))
 
+_NOT_DURABLE = (
+    "--innodb-flush-log-at-trx-commit=0",
+    "--innodb-flush-method=nosync",
+    "--sync-binlog=0",
+)
 _numbers = count(1)
 
 
@@ -36,6 +42,8 @@ class Database:
     kind: str
     port: int
     name: str
+    # The account that Syncdeck is given. The plain driver always has every right.
+    username: str = USER
 
     @property
     def settings(self):
@@ -43,7 +51,7 @@ class Database:
             "host": "127.0.0.1",
             "port": str(self.port),
             "database": self.name,
-            "username": USER,
+            "username": self.username,
             "password": PASSWORD,
         }
 
@@ -57,7 +65,8 @@ class Database:
         shared = {"host": "127.0.0.1", "port": self.port, "user": USER, "password": PASSWORD}
         if self.kind == "mysql":
             return pymysql.connect(**shared, database=self.name, autocommit=True, ssl_disabled=True)
-        return psycopg.connect(**shared, dbname=self.name, autocommit=True)
+        # Behind a pooler, another session would be asked to run what was prepared.
+        return psycopg.connect(**shared, dbname=self.name, autocommit=True, prepare_threshold=None)
 
     def execute(self, *statements):
         """Run the statements on one connection, and give the last one's rows."""
@@ -75,7 +84,11 @@ class Database:
         try:
             yield replace(self, name=name)
         finally:
-            self.execute(f"drop database {name}" + ("" if mysql else " with (force)"))
+            # PostgreSQL 10 has no WITH (FORCE).
+            ending = (
+                f"select pg_terminate_backend(pid) from pg_stat_activity where datname = '{name}'"
+            )
+            self.execute(*([] if mysql else [ending]), f"drop database {name}")
 
 
 def or_skip(server):
@@ -101,8 +114,8 @@ def postgresql_program(name):
 
 
 @contextmanager
-def postgresql(*, durable=False, options=()):
-    initdb = postgresql_program("initdb")
+def postgresql(*, durable=False, options=(), home=None):
+    initdb = home / "bin" / "initdb" if home else postgresql_program("initdb")
     with temporary_folder() as folder:
         (folder / "password").write_text(PASSWORD)
         data = folder / "data"
@@ -127,14 +140,14 @@ def mariadb(*, durable=False, options=()):
 
 
 @contextmanager
-def mysql(*, durable=False, options=(), zone="UTC"):
-    """Oracle's MySQL, from the folder that MYSQL_HOME names or from PATH."""
-    server = find_program("mysqld", os.path.join(os.environ.get("MYSQL_HOME", ""), "bin"))
+def mysql(*, durable=False, options=(), zone="UTC", home=None):
+    """Oracle's MySQL, from `home`, from the folder that MYSQL_HOME names or from PATH."""
+    server = find_program("mysqld", os.path.join(home or os.environ.get("MYSQL_HOME", ""), "bin"))
     if "MariaDB" in subprocess.check_output([server, "--version"], text=True):
         raise NotInstalledError("MySQL is not installed; set MYSQL_HOME to where it is")
     with temporary_folder() as folder:
-        _run([server, *_mysql_places(folder), "--initialize-insecure"])
-        options = ["--mysqlx=OFF", "--skip-log-bin", *options]
+        _run([server, *_mysql_places(folder), "--initialize-insecure", *_NOT_DURABLE])
+        options = ["--loose-mysqlx=OFF", "--skip-log-bin", *options]
         with _mysql_serving(server, folder, durable, options, zone) as database:
             yield database
 
@@ -153,9 +166,8 @@ def redis(port=None):
 
 @contextmanager
 def _mysql_serving(server, folder, durable, options, zone="UTC"):
-    password = PASSWORD.replace("'", "''")
     (folder / "init.sql").write_text(
-        f"create user {USER}@'127.0.0.1' identified by '{password}';\n"
+        f"create user {USER}@'127.0.0.1' identified by {MYSQL_PASSWORD};\n"
         f"grant all on *.* to {USER}@'127.0.0.1' with grant option;\n"
     )
     database = Database("mysql", free_port(), "mysql")
@@ -164,7 +176,7 @@ def _mysql_serving(server, folder, durable, options, zone="UTC"):
     command += [f"--init-file={folder / 'init.sql'}", "--character-set-server=utf8mb4", *options]
     command = ["env", f"TZ={zone}", *command]
     if not durable:
-        command += ["--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync"]
+        command += _NOT_DURABLE
     with serving(command, folder, lambda: database.execute("select 1")):
         yield database
 
