@@ -1,7 +1,5 @@
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import status, viewsets
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -9,15 +7,13 @@ from alerts.delivery import send_test
 from alerts.kinds import KINDS
 from alerts.models import Channel
 from alerts.serializers import ChannelSerializer, DeliverySerializer
-from common.api import paged
+from common.api import describe_list, get, paged, post
 from common.paging import LatestFirst
 from datasources.api import Kind, described
 from teams import audit
 
 
-@extend_schema_view(
-    list=extend_schema(description=_("The places that alerts go to. Secrets are never sent back."))
-)
+@describe_list(_("The places that alerts go to. Secrets are never sent back."))
 class ChannelViewSet(viewsets.ModelViewSet[Channel]):
     queryset = Channel.objects.prefetch_related("projects")
     serializer_class = ChannelSerializer
@@ -25,24 +21,19 @@ class ChannelViewSet(viewsets.ModelViewSet[Channel]):
     def perform_destroy(self, instance: Channel) -> None:
         audit.delete(instance)
 
-    @extend_schema(
-        description=_("Each kind of alert channel, with its settings."),
-        responses=Kind(many=True),
-    )
-    @action(detail=False, pagination_class=None)
+    @get(_("Each kind of alert channel, with its settings."), Kind(many=True), detail=False)
     def kinds(self, _request: Request) -> Response:
         return Response([described(name, kind) for name, kind in KINDS.items()])
 
-    @extend_schema(description=_("Send a test message."), request=None, responses={204: None})
-    @action(detail=True, methods=["post"])
+    @post(_("Send a test message."), {204: None})
     def test(self, _request: Request, **_kwargs: int) -> Response:
         send_test(self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
 
-    @extend_schema(
-        description=_("What it has sent or has yet to send, newest first."),
-        responses=DeliverySerializer(many=True),
+    @get(
+        _("What it has sent or has yet to send, newest first."),
+        DeliverySerializer(many=True),
+        pagination_class=LatestFirst,
     )
-    @action(detail=True, pagination_class=LatestFirst)
     def deliveries(self, _request: Request, **_kwargs: int) -> Response:
         return paged(self, self.get_object().deliveries.all(), DeliverySerializer)

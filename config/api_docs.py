@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import resolve
 from django.utils import translation
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 from drf_spectacular.authentication import BasicScheme
 from drf_spectacular.generators import SchemaGenerator
@@ -19,6 +17,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from config.routes import RULES
 from jobs.models import Job
 from teams.access import visible
 from teams.models import Role
@@ -76,12 +75,11 @@ def _reference(language: str) -> dict[str, Any]:
 def _operation(path: str, method: str, operation: Node) -> Node:
     status, answer = next(iter(operation["responses"].items()))
     example = path.replace("{id}", "1").replace("{table}", "1").replace("{number}", "1")
-    rule = import_string(settings.ROUTE_RULES)[resolve(example).view_name]
     return {
         "method": method.upper(),
         "path": path,
         "description": operation.get("description", ""),
-        "need": _words(rule.read if method == "get" else rule.write or rule.read),
+        "need": _words(RULES[resolve(example).view_name].need(method.upper())),
         "query": [
             each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"
         ],

@@ -1,34 +1,22 @@
 """Who may use each route, by its name. One that is missing here is open to site admins alone."""
 
+from functools import partial
+
 from datasources.models import Datasource
 from jobs.models import Job
 from runs.models import Run
 from teams.models import Project, Role
-from teams.permissions import Anyone, Need, Rule
+from teams.permissions import Anyone, Rule
 
 VIEWER, OPERATOR, EDITOR, ADMIN = Role
 AT_ALL, SIGNED_IN, SITE_ADMIN = Anyone
 
 
-def _site(read: Need, write: Need | None = None) -> Rule:
-    return Rule(read, write)
-
-
-def _datasource(read: Role, write: Role | None = None) -> Rule:
-    return Rule(read, write, Datasource)
-
-
-def _job(read: Role, write: Role | None = None) -> Rule:
-    return Rule(read, write, Job)
-
-
-def _run(read: Role) -> Rule:
-    return Rule(read, None, Run, "job__project")
-
-
-def _project(read: Need, write: Need | None = None) -> Rule:
-    return Rule(read, write, Project, "pk")
-
+_site = Rule
+_datasource = partial(Rule, model=Datasource)
+_job = partial(Rule, model=Job)
+_run = partial(Rule, model=Run, path="job__project")
+_project = partial(Rule, model=Project, path="pk")
 
 # Each rule, with the pages and the API routes that it holds for.
 _TABLE: list[tuple[Rule, str, str]] = [
@@ -57,7 +45,7 @@ _TABLE: list[tuple[Rule, str, str]] = [
     (_datasource(EDITOR), "", "datasource-query"),
     (_datasource(VIEWER, ADMIN), "", "datasource-detail"),
     (_datasource(ADMIN), "datasource-edit datasource-delete", ""),
-    # Jobs. What a role may put into one is in jobs.guards.
+    # Jobs. What a role may put into one is in jobs.parameters.permissions.
     (_site(SIGNED_IN, EDITOR), "", "job-list"),
     (_site(EDITOR), "job-new job-new-script", ""),
     (_site(OPERATOR), "job-bulk", ""),

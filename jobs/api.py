@@ -6,13 +6,11 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, status, viewsets
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from common.api import paged, shape
+from common.api import describe_list, get, get_or_put, paged, post, shape
 from common.paging import LatestVersionFirst
 from common.validation import StrictSerializer, blame, valid
 from engine.errors import SyncError
@@ -71,12 +69,14 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
             request.data.setdefault("name", self.get_object().name)
         return self.update(request, *args, **kwargs)
 
-    @extend_schema(
-        description=gettext_lazy("Import a DataX job file."),
+    @post(
+        gettext_lazy("Import a DataX job file."),
+        {201: _Imported},
         request=ImportSerializer,
-        responses={201: _Imported},
+        detail=False,
+        url_path="import",
+        url_name="import",
     )
-    @action(detail=False, methods=["post"], url_path="import", url_name="import")
     def import_file(self, request: Request) -> Response:
         asked = valid(ImportSerializer(data=request.data)).validated_data
         importer = Importer(asked.get("project"), replace=asked["replace"], keep_raw=asked["raw"])
@@ -84,23 +84,17 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
             job, note = importer.import_job(asked["name"], BytesIO(asked["text"].encode()))
         return Response({"job": JobSerializer(job).data, "note": note}, status.HTTP_201_CREATED)
 
-    @extend_schema(
-        description=gettext_lazy("Find what would go wrong if it ran now."),
-        request=None,
-        responses=_Findings,
-    )
-    @action(detail=True, methods=["post"])
+    @post(gettext_lazy("Find what would go wrong if it ran now."), _Findings)
     def check(self, _request: Request, **_kwargs: int) -> Response:
         job = self.get_object()
         check_job(job)
         return Response({"findings": FindingSerializer(saved_findings(job), many=True).data})
 
-    @extend_schema(
-        description=gettext_lazy("Make a copy, with its schedule paused."),
+    @post(
+        gettext_lazy("Make a copy, with its schedule paused."),
+        {201: JobSerializer},
         request=CloneSerializer,
-        responses={201: JobSerializer},
     )
-    @action(detail=True, methods=["post"])
     def clone(self, request: Request, **_kwargs: int) -> Response:
         name = valid(CloneSerializer(data=request.data)).validated_data["name"]
         with blame("name"):
@@ -108,70 +102,55 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
                 JobSerializer(clone(self.get_object(), name)).data, status.HTTP_201_CREATED
             )
 
-    @extend_schema(
-        description=gettext_lazy("Keep its schedule and its parents from starting it."),
-        request=None,
-        responses=_SCHEDULE_IF_ANY,
-    )
-    @action(detail=True, methods=["post"])
+    @post(gettext_lazy("Keep its schedule and its parents from starting it."), _SCHEDULE_IF_ANY)
     def pause(self, _request: Request, pk: int) -> Response:
         return self._switch(pk, paused=True)
 
-    @extend_schema(
-        description=gettext_lazy("End its pause, from now."),
-        request=None,
-        responses=_SCHEDULE_IF_ANY,
-    )
-    @action(detail=True, methods=["post"])
+    @post(gettext_lazy("End its pause, from now."), _SCHEDULE_IF_ANY)
     def resume(self, _request: Request, pk: int) -> Response:
         return self._switch(pk, paused=False)
 
-    @extend_schema(
-        description=gettext_lazy(
-            "One table's job for stock DataX, with variables in place of its secrets."
-        ),
-        responses=dict,
+    @get(
+        gettext_lazy("One table's job for stock DataX, with variables in place of its secrets."),
+        dict,
+        url_path="tables/<int:table>/json",
     )
-    @action(detail=True, url_path="tables/<int:table>/json")
     def table_json(self, _request: Request, table: int, **_kwargs: int) -> Response:
         return Response(json.loads(table_json(*self._specs(table))))
 
-    @extend_schema(
-        description=gettext_lazy(
-            "The SQL that would create a table's target; empty if that exists."
-        ),
-        responses=_Definition,
+    @get(
+        gettext_lazy("The SQL that would create a table's target; empty if that exists."),
+        _Definition,
+        url_path="tables/<int:table>/definition",
     )
-    @action(detail=True, url_path="tables/<int:table>/definition")
     def table_definition(self, _request: Request, table: int, **_kwargs: int) -> Response:
         return Response({"sql": table_definition(*self._specs(table))})
 
-    @extend_schema(
-        description=gettext_lazy("Its versions, newest first."),
-        responses=history.VersionSummarySerializer(many=True),
+    @get(
+        gettext_lazy("Its versions, newest first."),
+        history.VersionSummarySerializer(many=True),
         operation_id="jobs_versions_list",
+        pagination_class=LatestVersionFirst,
     )
-    @action(detail=True, pagination_class=LatestVersionFirst, filterset_class=None)
     def versions(self, _request: Request, **_kwargs: int) -> Response:
         return paged(
             self, self.get_object().versions.defer("spec_json"), history.VersionSummarySerializer
         )
 
-    @extend_schema(
-        description=gettext_lazy("One version, and what it changed."),
-        responses=history.VersionSerializer,
+    @get(
+        gettext_lazy("One version, and what it changed."),
+        history.VersionSerializer,
+        url_path="versions/<int:number>",
     )
-    @action(detail=True, url_path="versions/<int:number>")
     def version_detail(self, _request: Request, pk: int, number: int) -> Response:
         version = get_object_or_404(JobVersion, job=pk, number=number)
         return Response(history.VersionSerializer(version).data)
 
-    @extend_schema(
-        description=gettext_lazy("Save the job as it was then, as a new version."),
-        request=None,
-        responses=JobSerializer,
+    @post(
+        gettext_lazy("Save the job as it was then, as a new version."),
+        JobSerializer,
+        url_path="versions/<int:number>/restore",
     )
-    @action(detail=True, methods=["post"], url_path="versions/<int:number>/restore")
     def restore(self, _request: Request, pk: int, number: int) -> Response:
         version = get_object_or_404(JobVersion, job=pk, number=number)
         return Response(JobSerializer(history.restore(version)).data)
@@ -192,18 +171,13 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-@extend_schema_view(
-    list=extend_schema(
-        description=gettext_lazy("Projects group jobs and datasources, and grant roles.")
-    )
-)
+@describe_list(gettext_lazy("Projects group jobs and datasources, and grant roles."))
 class ProjectWithDefaultsViewSet(ProjectViewSet):
-    @extend_schema(
-        description=gettext_lazy("The settings that its new jobs start from."),
+    @get_or_put(
+        gettext_lazy("The settings that its new jobs start from."),
+        JobDefaultsSerializer,
         request=JobDefaultsSerializer,
-        responses=JobDefaultsSerializer,
     )
-    @action(detail=True, methods=["get", "put"])
     def defaults(self, request: Request, **_kwargs: int) -> Response:
         project = self.get_object()
         if request.method == "PUT":

@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, status, viewsets
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
+from common.api import describe_list, get, post
 from common.paging import ById, LatestFirst
 from common.validation import valid
 from teams import access, audit
@@ -54,17 +54,17 @@ class UserViewSet(viewsets.ModelViewSet[User]):
     def perform_destroy(self, instance: User) -> None:
         delete_user(instance)
 
-    @extend_schema(description=gettext_lazy("Who you are, and your roles."))
-    @action(detail=False, pagination_class=None, filter_backends=[])
+    @get(gettext_lazy("Who you are, and your roles."), UserSerializer, detail=False)
     def me(self, _request: Request) -> Response:
         return Response(UserSerializer(self.get_queryset().get(pk=access.signed_in_user().pk)).data)
 
-    @extend_schema(
-        description=gettext_lazy("Change your password, which signs your other browsers out."),
+    @post(
+        gettext_lazy("Change your password, which signs your other browsers out."),
+        {204: None},
         request=PasswordSerializer,
-        responses={204: None},
+        detail=False,
+        url_path="me/password",
     )
-    @action(detail=False, methods=["post"], url_path="me/password")
     def password(self, request: Request) -> Response:
         context = {"request": request._request}
         user = valid(PasswordSerializer(request.user, data=request.data, context=context)).save()
@@ -73,9 +73,7 @@ class UserViewSet(viewsets.ModelViewSet[User]):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-@extend_schema_view(
-    list=extend_schema(description=gettext_lazy("Your own API tokens. Deleting one revokes it."))
-)
+@describe_list(gettext_lazy("Your own API tokens. Deleting one revokes it."))
 class TokenViewSet(
     mixins.ListModelMixin,
     mixins.CreateModelMixin,
@@ -99,11 +97,9 @@ class TokenViewSet(
         audit.delete(instance)
 
 
-@extend_schema_view(
-    list=extend_schema(
-        description=gettext_lazy(
-            "Who changed or ran what, newest first, in the projects of which you are an admin."
-        )
+@describe_list(
+    gettext_lazy(
+        "Who changed or ran what, newest first, in the projects of which you are an admin."
     )
 )
 class EventViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Event]):

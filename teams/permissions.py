@@ -40,6 +40,9 @@ class Rule:
     model: type[Model] | None = None
     path: str = "project"
 
+    def need(self, method: str | None) -> Need:
+        return self.read if method in SAFE_METHODS else self.write or self.read
+
 
 _UNKNOWN_ROUTE = Rule(Anyone.SITE_ADMIN)
 
@@ -49,8 +52,7 @@ def admit(request: HttpRequest) -> None:
     route = request.resolver_match
     assert route
     rule = import_string(settings.ROUTE_RULES).get(route.view_name, _UNKNOWN_ROUTE)
-    need = rule.read if request.method in SAFE_METHODS else rule.write or rule.read
-    project_id = _project_of(rule, route.kwargs)
+    need, project_id = rule.need(request.method), _project_of(rule, route.kwargs)
     request.__dict__["project_id"] = project_id
     if isinstance(need, Role):
         access.require(need, project_id)

@@ -4,13 +4,11 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter
-from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, status
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from common.api import paged, shape
+from common.api import describe_list, get, get_or_put, paged, post, shape
 from common.paging import LatestFirst
 from common.validation import blame, valid
 from jobs.api import JobViewSet
@@ -23,11 +21,7 @@ from runs.history.filters import JobFilter
 from runs.models import Trigger
 from runs.scheduling.backfills import backfill_times
 from runs.scheduling.windows import reset_window
-from runs.serializers import (
-    BackfillSerializer,
-    RunRequestSerializer,
-    RunSerializer,
-)
+from runs.serializers import BackfillSerializer, RunRequestSerializer, RunSerializer
 from watermarks.marks import reset_mark
 from watermarks.models import LoadRecord, Watermark
 from watermarks.serializers import (
@@ -39,7 +33,6 @@ from watermarks.serializers import (
 )
 from watermarks.windows import listed_watermarks
 
-_OF_TABLE: dict[str, Any] = {"detail": True, "pagination_class": None, "filterset_class": None}
 _Queued = shape(
     "Queued",
     runs=serializers.ListField(child=serializers.IntegerField()),
@@ -60,86 +53,61 @@ class ExactJobFilter(JobFilter):
     after = CharFilter("after__name")
 
 
-@extend_schema_view(
-    list=extend_schema(
-        description=_("Form-built jobs, raw JSON jobs and SQL steps. Saving one also checks it.")
-    )
-)
+@describe_list(_("Form-built jobs, raw JSON jobs and SQL steps. Saving one also checks it."))
 class RunnableJobViewSet(JobViewSet):
     filterset_class = ExactJobFilter
 
     def perform_destroy(self, instance: Job) -> None:
         actions.delete_job(instance)
 
-    @extend_schema(
-        description=_("Queue a run."),
+    @post(
+        _("Queue a run."),
+        {202: RunSerializer},
         parameters=[KEY_HEADER],
         request=RunRequestSerializer,
-        responses={202: RunSerializer},
     )
-    @action(detail=True, methods=["post"])
     def run(self, request: Request, **_kwargs: int) -> Response:
-        job, asked = (
-            self.get_object(),
-            valid(RunRequestSerializer(data=request.data)).validated_data,
-        )
-        with blame("parameters"):
-            run_values(job, asked["parameters"])
+        job, asked = self._asked(RunRequestSerializer)
         options = {"only_tables": asked["tables"], "scheduled_for": asked["scheduled_for"]}
         given = asked["parameters"]
         return queued(request, lambda: actions.queue_run(job, given, Trigger.API, **options))
 
-    @extend_schema(
-        description=_(
-            "Queue a run for each time of its schedule in a range, or for each midnight."
-        ),
+    @post(
+        _("Queue a run for each time of its schedule in a range, or for each midnight."),
+        {202: _Queued},
         parameters=[KEY_HEADER],
         request=BackfillSerializer,
-        responses={202: _Queued},
     )
-    @action(detail=True, methods=["post"])
     def backfill(self, request: Request, **_kwargs: int) -> Response:
-        job, asked = self.get_object(), valid(BackfillSerializer(data=request.data)).validated_data
-        with blame("parameters"):
-            run_values(job, asked["parameters"])
+        job, asked = self._asked(BackfillSerializer)
         runs = once(request, lambda: actions.backfill(job, **asked))
         times = set(backfill_times(job, asked["since"], asked["until"]))
         skipped = sorted(times - {run.scheduled_for for run in runs})
         answer = _Queued({"runs": [run.pk for run in runs], "skipped": skipped})
         return Response(answer.data, status.HTTP_202_ACCEPTED)
 
-    @extend_schema(
-        description=_("Stop each of its runs that has not ended."),
-        request=None,
-        responses={202: _Stopped},
-    )
-    @action(detail=True, methods=["post"])
+    @post(_("Stop each of its runs that has not ended."), {202: _Stopped})
     def stop(self, _request: Request, **_kwargs: int) -> Response:
         stopped = actions.stop_all(self.get_object())
         return Response({"stopped": stopped}, status.HTTP_202_ACCEPTED)
 
-    @extend_schema(
-        description=_(
-            "Where its next ${start_time} and ${start_id} lie. PUT moves them; {} starts afresh."
-        ),
+    @get_or_put(
+        _("Where its next ${start_time} and ${start_id} lie. PUT moves them; {} starts afresh."),
+        WindowMarkSerializer(many=True),
         request=WindowMarkSerializer,
-        responses=WindowMarkSerializer(many=True),
     )
-    @action(detail=True, methods=["get", "put"], pagination_class=None, filterset_class=None)
     def window(self, request: Request, **_kwargs: int) -> Response:
         job = self.get_object()
         if request.method == "PUT":
             reset_window(job, **valid(WindowMarkSerializer(data=request.data)).validated_data)
         return Response(WindowMarkSerializer(listed_watermarks(job), many=True).data)
 
-    @extend_schema(
-        description=_(
-            "How far a table has been copied. PUT resets it to a value; {} starts afresh."
-        ),
+    @get_or_put(
+        _("How far a table has been copied. PUT resets it to a value; {} starts afresh."),
+        MarkSerializer(many=True),
         request=ResetSerializer,
-        responses=MarkSerializer(many=True),
+        url_path="tables/<int:table>/marks",
     )
-    @action(**_OF_TABLE, methods=["get", "put"], url_path="tables/<int:table>/marks")
     def table_marks(self, request: Request, table: int, **_kwargs: int) -> Response:
         mapping = self.mapping(table)
         if request.method == "PUT":
@@ -147,14 +115,10 @@ class RunnableJobViewSet(JobViewSet):
                 reset_mark(mapping, **valid(ResetSerializer(data=request.data)).validated_data)
         return Response(MarkSerializer(Watermark.objects.of_cursor(mapping.pk), many=True).data)
 
-    @extend_schema(
-        description=_("The ranges of its cursor that a table's runs have copied, newest first."),
-        responses=WindowSerializer(many=True),
-    )
-    @action(
-        detail=True,
+    @get(
+        _("The ranges of its cursor that a table's runs have copied, newest first."),
+        WindowSerializer(many=True),
         pagination_class=LatestFirst,
-        filterset_class=None,
         url_path="tables/<int:table>/windows",
     )
     def table_windows(self, _request: Request, table: int, **_kwargs: int) -> Response:
@@ -162,16 +126,23 @@ class RunnableJobViewSet(JobViewSet):
         records = LoadRecord.objects.filter(watermark__in=watermarks)
         return paged(self, records, WindowSerializer)
 
-    @extend_schema(
-        description=_("Copy a range of a table's cursor again. Its watermark stays where it is."),
+    @post(
+        _("Copy a range of a table's cursor again. Its watermark stays where it is."),
+        {202: RunSerializer},
         parameters=[KEY_HEADER],
         request=RangeSerializer,
-        responses={202: RunSerializer},
+        url_path="tables/<int:table>/range",
     )
-    @action(**_OF_TABLE, methods=["post"], url_path="tables/<int:table>/range")
     def table_range(self, request: Request, table: int, **_kwargs: int) -> Response:
         mapping, asked = self.mapping(table), valid(RangeSerializer(data=request.data))
         options = {"only_tables": [mapping.pk], "cursor_range": asked.validated_data}
         return queued(
             request, lambda: actions.queue_run(self.get_object(), {}, Trigger.API, **options)
         )
+
+    def _asked(self, kind: type[serializers.Serializer[Any]]) -> tuple[Job, dict[str, Any]]:
+        """The job, and a valid request for runs of it."""
+        job, asked = self.get_object(), valid(kind(data=self.request.data)).validated_data
+        with blame("parameters"):
+            run_values(job, asked["parameters"])
+        return job, asked

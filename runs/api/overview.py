@@ -1,18 +1,16 @@
 """The home page's figures, and the workers."""
 
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from common.api import shape
+from common.api import describe_list, shape
 from runs.history import overview
 from runs.models import Worker
-from runs.serializers import (
-    WorkerSerializer,
-)
+from runs.serializers import WorkerSerializer
 
 
 def _counts(names: str) -> dict[str, serializers.IntegerField]:
@@ -36,11 +34,7 @@ _Overview = shape(
 )
 
 
-@extend_schema_view(
-    list=extend_schema(
-        description=_("Workers and schedulers, as their last heartbeats described them.")
-    )
-)
+@describe_list(_("Workers and schedulers, as their last heartbeats described them."))
 class WorkerViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Worker]):
     queryset = Worker.objects.all()
     serializer_class = WorkerSerializer
