@@ -11,7 +11,7 @@ from alerts.kinds import KINDS
 from alerts.models import Channel, Delivery
 from alerts.serializers import ChannelSerializer
 from common.controls import posted
-from common.redirects import after_saving, try_to_delete
+from common.redirects import after_saving, show_refusal, try_to_delete
 from datasources.serializers import refusal
 from engine.errors import SyncError
 from teams import audit
@@ -51,11 +51,9 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 @require_POST
 def try_out(request: HttpRequest, pk: int) -> HttpResponse:
-    try:
+    with show_refusal(request):
         send_test(get_object_or_404(Channel, pk=pk))
         messages.success(request, _("The test message was sent."))
-    except SyncError as error:
-        messages.error(request, str(error))
     return redirect("channel-list")
 
 

@@ -1,9 +1,10 @@
 """Form controls drawn from serializer fields, so that pages and API share one validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from itertools import count, takewhile
+from typing import Any, Self
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -27,20 +28,24 @@ class Control:
     widget: str = "text"
     help: str = ""
     placeholder: str = ""
-    choices: Sequence[tuple[str, str]] = ()
+    choices: Sequence[tuple[str, object]] = ()
     suggestions: Sequence[str] = ()
     errors: Sequence[str] = ()
 
-    def offer(self, choices: Sequence[tuple[str, str]]) -> None:
-        """Become a list of `choices`. A value that is not among them stays, and is not lost."""
-        self.widget, self.choices = "select", list(choices)
-        if self.value and self.value not in dict(choices):
-            self.choices.append((str(self.value), str(self.value)))
+    def offer(self, choices: Iterable[tuple[str, object]], blank: str = "") -> Self:
+        """Become a list of `choices`. `blank` labels a first choice of none.
 
-    def offer_names(self, rows: QuerySet[Any], blank: str = "") -> None:
-        """Become a list of those rows' names. `blank` labels a first choice of none."""
-        names = [(name, name) for name in rows.values_list("name", flat=True)]
-        self.offer([("", blank), *names] if blank else names)
+        A value that is not among them stays, and is not lost.
+        """
+        self.widget, self.choices = "select", [("", blank), *choices] if blank else [*choices]
+        if self.value and self.value not in dict(self.choices):
+            self.choices.append((str(self.value), str(self.value)))
+        return self
+
+    def offer_names(self, things: Iterable[object], blank: str = "") -> Self:
+        """Become a list of those texts, or of those rows' names."""
+        names = things.values_list("name", flat=True) if isinstance(things, QuerySet) else things
+        return self.offer(((str(name), name) for name in names), blank)
 
 
 def controls(
@@ -60,7 +65,7 @@ def controls(
             errors=sentences(errors.get(name)),
         )
         if isinstance(field, serializers.ChoiceField):
-            control.offer([(key, str(label)) for key, label in field.choices.items()])
+            control.offer(field.choices.items())
         elif isinstance(field, serializers.BooleanField):
             control.widget = "checkbox"
         elif isinstance(field, serializers.IntegerField):
@@ -86,9 +91,7 @@ def filter_controls(filters: FilterSet) -> dict[str, Control]:
         value, errors = filters.data.get(name, ""), filters.errors.get(name, ())
         control = found[name] = Control(name, str(each.label), value, errors=errors)
         if isinstance(each, ChoiceFilter):
-            control.offer(
-                [("", _("Any")), *((key, str(text)) for key, text in each.extra["choices"])]
-            )
+            control.offer(each.extra["choices"], _("Any"))
         elif isinstance(each, DateTimeFilter):
             control.widget = "datetime-local"
     return found
@@ -97,6 +100,12 @@ def filter_controls(filters: FilterSet) -> dict[str, Control]:
 def posted(request: HttpRequest) -> dict[str, str]:
     """The posted fields, with the line breaks that were typed and not the browser's CRLF."""
     return {name: str(text).replace("\r\n", "\n") for name, text in request.POST.items()}
+
+
+def numbered(form: Mapping[str, str], prefix: str) -> list[str]:
+    """The values of the fields that end in 0, 1, 2 and so on."""
+    names = takewhile(form.__contains__, (f"{prefix}{index}" for index in count()))
+    return [form[name] for name in names]
 
 
 def searched(request: HttpRequest) -> str:

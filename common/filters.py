@@ -1,4 +1,4 @@
-"""Filters by part of a name."""
+"""What the lists' filters share."""
 
 import re
 from typing import Any
@@ -15,6 +15,12 @@ def containing(field: str, text: str) -> Q:
         pattern = "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in map(set, cases))
         return Q((f"{field}__regex", pattern))
     return Q((f"{field}__icontains", text))
+
+
+def matching(filters: django_filters.FilterSet) -> QuerySet[Any]:
+    """No row while a filter is not valid, where django-filter would pass over that filter."""
+    rows: QuerySet[Any] = filters.qs if filters.is_valid() else filters.queryset.none()
+    return rows
 
 
 class PartFilter(django_filters.CharFilter):  # type: ignore[misc]

@@ -1,14 +1,26 @@
-"""How a page ends a save or a delete: with a message, on the page that comes next."""
+"""How a page ends an action: with a message, on the page that comes next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from django.contrib import messages
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
+from rest_framework.exceptions import ValidationError
 
+from common.validation import in_words
 from engine.errors import SyncError
+
+
+@contextmanager
+def show_refusal(request: HttpRequest) -> Iterator[None]:
+    """A refusal ends the block, and becomes a message on the next page."""
+    try:
+        yield
+    except (SyncError, ValidationError) as error:
+        messages.error(request, in_words(error))
 
 
 def after_saving(request: HttpRequest, thing: Model, then: str = "") -> HttpResponse:
@@ -20,10 +32,8 @@ def after_saving(request: HttpRequest, thing: Model, then: str = "") -> HttpResp
 def try_to_delete[Thing: Model](
     request: HttpRequest, thing: Thing, delete: Callable[[Thing], None], then: str
 ) -> HttpResponse:
-    try:
+    with show_refusal(request):
         delete(thing)
-    except SyncError as error:
-        messages.error(request, str(error))
-        return redirect(getattr(thing, "get_absolute_url", lambda: then)())
-    messages.success(request, _("Deleted %(name)s.") % {"name": thing})
-    return redirect(then)
+        messages.success(request, _("Deleted %(name)s.") % {"name": thing})
+        return redirect(then)
+    return redirect(getattr(thing, "get_absolute_url", lambda: then)())

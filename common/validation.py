@@ -33,7 +33,9 @@ def blame(field: str) -> Iterator[None]:
 
 
 def sentences(errors: object) -> list[str]:
-    """Every message in a serializer's nested errors."""
+    """Every message in a refusal, or in a serializer's nested errors."""
+    if isinstance(errors, serializers.ValidationError):
+        errors = errors.detail
     if isinstance(errors, Mapping):
         errors = list(errors.values())
     if isinstance(errors, list):

@@ -87,9 +87,9 @@ def projects(role: Role = Role.VIEWER) -> QuerySet[Project]:
     return visible(Project.objects.all(), "pk", role)
 
 
-def home_project(role: Role) -> Project:
-    """Where something new goes when no project is named."""
-    found = projects(role).order_by("pk").first()
+def home_project(role: Role, name: object = "") -> Project:
+    """Where something new goes: to the named one of those that grant the role, or to the first."""
+    found = min(projects(role), key=lambda each: (each.name != name, each.pk), default=None)
     return found or Project.objects.get(pk=DEFAULT_PROJECT)
 
 

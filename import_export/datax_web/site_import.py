@@ -275,7 +275,5 @@ def _reporting(line: Line) -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
-    except SyncError as error:
-        line.result, line.notes = "left", [str(error)]
-    except serializers.ValidationError as error:
-        line.result, line.notes = "left", sentences(error.detail)
+    except (SyncError, serializers.ValidationError) as error:
+        line.result, line.notes = "left", sentences(error)

@@ -27,7 +27,7 @@ from jobs.serializers.schedules import ScheduleSerializer
 from jobs.spec import RUN_SETTINGS, WINDOW_SETTINGS
 from jobs.versions.references import holders_of, taken_names
 from teams.access import home_project, projects, visible
-from teams.models import Project, Role
+from teams.models import Role
 
 _SHARED = ("name", "description", "project", *RUN_SETTINGS, *WINDOW_SETTINGS)
 _TIMES = {Value.START_TIME.value, Value.END_TIME.value}
@@ -59,7 +59,7 @@ class Basics:
             basics = cls({name: saved[name] for name in names}, when, *others)
             basics.version, basics.references = str(job.version), holders_of(job)
             return basics
-        project, schedule = _project(project_name), None
+        project, schedule = home_project(Role.EDITOR, project_name), None
         usual = blank_job() | project.job_defaults | {"name": "", "project": project.name}
         with suppress(ValidationError):
             schedule = ScheduleSerializer().run_validation(usual["schedule"])
@@ -138,9 +138,8 @@ class BasicsPage:
             submitted["schedule"]["paused"] = schedule.paused
         serializer = JobSerializer(self.saved, data=submitted)
         try:
-            serializer.is_valid(raise_exception=True)
-        except ValidationError:
-            self.refuse(serializer.errors)
+            if not serializer.is_valid():
+                self.refuse(serializer.errors)
         except PermissionDenied as error:
             self.refuse({"non_field_errors": [str(error)]})
         return None if self.refused else serializer
@@ -171,11 +170,9 @@ class BasicsPage:
     @cached_property
     def fields(self) -> dict[str, Control]:
         fields = controls(self.serializer, self.basics.settings, self.errors)
-        names = list(
-            visible(Datasource.objects.all(), role=Role.EDITOR).values_list("name", "name")
-        )
+        names = visible(Datasource.objects.values_list("name", "name"), role=Role.EDITOR)
         for name in ("source", "target", "id_source"):
-            fields[name].offer([("", _("Choose a datasource…")), *names])
+            fields[name].offer(names, _("Choose a datasource…"))
         fields["project"].offer_names(projects(Role.EDITOR))
         return fields
 
@@ -218,14 +215,10 @@ class BasicsPage:
             return dict(self.spec.parameters)
 
     @cached_property
-    def _final_text(self) -> str:
-        return self.text
-
-    @cached_property
     def parameters(self) -> list[ParameterRow]:
         basics, errors = self.basics, self.errors.get("variables")
         return parameter_rows(
-            self._final_text,
+            self.text,
             basics.defaults,
             basics.variables,
             chosen=basics.form,
@@ -245,14 +238,9 @@ class BasicsPage:
     @property
     def windows(self) -> dict[str, bool]:
         """Which kinds of window the job's variables follow."""
-        used = values_of(variables_in(self.spec, self._final_text))
+        used = values_of(variables_in(self.spec, self.text))
         return {"times": bool(used & _TIMES), "ids": bool(used & IDS)}
 
 
 def _signer() -> signing.Signer:
     return signing.Signer(salt="job names")
-
-
-def _project(name: str) -> Project:
-    named = projects(Role.EDITOR).filter(name=name.replace("\0", "")).first() if name else None
-    return named or home_project(Role.EDITOR)

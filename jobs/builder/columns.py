@@ -81,13 +81,12 @@ def _faults(validator: ColumnSerializer, column: Values) -> list[str]:
 
 
 def _transform_controls(name: str, transform: Values) -> list[Control]:
-    choice = Control(name, _("Transformer"), transform["name"])
-    choice.offer([(key, _(transformer.label)) for key, transformer in TRANSFORMERS.items()])
-    drawn = [choice]
+    labels = [(key, _(transformer.label)) for key, transformer in TRANSFORMERS.items()]
+    drawn = [Control(name, _("Transformer"), transform["name"]).offer(labels)]
     known = TRANSFORMERS.get(transform["name"])
     pairs = zip(known.arguments if known else (), transform["arguments"], strict=False)
     for index, (argument, value) in enumerate(pairs):
         drawn.append(Control(f"{name}-{index}", _(argument.label), value))
         if argument.choices:
-            drawn[-1].offer([(choice, choice) for choice in argument.choices])
+            drawn[-1].offer_names(argument.choices)
     return drawn

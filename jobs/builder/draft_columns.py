@@ -9,9 +9,9 @@
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import count, takewhile
 from typing import Any
 
+from common.controls import numbered
 from engine.plans import Origin
 from engine.transformers import TRANSFORMERS
 from jobs.builder.choices import Values
@@ -58,8 +58,7 @@ def read_column(column: Values, form: Mapping[str, str], prefix: str) -> None:
         column["target"] = _target_of(column)
     for step, transform in enumerate(column["transforms"]):
         name = form.get(f"{prefix}t{step}", transform["name"])
-        keys = takewhile(form.__contains__, (f"{prefix}t{step}-{index}" for index in count()))
-        transform["arguments"] = [form[key] for key in keys]
+        transform["arguments"] = numbered(form, f"{prefix}t{step}-")
         if name != transform["name"] and name in TRANSFORMERS:
             transform.update(example_transform(name))
 

@@ -46,7 +46,7 @@ class BuilderPage(BasicsPage):
         if self.draft.is_new:
             suggest(self.draft.settings, "engine", str(Report(hazards=self.preview.hazards).engine))
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self.draft.text
 
@@ -110,7 +110,7 @@ class BuilderPage(BasicsPage):
         fields["key"].label = _("Upsert key")
         fields["key"].help = _("Target columns, with commas between. Empty means the table's key.")
         fields["key"].placeholder = ", ".join(keyed.keys[0]) if keyed and keyed.keys else ""
-        fields["cursor"].offer([("", _("None: copy all rows")), *self._cursors()])
+        fields["cursor"].offer(self._cursors(), _("None: copy all rows"))
         return fields
 
     def _cursors(self) -> list[tuple[str, str]]:
@@ -127,9 +127,8 @@ class BuilderPage(BasicsPage):
 
     def _offer_schemas(self, fields: Mapping[str, Control]) -> None:
         for end, (schemas, _tables) in self.preview.catalogs.items():
-            control = fields[f"{end}_schema"]
             default = schemas[0] if schemas and schemas[0] else _("Default")
-            control.offer([("", default), *((name, name) for name in schemas[1:])])
+            control = fields[f"{end}_schema"].offer_names(schemas[1:], default)
             control.errors = sentences(self.table_errors.get(f"{end}_schema"))
 
     @cached_property

@@ -69,11 +69,9 @@ def parameter_rows(
     for item in find_parameters(text, defaults, variables):
         name, variable = item.name, variables.get(item.name, {})
         implied = name if item.automatic and item.default is None else ""
-        source = Control(f"v-{name}", _("Its value"), variable.get("value", implied))
-        source.value = chosen.get(source.name, source.value)
-        source.errors = sentences(errors.get(name))
-        source.offer([("", _("Text")), *((key, str(label)) for key, label in Value.choices)])
-        drawn = [source]
+        value = chosen.get(f"v-{name}", variable.get("value", implied))
+        source = Control(f"v-{name}", _("Its value"), value, errors=sentences(errors.get(name)))
+        drawn = [source.offer(Value.choices, _("Text"))]
         if not source.value:
             hint = _("Left as it is") if item.optional else _("Each run gives it")
             widget = "password" if item.secret else "text"

@@ -10,6 +10,7 @@ from common.controls import Control
 from engine.connectors.base import Connector
 from engine.plans import Mode
 from jobs.builder.choices import Values
+from jobs.choices import choices_of
 from jobs.plans.patterns import matching_tables
 
 _PREFIX, _TICK = "pick-", "tick-"
@@ -81,7 +82,7 @@ class Picker:
             name: Control(_PREFIX + name, label, self.values[name], placeholder=example)
             for name, (label, example) in texts.items()
         }
-        labels = [(mode.value, str(mode.label)) for mode in Mode if mode.value in modes]
-        fields["mode"].offer([("", _("Upsert by key, else replace")), *labels])
+        offered = choices_of(mode for mode in Mode if mode in modes)
+        fields["mode"].offer(offered, _("Upsert by key, else replace"))
         fields["suggest_cursors"].widget = "checkbox"
         return fields

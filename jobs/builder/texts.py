@@ -53,17 +53,16 @@ class RawPage(TextPage):
             except SyncError as error:
                 self.errors[self.body] = [str(error)]
         saved = super().act(action)
-        engines = [(key, str(name)) for key, name in Engine.choices]
-        self.fields["engine"].offer([("", _("Automatic")), *engines])
+        self.fields["engine"].offer(Engine.choices, _("Automatic"))
         return saved
 
     @property
     def plugin_controls(self) -> list[Control]:
-        drawn = []
-        for role, label in zip(ROLES, (_("Reader"), _("Writer")), strict=True):
-            drawn.append(Control(role, label, self.basics.form.get(role, f"mysql{role}")))
-            drawn[-1].offer([(name, name) for name in plugin_names(role)])
-        return drawn
+        form = self.basics.form
+        return [
+            Control(role, label, form.get(role, f"mysql{role}")).offer_names(plugin_names(role))
+            for role, label in zip(ROLES, (_("Reader"), _("Writer")), strict=True)
+        ]
 
 
 class ScriptPage(TextPage):

@@ -1,7 +1,6 @@
 """The controls that say when a job runs: its schedule, and the jobs that it follows."""
 
 from collections.abc import Mapping
-from itertools import count, takewhile
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -9,23 +8,22 @@ from django.utils import timezone
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext as _
 
-from common.controls import Control, controls
+from common.controls import Control, controls, numbered
+from common.filters import containing
 from jobs.builder.choices import Values
 from jobs.choices import CatchUp
 from jobs.models import Job
-from jobs.serializers.schedules import PRESETS, ScheduleSerializer
+from jobs.serializers.schedules import PRESET_DETAILS, PRESETS, ScheduleSerializer
 from jobs.timetable import preset_of
 from teams.access import visible
 
 _PREFIX = "when-"
 _SUGGESTED_PARENTS = 50
 _ZONES = sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
+# The fields of each kind of schedule.
 _ASKED = {
-    "minutes": ("every",),
-    "hourly": ("minute",),
-    "daily": ("at",),
-    "weekly": ("weekday", "at"),
-    "cron": ("cron",),
+    preset: (*details, "time_zone", "catch_up")
+    for preset, details in (PRESET_DETAILS | {"cron": ("cron",)}).items()
 }
 
 
@@ -54,7 +52,7 @@ def schedule_settings(values: Values) -> Values | None:
     preset = values["preset"]
     if preset not in _ASKED:
         return None
-    spec = {name: values[name] for name in (*_ASKED[preset], "time_zone", "catch_up")}
+    spec = {name: values[name] for name in _ASKED[preset]}
     return spec if preset == "cron" else spec | {"preset": preset}
 
 
@@ -62,39 +60,33 @@ def schedule_controls(
     serializer: ScheduleSerializer, values: Values, errors: Mapping[str, Any]
 ) -> list[Control]:
     fields = controls(serializer, values, errors, _PREFIX)
-    presets = [(key, str(label)) for key, label in PRESETS]
     fields["preset"].label = _("Schedule")
-    fields["preset"].offer([("", _("None")), *presets, ("cron", _("Cron expression"))])
+    fields["preset"].offer([*PRESETS, ("cron", _("Cron expression"))], _("None"))
     fields["at"].widget = "time"
     fields["weekday"].label = _("Weekday")
-    fields["weekday"].offer([(str(number), str(name)) for number, name in WEEKDAYS.items()])
+    fields["weekday"].offer((str(number), name) for number, name in WEEKDAYS.items())
     fields["time_zone"].suggestions = _ZONES
-    asked = _ASKED.get(values["preset"])
-    return [
-        fields[name] for name in ("preset", *((*asked, "time_zone", "catch_up") if asked else ()))
-    ]
+    return [fields[name] for name in ("preset", *_ASKED.get(values["preset"], ()))]
 
 
 def typed_parents(form: Mapping[str, str]) -> list[str]:
     """A control that was emptied keeps its place, or the next one's text would jump into it."""
-    keys = takewhile(form.__contains__, (f"after-{index}" for index in count()))
-    return [form[key].replace("\0", "") for key in keys]
+    return [name.replace("\0", "") for name in numbered(form, "after-")]
 
 
 def parent_controls(typed: list[str], job: Job | None, errors: list[str]) -> list[Control]:
     """One for each parent, and an empty one for the next."""
     names = [*typed, ""] if all(typed) else typed
-    others = visible(Job.objects.exclude(pk=job.pk) if job else Job.objects.all())
-    known = set(others.filter(name__in=typed).values_list("name", flat=True))
+    jobs = visible(Job.objects.exclude(pk=job.pk) if job else Job.objects.all())
+    others = jobs.values_list("name", flat=True)
+    known = set(others.filter(name__in=typed))
     drawn = []
     for index, name in enumerate(names):
         label = _("And after") if index else _("Run after")
         drawn.append(Control(f"after-{index}", label, name, placeholder=_("Another job's name")))
         if name not in known:
-            fitting = others.filter(name__icontains=name).exclude(name__in=known)
-            drawn[-1].suggestions = list(
-                fitting.values_list("name", flat=True)[:_SUGGESTED_PARENTS]
-            )
+            fitting = others.filter(containing("name", name)).exclude(name__in=known)
+            drawn[-1].suggestions = list(fitting[:_SUGGESTED_PARENTS])
     at_fault = (control for control in drawn if control.value and control.value not in known)
     next(at_fault, drawn[0]).errors = errors
     return drawn

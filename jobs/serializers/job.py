@@ -33,7 +33,7 @@ from jobs.spec import COPY_SETTINGS, RUN_SETTINGS, WINDOW_SETTINGS, JobSpec
 from jobs.versions.store import refuse_stale, save_spec
 from jobs.versions.tables import mappings_for
 from teams import audit
-from teams.access import home_project, projects, visible
+from teams.access import home_project, visible
 from teams.fields import NameField, ProjectField
 from teams.models import Project, Role
 
@@ -239,9 +239,7 @@ def defaults_for(project: Project, entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _with_defaults(data: Mapping[str, Any]) -> dict[str, Any]:
-    project = home_project(Role.EDITOR)
-    if named := data.get("project"):
-        project = next((each for each in projects(Role.EDITOR) if each.name == named), project)
+    project = home_project(Role.EDITOR, data.get("project"))
     return {"project": project.name, **defaults_for(project, data), **data}
 
 

@@ -12,6 +12,7 @@ from common.validation import StrictSerializer, blame
 from jobs.choices import CatchUp
 from jobs.models import Job, Schedule
 from jobs.timetable import cron_of, time_zone, timetable
+from teams.audit import assign
 
 PRESETS = (
     ("minutes", gettext_lazy("Every few minutes")),
@@ -20,11 +21,11 @@ PRESETS = (
     ("weekly", gettext_lazy("Weekly")),
 )
 # What each preset may be told.
-_DETAILS = {
-    "minutes": {"every"},
-    "hourly": {"minute"},
-    "daily": {"at"},
-    "weekly": {"at", "weekday"},
+PRESET_DETAILS = {
+    "minutes": ("every",),
+    "hourly": ("minute",),
+    "daily": ("at",),
+    "weekly": ("weekday", "at"),
 }
 _OPTIONAL: dict[str, Any] = {"write_only": True, "required": False}
 
@@ -66,8 +67,8 @@ class ScheduleSerializer(StrictSerializer, serializers.ModelSerializer[Schedule]
         if bool(preset) == bool(attrs.get("cron")):
             message = _("Give a cron expression or a preset, one of the two.")
             raise serializers.ValidationError({"cron": [message]})
-        details = attrs.keys() & set().union(*_DETAILS.values())
-        if unused := details - _DETAILS.get(preset, set()):
+        details = attrs.keys() & set().union(*PRESET_DETAILS.values())
+        if unused := details.difference(PRESET_DETAILS.get(preset, ())):
             message = _("This kind of schedule does not use it.")
             raise serializers.ValidationError({name: [message] for name in unused})
         cron = cron_of(attrs) if preset else attrs["cron"]
@@ -94,10 +95,7 @@ def save_schedule(job: Job, wanted: Mapping[str, Any] | None) -> None:
             job.schedule = None
         return
     schedule = schedule or Schedule(job=job, paused=saved.filter(was_paused=True).exists())
-    changed = {name for name, value in wanted.items() if getattr(schedule, name) != value}
-    for name in changed:
-        setattr(schedule, name, wanted[name])
-    if changed - {"catch_up"}:
+    if set(assign(schedule, wanted)) - {"catch_up"}:
         schedule.start_from_now()
     schedule.save()
     job.schedule = schedule

@@ -24,7 +24,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
             return after_saving(request, serializer.save(), "project-list")
         errors = serializer.errors
     fields = controls(serializer, values, errors)
-    fields["engine"].offer([("", _("Automatic")), *((key, str(n)) for key, n in Engine.choices)])
+    fields["engine"].offer(Engine.choices, _("Automatic"))
     groups = {_("Recovery and alerts"): RUN_DEFAULTS, _("Copying tables"): COPY_DEFAULTS}
     context = {
         "project": project,

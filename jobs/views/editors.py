@@ -1,5 +1,7 @@
 """Pages that make and change jobs. Those that show a job with its runs are in runs.views."""
 
+from functools import partial
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -9,9 +11,8 @@ from django.views.decorators.http import require_POST
 
 from common.controls import Control, posted
 from common.downloads import download
-from common.redirects import after_saving
+from common.redirects import after_saving, show_refusal
 from datasources.models import Datasource
-from engine.errors import SyncError
 from jobs import clones
 from jobs.builder.draft import Draft
 from jobs.builder.page import BuilderPage
@@ -27,8 +28,9 @@ from teams.models import Role
 
 def edit(request: HttpRequest, pk: int) -> HttpResponseBase:
     job = get_object_or_404(Job, pk=pk)
-    editors = {JobKind.FORM: build, JobKind.RAW: write_json, JobKind.SCRIPT: write_script}
-    return editors[JobKind(job.kind)](request, job)
+    if job.kind == JobKind.FORM:
+        return build(request, job)
+    return _write(RawPage if job.kind == JobKind.RAW else ScriptPage, request, job)
 
 
 def build(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
@@ -50,15 +52,7 @@ def build(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
     return render(request, "jobs/builder/page.html", {"page": page, "job": job, "kind": "form"})
 
 
-def write_json(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
-    return _write(request, RawPage, job)
-
-
-def write_script(request: HttpRequest, job: Job | None = None) -> HttpResponseBase:
-    return _write(request, ScriptPage, job)
-
-
-def _write(request: HttpRequest, editor: type[TextPage], job: Job | None) -> HttpResponse:
+def _write(editor: type[TextPage], request: HttpRequest, job: Job | None = None) -> HttpResponse:
     form = posted(request)
     page = editor(job, form, request.GET.get("project", ""))
     if saved := page.act(form.get("action", "")):
@@ -66,33 +60,33 @@ def _write(request: HttpRequest, editor: type[TextPage], job: Job | None) -> Htt
     return render(request, page.template, {"page": page, "job": job, "kind": page.body})
 
 
+write_json, write_script = partial(_write, RawPage), partial(_write, ScriptPage)
+
+
 @require_POST
 def clone(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    try:
+    with show_refusal(request):
         copy = clones.clone(job)
-    except SyncError as error:
-        messages.error(request, str(error))
-        return redirect(job)
-    messages.success(request, _("This is the copy. It will not run by itself until you say so."))
-    return redirect("job-edit", copy.pk)
+        told = _("This is the copy. It will not run by itself until you say so.")
+        messages.success(request, told)
+        return redirect("job-edit", copy.pk)
+    return redirect(job)
 
 
 def upload(request: HttpRequest) -> HttpResponse:
     form, files = posted(request), request.FILES.getlist("files")
-    project = Control("project", _("Project"), form.get("project", home_project(Role.ADMIN).name))
-    project.offer_names(projects(Role.ADMIN))
+    project = home_project(Role.ADMIN, form.get("project"))
     switches = {
         "keep_raw": _("Keep them as raw JSON, even where the builder could hold them"),
         "replace": _("Replace jobs of the same name"),
     }
-    chosen = next((each for each in projects(Role.ADMIN) if each.name == project.value), None)
-    importer = Importer(chosen, replace="replace" in form, keep_raw="keep_raw" in form)
+    importer = Importer(project, replace="replace" in form, keep_raw="keep_raw" in form)
     if request.method == "POST" and not files:
         messages.error(request, _("Choose at least one file."))
     context = {
         "results": [importer.import_file(file.name or "", file) for file in files],
-        "project": project,
+        "project": Control("project", _("Project"), project.name).offer_names(projects(Role.ADMIN)),
         "switches": [Control(key, text, key in form, "checkbox") for key, text in switches.items()],
     }
     return render(request, "jobs/import.html", context)
@@ -115,9 +109,7 @@ def download_raw(_request: HttpRequest, pk: int) -> HttpResponseBase:
 def download_table(request: HttpRequest, pk: int, table: int) -> HttpResponseBase:
     job = get_object_or_404(Job, pk=pk)
     mapping = get_object_or_404(job.tables, pk=table)
-    try:
+    with show_refusal(request):
         text = table_json(job.spec, mapping.spec)
-    except SyncError as error:
-        messages.error(request, str(error))
-        return redirect(job)
-    return download([text], f"{job.name} {mapping.target_table}", "json", "application/json")
+        return download([text], f"{job.name} {mapping.target_table}", "json", "application/json")
+    return redirect(job)

@@ -5,10 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from rest_framework.exceptions import ValidationError
 
 from common.paging import LatestVersionFirst, page_of
-from common.validation import in_words
+from common.redirects import show_refusal
 from jobs import history
 from jobs.builder.losses import losses
 from jobs.models import Job, JobVersion
@@ -31,10 +30,8 @@ def version_detail(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     if "restoring" in request.GET:
         other = job.versions.order_by("number").last()
         goal = history.as_yaml(settings | {"name": history.restored_name(version)})
-        lost, refusals = (
-            losses(job.spec.tables, version.spec.tables),
-            [*history.refusals(version).values()],
-        )
+        lost = losses(job.spec.tables, version.spec.tables)
+        refusals = list(history.refusals(version).values())
     lines = history.diff(history.as_yaml(history.shown_settings(other)), goal) if other else []
     context = {
         "job": job,
@@ -51,10 +48,8 @@ def version_detail(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 @require_POST
 def restore(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     version = get_object_or_404(JobVersion, job=pk, number=number)
-    try:
+    with show_refusal(request):
         job = history.restore(version, request.POST.get("version"))
-    except ValidationError as error:
-        messages.error(request, in_words(error.detail))
-        return redirect(version)
-    messages.success(request, _("Restored version %(number)d.") % {"number": number})
-    return redirect(job)
+        messages.success(request, _("Restored version %(number)d.") % {"number": number})
+        return redirect(job)
+    return redirect(version)

@@ -11,9 +11,10 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from common.controls import filter_controls
+from common.filters import matching
 from common.paging import ByName, page_of
+from common.redirects import show_refusal
 from datasources.models import Datasource
-from engine.errors import SyncError
 from jobs import pauses
 from jobs.models import Job
 from runs import actions
@@ -36,7 +37,7 @@ _SHOWN = (
 
 def job_list(request: HttpRequest) -> HttpResponse:
     filters = JobFilter(request.GET, visible(Job.objects.all()))
-    jobs = _matching(filters).select_related("source", "target", "schedule").only(*_SHOWN)
+    jobs = matching(filters).select_related("source", "target", "schedule").only(*_SHOWN)
     page = page_of(jobs, request, ByName)
     recent = recent_runs([job.pk for job in page.items], _STRIP)
     active = {
@@ -62,7 +63,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
 @require_POST
 def act_on_many(request: HttpRequest) -> HttpResponse:
     """On the ticked jobs, or on all that match the filters in the address."""
-    jobs = _matching(JobFilter(request.GET, visible(Job.objects.all(), role=Role.OPERATOR)))
+    jobs = matching(JobFilter(request.GET, visible(Job.objects.all(), role=Role.OPERATOR)))
     if "everything" not in request.POST:
         ticked = request.POST.getlist("job")
         jobs = jobs.filter(pk__in=[pk for pk in ticked if pk.isdecimal() and len(pk) < 19])
@@ -70,10 +71,8 @@ def act_on_many(request: HttpRequest) -> HttpResponse:
     if not jobs.exists():
         messages.error(request, _("Tick at least one job first."))
     elif action == "run":
-        try:
+        with show_refusal(request):
             _run_all(request, jobs)
-        except SyncError as error:
-            messages.error(request, str(error))
     elif action in ("pause", "resume"):
         set_paused(request, jobs, paused=action == "pause")
     return redirect(reverse("job-list", query=request.GET))
@@ -123,7 +122,3 @@ def _run_all(request: HttpRequest, jobs: QuerySet[Job]) -> None:
     told = _("Queued %(queued)d of %(count)d jobs.")
     level = messages.WARNING if refusals else messages.SUCCESS
     messages.add_message(request, level, told % {"queued": len(runs), "count": count})
-
-
-def _matching(filters: JobFilter) -> QuerySet[Job]:
-    return filters.qs if filters.is_valid() else Job.objects.none()

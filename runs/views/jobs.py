@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from django.contrib import messages
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -11,10 +11,10 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from common.controls import Control, posted, searched
+from common.filters import containing
 from common.paging import ByPosition, Page, page_of
-from common.redirects import try_to_delete
+from common.redirects import show_refusal, try_to_delete
 from common.validation import valid_or_told
-from engine.errors import SyncError
 from jobs.checks.inspection import saved_findings
 from jobs.models import Job
 from jobs.parameters.values import Parameter, parameters_of
@@ -62,7 +62,7 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
 def _tables(request: HttpRequest, job: Job) -> Page:
     tables = job.tables.defer("matched_columns")
     if text := searched(request):
-        tables = tables.filter(Q(source_table__icontains=text) | Q(target_table__icontains=text))
+        tables = tables.filter(containing("source_table", text) | containing("target_table", text))
     newest = TableRun.objects.filter(mapping=OuterRef("pk")).order_by("-pk").values("status")[:1]
     return page_of(tables.annotate(last_status=Subquery(newest)), request, ByPosition)
 
@@ -90,15 +90,13 @@ def given_parameters(request: HttpRequest) -> dict[str, str]:
 def start(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
     asked = RunRequestSerializer(data={"parameters": given_parameters(request)})
-    try:
+    with show_refusal(request):
         given = valid_or_told(asked).validated_data["parameters"]
         return queue_and_open(
             request,
             lambda: actions.queue_run(job, given, Trigger.PAGE, seen_at=opened_at(request)),
         )
-    except SyncError as error:
-        messages.error(request, str(error))
-        return job_detail(request, pk)
+    return job_detail(request, pk)
 
 
 @require_POST

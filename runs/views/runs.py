@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from django.contrib import messages
 from django.db.models import Case, Q, When
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -12,9 +11,10 @@ from django.views.decorators.http import require_POST
 
 from common.controls import Control, filter_controls, searched
 from common.downloads import download
+from common.filters import containing, matching
 from common.paging import ById, LatestQueuedFirst, page_of
+from common.redirects import show_refusal
 from datasources.models import Datasource
-from engine.errors import SyncError
 from jobs.models import Job
 from runs import actions
 from runs.history.filters import RunFilter, listed_runs
@@ -37,7 +37,7 @@ def history(request: HttpRequest) -> HttpResponse:
     if not (everything.value or request.GET.get("status") or request.GET.get("quiet")):
         runs = runs.filter(quiet=False)
     filters = RunFilter(request.GET, runs)
-    page = page_of(filters.qs if filters.is_valid() else runs.none(), request, LatestQueuedFirst)
+    page = page_of(matching(filters), request, LatestQueuedFirst)
     fields = filter_controls(filters) | {"quiet": everything}
     names = visible(Job.objects.all()).values_list("name", flat=True)
     fields["job"].suggestions = list(names[:_SUGGESTED_JOBS])
@@ -97,27 +97,23 @@ def _tables(run: Run, search: str, count: int) -> list[TableRun]:
     tables = run.tables.defer("job_json", "publish_json", "columns")
     if count > _SHOWN_TABLES:
         tables = tables.order_by(Case(When(Q(status__in=_URGENT), then=0), default=1), "pk")
-    return list(tables.filter(name__icontains=search)[:_SHOWN_TABLES])
+    return list(tables.filter(containing("name", search))[:_SHOWN_TABLES])
 
 
 @require_POST
 def stop(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
-    try:
+    with show_refusal(request):
         actions.request_stop(run)
-    except SyncError as error:
-        messages.error(request, str(error))
     return redirect(run)
 
 
 @require_POST
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
-    try:
+    with show_refusal(request):
         return queue_and_open(request, lambda: actions.run_again(run, Trigger.PAGE))
-    except SyncError as error:
-        messages.error(request, str(error))
-        return redirect(run)
+    return redirect(run)
 
 
 def download_log(_request: HttpRequest, pk: int) -> HttpResponseBase:

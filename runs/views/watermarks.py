@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from common.controls import Control, controls, posted, typed_values
+from common.redirects import show_refusal
 from common.validation import valid_or_told
 from engine.errors import SyncError
 from jobs.models import Job
@@ -49,11 +50,9 @@ def run_table(request: HttpRequest, pk: int, table: int) -> HttpResponse:
     cursor_range = asked.validated_data if "after" in form else None
     options: dict[str, Any] = {"only_tables": [table], "cursor_range": cursor_range}
     options["seen_at"] = opened_at(request)
-    try:
+    with show_refusal(request):
         return queue_and_open(request, lambda: actions.queue_run(job, {}, Trigger.PAGE, **options))
-    except SyncError as error:
-        messages.error(request, str(error))
-        return _table_page(request, job, mapping, {})
+    return _table_page(request, job, mapping, {})
 
 
 def _table(pk: int, table: int) -> tuple[Job, TableSpec]:
@@ -109,7 +108,7 @@ def window(request: HttpRequest, pk: int) -> HttpResponse:
     for name, label in labels.items():
         fields[name].label = label
     tables = [(str(each.pk), str(each)) for each in job.tables.all()]
-    fields["mapping"].offer([("", _("All tables")), *tables])
+    fields["mapping"].offer(tables, _("All tables"))
     context = {
         "job": job,
         "marks": listed_watermarks(job).select_related("mapping"),

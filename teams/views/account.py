@@ -10,12 +10,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from common.controls import controls, posted, typed_values
+from common.controls import Control, controls, posted, typed_values
 from teams import audit
 from teams.access import signed_in_user
 from teams.serializers import PasswordSerializer, TokenSerializer
-
-_PASSWORDS = ("old_password", "new_password", "again")
 
 
 @never_cache
@@ -35,9 +33,7 @@ def account(request: HttpRequest) -> HttpResponse:
             secret, asked = token.data["token"], {}
         errors = token.errors
     passwords = controls(PasswordSerializer(), {}, errors)
-    passwords["again"] = controls(PasswordSerializer(), {}, {})["new_password"]
-    passwords["again"].name, passwords["again"].label = "again", _("New password, again")
-    passwords["again"].errors = errors.get("again", ())
+    passwords["again"] = Control("again", _("New password, again"), errors=errors.get("again", ()))
     for control in passwords.values():
         control.widget = "password"
     context = {
@@ -59,12 +55,11 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _change_password(request: HttpRequest, form: dict[str, str]) -> dict[str, Any]:
-    old, new, again = (form.get(name, "") for name in _PASSWORDS)
-    data = {"old_password": old, "new_password": new}
+    data = typed_values(PasswordSerializer(), ("old_password", "new_password"), form)
     change = PasswordSerializer(request.user, data=data, context={"request": request})
     if not change.is_valid():
         return change.errors
-    if new != again:
+    if data["new_password"] != form.get("again"):
         return {"again": [_("The two new passwords differ.")]}
     update_session_auth_hash(request, change.save())
     return {}

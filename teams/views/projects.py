@@ -32,15 +32,12 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         for name, role in sorted(values.get("members", {}).items())
     }
     newcomer = Control("newcomer", _("Add a user, by name"), form.get("newcomer", "").strip())
-    newcomer_role = Control(
-        "newcomer_role", _("Role"), form.get("newcomer_role", Role.VIEWER.value)
-    )
-    newcomer_role.offer([(role.value, str(role.label)) for role in Role])
+    role = form.get("newcomer_role", Role.VIEWER.value)
     version = ProjectSerializer(project).version_for(form)
     if form:
         roles = {name: control.value for name, control in members.items() if control.value}
         is_member = newcomer.value in roles
-        roles |= {str(newcomer.value): newcomer_role.value} if newcomer.value else {}
+        roles |= {str(newcomer.value): role} if newcomer.value else {}
         values = typed_values(ProjectSerializer(), ("name", "description"), form)
         data = values | {"members": roles, "version": version, "confirm": is_confirmed(form)}
         serializer = ProjectSerializer(project, data=data)
@@ -57,7 +54,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "deletable": project and project.pk != DEFAULT_PROJECT,
         "fields": controls(ProjectSerializer(), values, errors),
         "members": members.values(),
-        "newcomer": [newcomer, newcomer_role],
+        "newcomer": [newcomer, Control("newcomer_role", _("Role"), role).offer(Role.choices)],
         "version": version,
         "errors": errors,
     }
@@ -70,6 +67,4 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def role_control(name: str, label: str, held: str, form: Mapping[str, str]) -> Control:
-    control = Control(name, label, form.get(name, held))
-    control.offer([("", _("No role")), *((role.value, str(role.label)) for role in Role)])
-    return control
+    return Control(name, label, form.get(name, held)).offer(Role.choices, _("No role"))
