@@ -1,6 +1,6 @@
 """The kinds of channel: what each asks for, and the Apprise service that it becomes.
 
-Apprise takes long to import, so each function imports its own service.
+Apprise takes long to import, so its imports are lazy.
 """
 
 import re

@@ -9,6 +9,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import transaction
 
+from common.validation import valid
 from datasources.models import Datasource
 from datasources.serializers import DatasourceSerializer
 from jobs.models import Job
@@ -51,14 +52,9 @@ def add_demo() -> None:
     with transaction.atomic():
         for file, name in names.items():
             url = f"jdbc:sqlite:{folder / file}.sqlite3"
-            _save(DatasourceSerializer(data={"name": name, "url": url}))
-        _save(JobSerializer(data=job))
+            valid(DatasourceSerializer(data={"name": name, "url": url})).save()
+        valid(JobSerializer(data=job)).save()
     marker.touch()
-
-
-def _save(serializer: DatasourceSerializer | JobSerializer) -> None:
-    serializer.is_valid(raise_exception=True)
-    serializer.save()
 
 
 def _fill_shop(path: Path) -> None:

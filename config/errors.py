@@ -18,6 +18,7 @@ from rest_framework.views import exception_handler
 from common.outages import OUTAGES
 from engine.errors import SyncError
 
+_CONFLICT = {"version": ["conflict"]}
 _SAME_MOMENT = gettext_lazy(
     "Someone else changed this at the same moment: look at it, and try again."
 )
@@ -30,7 +31,7 @@ def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, IntegrityError):
         return Response({"detail": _SAME_MOMENT}, status=409)
     response = exception_handler(error, context)
-    if response and isinstance(error, ValidationError) and _is_conflict(error):
+    if response and isinstance(error, ValidationError) and error.get_codes() == _CONFLICT:
         response.status_code = 409
     return response
 
@@ -67,7 +68,3 @@ def _problem(request: HttpRequest, status: int, heading: str, advice: str) -> Ht
     # Without the request, whose context would ask the database who the user is.
     page = render_to_string("problem.html", {"heading": heading, "advice": advice})
     return HttpResponse(page, status=status)
-
-
-def _is_conflict(error: ValidationError) -> bool:
-    return error.get_codes() == {"version": ["conflict"]}

@@ -221,7 +221,6 @@ LOCALE_PATHS = [BASE_DIR / "locale"]
 LANGUAGE_COOKIE_NAME = "syncdeck_language"
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 TIME_ZONE = env.time_zone("SYNCDECK_TIME_ZONE")
-USE_TZ = True
 
 LOGGING = {
     "version": 1,

@@ -15,9 +15,7 @@ from common.yaml_text import Document, Path
 from engine.errors import SyncError
 from import_export.sections import SECTIONS, Section
 from jobs.history import diff
-from jobs.serializers.entries import TABLE_KEYS
-
-_FILE_KEYS = {long: short for short, long in TABLE_KEYS.items()}
+from jobs.serializers.entries import FILE_KEYS
 
 
 @dataclass(frozen=True)
@@ -145,7 +143,7 @@ def _faults(errors: object, path: Path = ()) -> Iterator[tuple[Path, str]]:
     if isinstance(errors, Mapping):
         for key, inner in errors.items():
             is_silent = key in ("non_field_errors", "settings")
-            yield from _faults(inner, path if is_silent else (*path, _FILE_KEYS.get(key) or key))
+            yield from _faults(inner, path if is_silent else (*path, FILE_KEYS.get(key) or key))
     elif isinstance(errors, list):
         for index, inner in enumerate(errors):
             yield from _faults(inner, path if isinstance(inner, str) else (*path, index))

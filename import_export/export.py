@@ -31,7 +31,7 @@ def export(job_names: Sequence[str] = (), project: Project | None = None) -> dic
         "projects": {
             item.name: entry
             for item in projects
-            if (entry := project_entry(item)) or not _goes_without_saying(item)
+            if (entry := project_entry(item)) or _project_key(item)
         },
         "datasources": {item.name: datasource_entry(item) for item in datasources},
         "jobs": {
@@ -77,9 +77,6 @@ def _used_by(jobs: QuerySet[Job]) -> Q:
     return Q(*uses, _connector=Q.OR)
 
 
-def _goes_without_saying(project: Project) -> bool:
-    return project.pk == DEFAULT_PROJECT
-
-
 def _project_key(project: Project) -> dict[str, Any]:
-    return {} if _goes_without_saying(project) else {"project": project.name}
+    """The first project goes without saying."""
+    return {} if project.pk == DEFAULT_PROJECT else {"project": project.name}

@@ -30,10 +30,13 @@ Entry = dict[str, Any]
 
 @dataclass(frozen=True)
 class Section:
-    find: Callable[[str], Any]
+    model: type[Project | Datasource | Job]
     # Its entry and its secrets.
     state: Callable[[Any], tuple[Entry, object]]
     save: Callable[[Any, str, Entry], None]
+
+    def find(self, name: str) -> Any:
+        return self.model.objects.filter(name=name.strip()).first()
 
 
 def _save_project(saved: Project | None, name: str, entry: Entry) -> None:
@@ -118,22 +121,16 @@ def _require_saved(is_saved: bool, key: str, written: str) -> None:
         raise SyncError(message, setting=key)
 
 
+def _datasource_state(datasource: Datasource) -> tuple[Entry, object]:
+    return export.datasource_entry(datasource), readable(datasource, "secrets")
+
+
 def _job_state(job: Job) -> tuple[Entry, object]:
     return export.job_entry(job), (job.spec.parameters, job.spec.raw_secrets)
 
 
 SECTIONS = {
-    "projects": Section(
-        lambda name: Project.objects.filter(name=name.strip()).first(),
-        lambda project: (export.project_entry(project), project.pk),
-        _save_project,
-    ),
-    "datasources": Section(
-        lambda name: Datasource.objects.filter(name=name.strip()).first(),
-        lambda saved: (export.datasource_entry(saved), readable(saved, "secrets")),
-        _save_datasource,
-    ),
-    "jobs": Section(
-        lambda name: Job.objects.filter(name=name.strip()).first(), _job_state, _save_job
-    ),
+    "projects": Section(Project, lambda each: (export.project_entry(each), each.pk), _save_project),
+    "datasources": Section(Datasource, _datasource_state, _save_datasource),
+    "jobs": Section(Job, _job_state, _save_job),
 }

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import BaseCommand, CommandError
 
-from common.migration_state import migration_state, require_current_database
+from common.migration_state import migration_state, require_current_database, upgrade_database
 from common.outages import OUTAGES, outage_cause
 from engine.errors import SyncError
 from teams.access import acting_as_site
@@ -29,6 +29,6 @@ class SiteCommand(BaseCommand):
 
     def prepare_database(self) -> None:
         if self.sets_up_database and not migration_state()[0]:
-            call_command("migrate", verbosity=0)
+            upgrade_database()
         else:
             require_current_database()

@@ -12,13 +12,13 @@ from engine.datax.jobfile import substitute
 from engine.errors import SyncError
 from engine.plans import Mode, Origin, ReadPlan
 from engine.schema import TableName
+from import_export.datax_web.jobs import WINDOWS
 from jobs.datax_import.form_job import FormJob
-from jobs.parameters.variables import Value, preview_values
+from jobs.parameters.variables import preview_values
 from jobs.spec import JobSpec
 from watermarks.source import Source
 
 _TO_TIME = "from_unixtime|to_timestamp|to_date|str_to_date"
-_WINDOWS = ([Value.START_ID, Value.END_ID], [Value.START_TIME, Value.END_TIME])
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Cursor:
 def as_cursor(form: FormJob, like: JobSpec) -> Cursor | None:
     """None unless the filter is plainly a window on one column. `like` has the old watermark."""
     [table] = form.settings["tables"]
-    if [each["value"] for each in like.variables.values()] not in _WINDOWS:
+    if [each["value"] for each in like.variables.values()] not in WINDOWS.values():
         return None
     window = _window(table.get("where", ""), *like.variables)
     if not window or table["mode"] == Mode.REPLACE:

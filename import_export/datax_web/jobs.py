@@ -21,6 +21,7 @@ WAS_SCHEDULED = "Was scheduled in datax-web"
 
 _OVERLAPS = {"DISCARD_LATER": Overlap.SKIP, "COVER_EARLY": Overlap.REPLACE}
 _BY_ID, _BY_TIME, _BY_PARTITION = 1, 2, 3
+WINDOWS = {_BY_ID: [Value.START_ID, Value.END_ID], _BY_TIME: [Value.START_TIME, Value.END_TIME]}
 _BUILDERS_BYTE_LIMIT = "1048576"
 _PARAMETER = re.compile(r"""-D(\w+)=(?:'([^']*)'|"([^"]*)"|(\S*))""")
 _MEBIBYTES = {"k": 1 / 1024, "m": 1, "g": 1024}
@@ -74,19 +75,15 @@ def increment_settings(row: Row, zone: str, datasources: Mapping[int, str]) -> d
     """Raises if it cannot go on from its watermark, since it would load everything again."""
     kind = row.number("increment_type")
     found = [(match[1], "".join(match.groups("")[1:])) for match in _parameters(row)]
-    moving = [name for name, text in found if "%s" in text]
+    slots = [(name, text) for name, text in found if "%s" in text]
+    window = zip(slots, WINDOWS.get(kind, ()), strict=False)
     settings: dict[str, Any] = {
         "parameters": {name: text for name, text in found if "%s" not in text},
-        "variables": {},
+        "variables": {name: {"value": value.value} for (name, _text), value in window},
     }
-    slots = [text for _name, text in found if "%s" in text]
-    if kind in (_BY_ID, _BY_TIME) and slots not in (["%s"], ["%s", "%s"]):
+    if kind in WINDOWS and [text for _name, text in slots] not in (["%s"], ["%s", "%s"]):
         raise SyncError("Its replace_param is not of the form -Dstart='%s' -Dend='%s'.")
     if kind == _BY_ID:
-        values = (Value.START_ID, Value.END_ID)
-        settings["variables"] = {
-            n: {"value": v.value} for n, v in zip(moving, values, strict=False)
-        }
         settings["id_query"] = f"SELECT max({row['primary_key']}) FROM {row['reader_table']}"
         settings["id_source"] = datasources.get(row.number("datasource_id"))
         if not settings["id_source"]:
@@ -94,10 +91,6 @@ def increment_settings(row: Row, zone: str, datasources: Mapping[int, str]) -> d
     elif kind == _BY_TIME:
         pattern = row["replace_param_type"].strip()
         settings["time_format"] = "" if pattern == "Timestamp" else pattern
-        values = (Value.START_TIME, Value.END_TIME)
-        settings["variables"] = {
-            n: {"value": v.value} for n, v in zip(moving, values, strict=False)
-        }
     elif kind == _BY_PARTITION:
         settings["variables"] = {"partition": _partition(row["partition_info"])}
     return settings | mark_settings(row, zone)
@@ -118,7 +111,7 @@ def mark_settings(row: Row, zone: str) -> dict[str, Any]:
 
 def _parameters(row: Row) -> list[re.Match[str]]:
     """People also put constants among the JVM's options."""
-    windowed = row.number("increment_type") in (_BY_ID, _BY_TIME)
+    windowed = row.number("increment_type") in WINDOWS
     flags = [each for each in _PARAMETER.finditer(row["jvm_param"]) if "%s" not in each[0]]
     return [*flags, *(_PARAMETER.finditer(row["replace_param"]) if windowed else ())]
 

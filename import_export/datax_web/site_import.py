@@ -258,7 +258,7 @@ def _follow(child: Job, parent: Job, notes: list[str]) -> None:
     try:
         _change(child, {"after": parents})
     except serializers.ValidationError as error:
-        notes.append(f"It does not run after {parent}. {sentences(error.detail)[0]}")
+        notes.append(f"It does not run after {parent}. {sentences(error)[0]}")
         return
     joined = ", which it waits for as well; datax-web ran it after each" if parents[1:] else ""
     notes.append(f"It runs after {parent}{joined}.")

@@ -18,7 +18,7 @@ class Row:
     values: Mapping[str, object]
 
     def __getitem__(self, column: str) -> str:
-        """Decoded only now, so that one job's bad bytes keep no other job from import_export."""
+        """Decoded only now, so that one job's bad bytes keep no other job from coming over."""
         value = self.values.get(column)
         if not isinstance(value, bytes):
             return "" if value is None else str(value)

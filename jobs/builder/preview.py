@@ -196,7 +196,9 @@ class Preview:
         if self.creates_target:
             self.created = new_table(planner.source, plan)
             self.ddl = planner.target.table_definition(self.created)
-            self.target_types = _types_to_be(planner.target, self.created)
+            names = [column.name for column in self.created.columns]
+            types = planner.target.column_types(self.created)
+            self.target_types = dict(zip(names, types, strict=True))
         if not self.hazards:
             self.hazards = checks.datax_hazards(planner.source, planner.target, plan)
         self.portable = portable_job(planner, plan)
@@ -246,17 +248,8 @@ class Preview:
         return name if name in existing else next(namesakes, planner.target.usual_name(names[-1]))
 
     def _free_name(self, table: str) -> str:
-        what = table if len(self.draft.tables) == 1 else self.draft.settings["source"]
-        name = _("%(source)s to %(target)s") % {
-            "source": what,
-            "target": self.draft.settings["target"],
-        }
-        return free_name(Job.objects.all(), name)
-
-
-def _types_to_be(target: Connector, table: Table) -> dict[str, str]:
-    names = [column.name for column in table.columns]
-    return dict(zip(names, target.column_types(table), strict=True))
+        ends = self.draft.settings | ({"source": table} if len(self.draft.tables) == 1 else {})
+        return free_name(Job.objects.all(), _("%(source)s to %(target)s") % ends)
 
 
 def _stem(planner: Planner, source_table: str) -> str:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
 from jobs.models import Job
+from jobs.parameters.variables import use_of
 from jobs.raw_json import raw
 from jobs.spec import JobSpec
 from teams import access
@@ -48,13 +49,12 @@ def check_values(job: Job, given: Mapping[str, str], text: str) -> None:
     for name, value in given.items():
         if value == defaults.get(name):
             continue
-        use = rf"\$\{{{name}\}}|\${name}\b"
+        use = use_of(name)
         if job.spec.is_raw and re.search(use, addresses):
             message = _("%(name)s is part of an address, so only an admin may change it.")
             raise SyncError(message % {"name": name})
-        always_quoted = not job.spec.is_raw and not re.search(
-            use, re.sub(rf"'(?:{use})'", "", text)
-        )
+        unquoted = re.sub(rf"'(?:{use})'", "", text)
+        always_quoted = not job.spec.is_raw and not re.search(use, unquoted)
         # After a minus sign, another one would start a comment.
         signed = value if re.search(rf"-(?:{use})", text) else re.sub(r"^-(?=\d)", "", value)
         if not _HARMLESS.fullmatch(signed) and not (

@@ -81,13 +81,16 @@ def refuse_far_time(moment: datetime) -> None:
         raise serializers.ValidationError(_("Give a time between 1970 and 3000."))
 
 
+def use_of(name: str) -> str:
+    """The pattern of `${name}`, and of DataX's bare `$name`."""
+    return rf"\$\{{{name}\}}|\${name}\b"
+
+
 def variables_in(spec: JobSpec, text: str) -> Variables:
     """Those that `text` uses. A parameter of the same name takes a variable's place."""
     own = {name: {"value": name} for name in variable_names(text) if name in Value.values}
     declared = {
-        name: variable
-        for name, variable in spec.variables.items()
-        if re.search(rf"\$\{{{name}\}}|\${name}\b", text)
+        name: variable for name, variable in spec.variables.items() if re.search(use_of(name), text)
     }
     return {name: each for name, each in (own | declared).items() if name not in spec.parameters}
 

@@ -14,22 +14,20 @@ from teams.models import Project
 
 COPY_DEFAULTS = tuple(name for name in COPY_SETTINGS if name not in ("source", "target"))
 RUN_DEFAULTS = ("engine", "jvm_memory", *RUN_SETTINGS)
+_NAMES = (*RUN_DEFAULTS, *COPY_DEFAULTS)
 
 
 class _Defaults(StrictSerializer):
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
         fields = JobSerializer().get_fields()
-        own = {name: fields[name] for name in (*RUN_DEFAULTS, *COPY_DEFAULTS)}
-        return own | super().get_fields()
+        return {name: fields[name] for name in _NAMES} | super().get_fields()
 
     def validate_alert_emails(self, text: str) -> str:
         return JobSerializer().validate_alert_emails(text)
 
     def to_representation(self, instance: Project) -> dict[str, Any]:
         usual = blank_job()
-        return {name: usual[name] for name in (*RUN_DEFAULTS, *COPY_DEFAULTS)} | dict(
-            instance.job_defaults
-        )
+        return {name: usual[name] for name in _NAMES} | dict(instance.job_defaults)
 
     def update(self, instance: Project, validated_data: dict[str, Any]) -> Project:
         usual = blank_job()

@@ -15,8 +15,8 @@ from jobs.spec import TABLE_SETTINGS, JobSpec, TableSpec
 from jobs.versions.references import as_settings, holders_of
 
 # A table's keys in a file, and in the API.
-TABLE_KEYS = {"source": "source_table", "target": "target_table"}
-_SHORT_KEYS = {long: short for short, long in TABLE_KEYS.items()}
+_API_KEYS = {"source": "source_table", "target": "target_table"}
+FILE_KEYS = {long: short for short, long in _API_KEYS.items()}
 # The mode is always written: it is what a reader most needs to know.
 _USUAL_TABLE = plain(TableSpec()) | {"mode": None}
 
@@ -82,7 +82,7 @@ def _unusual(values: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, A
 
 def _table_entry(table: Mapping[str, Any]) -> dict[str, Any]:
     unusual = _unusual(table, _USUAL_TABLE)
-    entry = {_SHORT_KEYS.get(key, key): unusual[key] for key in TABLE_SETTINGS if key in unusual}
+    entry = {FILE_KEYS.get(key, key): unusual[key] for key in TABLE_SETTINGS if key in unusual}
     if table["columns"]:
         entry["columns"] = [_column_entry(column) for column in table["columns"]]
     return entry
@@ -99,7 +99,7 @@ def _table_settings(entry: object) -> object:
         return {"source_table": entry}
     if not isinstance(entry, dict):
         return entry
-    table = {TABLE_KEYS.get(key, key): value for key, value in entry.items() if value is not None}
+    table = {_API_KEYS.get(key, key): value for key, value in entry.items() if value is not None}
     if isinstance(table.get("key"), str):
         table["key"] = [table["key"]]
     if isinstance(table.get("columns"), list):

@@ -122,17 +122,8 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
     class Meta:
         model = Job
         fields = [
-            *(
-                "id",
-                "kind",
-                "version",
-                *SETTINGS,
-                "after_paused",
-                "findings",
-                "checked_at",
-                "next_run_at",
-                *_STATE,
-            ),
+            *("id", "kind", "version", *SETTINGS, "after_paused"),
+            *("findings", "checked_at", "next_run_at", *_STATE),
         ]
         read_only_fields = ["checked_at", *_STATE]
 
