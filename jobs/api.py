@@ -63,11 +63,11 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Job]]:
         return JobSummarySerializer if self.action == "list" else JobSerializer
 
-    def partial_update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+    def partial_update(self, request: Request, *_args: Any, **_kwargs: Any) -> Response:
         # DRF's partial mode would also skip the defaults and required fields of nested tables.
-        if isinstance(request.data, dict):
-            request.data.setdefault("name", self.get_object().name)
-        return self.update(request, *args, **kwargs)
+        serializer = JobSerializer(self.get_object(), data=request.data)
+        serializer.fields["name"].required = False
+        return Response(JobSerializer(valid(serializer).save()).data)
 
     @post(
         gettext_lazy("Import a DataX job file."),

@@ -157,10 +157,10 @@ class BasicsPage:
         try:
             return serializer.save() if serializer else None
         except ValidationError as error:
-            assert self.saved
             self.refuse(dict(error.detail))  # type: ignore[arg-type]
-            # They have been told, so saving again is their choice.
-            self.basics.version = str(self.saved.version)
+            if self.saved:
+                # They have been told, so saving again is their choice.
+                self.basics.version = str(self.saved.version)
             return None
 
     def refuse(self, errors: Mapping[str, Any]) -> None:

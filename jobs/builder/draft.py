@@ -27,7 +27,7 @@ from jobs.builder.draft_tables import (
     unchecked_spec,
 )
 from jobs.builder.picker import Picker
-from jobs.models import Job
+from jobs.models import Job, TableMapping
 from jobs.parameters.values import text_of
 from jobs.serializers.fields import plain
 from jobs.spec import COPY_SETTINGS, JobSpec, TableSpec
@@ -65,7 +65,9 @@ class Draft:
 
     @classmethod
     def _of_saved(cls, job: Job, basics: Basics, query: Mapping[str, str]) -> Self:
-        source, mappings = basics.settings["source"], job.tables.in_bulk()
+        # Not the job's own, since an edit may have taken one out after the job was read.
+        mappings = TableMapping.objects.in_bulk(job.spec.tables_by_id)
+        source = basics.settings["source"]
         tables = [
             saved_table(each, mappings[each["id"]], source) for each in plain(job.spec.tables)
         ]

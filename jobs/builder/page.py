@@ -83,7 +83,7 @@ class BuilderPage(BasicsPage):
         if serializer := self.validated(self.draft.submitted(named=True)):
             job = self.saved or Job()
             spec = changed_spec(job, serializer.validated_data)
-            self.report = inspect(job, spec, mappings_for(job, spec))
+            self.report = inspect(job, spec, mappings_for(job, spec, rematch=True))
 
     @property
     def shown_json(self) -> str:

@@ -24,6 +24,7 @@ _FIELDS: dict[object, type] = {
     bool: serializers.BooleanField,
     datetime: serializers.DateTimeField,
 }
+_OWN_FIELDS = {"worker_group": serializers.SlugField}
 
 
 @cache
@@ -38,10 +39,8 @@ def recipes(group: Any) -> dict[str, FieldRecipe]:
             options[name] = gettext_lazy(options[name]) if options[name] else None
         if kind is str:
             options["allow_blank"] = True
-        found[each.name] = (
-            serializers.ChoiceField if "choices" in options else _FIELDS[kind],
-            options,
-        )
+        usual = serializers.ChoiceField if "choices" in options else _FIELDS[kind]
+        found[each.name] = _OWN_FIELDS.get(each.name, usual), options
     return found
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from django.core.validators import validate_slug
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy
@@ -176,11 +175,6 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
             refuse_far_time(moment)
         return moment and moment.astimezone(UTC)
 
-    def validate_worker_group(self, name: str) -> str:
-        if name:
-            validate_slug(name)
-        return name
-
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         job, tables = self.instance or Job(), attrs.pop("tables", None)
         spec = changed_spec(job, attrs)
@@ -200,26 +194,21 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         return self.update(Job(), validated_data)
 
     def update(self, instance: Job, validated_data: dict[str, Any]) -> Job:
-        spec, report = changed_spec(instance, validated_data), None
+        spec, report, validated = changed_spec(instance, validated_data), None, instance.version
+        rematch = "tables" in validated_data
         if self.context.get("check", True) or spec.is_raw:
             # First, as it may choose the engine. It may take long, so it holds no lock.
-            report = inspect_defaults(instance, spec, mappings_for(instance, spec))
+            report = inspect_defaults(instance, spec, mappings_for(instance, spec, rematch=rematch))
+            spec = replace(spec, engine=spec.engine or report.engine)
         with transaction.atomic():
             refuse_stale(instance, validated_data.get("version"))
-            with blame("name"):
-                _refuse_taken(instance, spec.name)
-            audit.note_leaving(instance, validated_data.get("project"))
-            # Again, so that what others have saved meanwhile stays.
-            spec = changed_spec(instance, validated_data)
-            instance.after_paused = validated_data.get("after_paused", instance.after_paused)
-            save_spec(
-                instance, replace(spec, engine=spec.engine or report.engine) if report else spec
-            )
-            if "schedule" in validated_data:
-                save_schedule(instance, validated_data["schedule"])
-            if report:
-                keep_report(instance, report)
-        return instance
+            if instance.version == validated:
+                _save(instance, spec, validated_data, rematch=rematch)
+                if report:
+                    keep_report(instance, report)
+                return instance
+        # What others have saved meanwhile stays, and the change must suit that too.
+        return self.update(instance, self.run_validation(self.initial_data))
 
 
 def defaults_for(project: Project, entry: Mapping[str, Any]) -> dict[str, Any]:
@@ -234,6 +223,13 @@ def _with_defaults(data: Mapping[str, Any]) -> dict[str, Any]:
     return {"project": project.name, **defaults_for(project, data), **data}
 
 
-def _refuse_taken(job: Job, name: str) -> None:
-    if name != job.name and Job.objects.filter(name=name).exists():
-        raise SyncError(job.unique_error_message(Job, ("name",)).messages[0])
+def _save(job: Job, spec: JobSpec, values: Mapping[str, Any], *, rematch: bool) -> None:
+    if spec.name != job.name and Job.objects.filter(name=spec.name).exists():
+        raise serializers.ValidationError(
+            {"name": job.unique_error_message(Job, ("name",)).messages}
+        )
+    audit.note_leaving(job, values.get("project"))
+    job.after_paused = values.get("after_paused", job.after_paused)
+    save_spec(job, spec, rematch=rematch)
+    if "schedule" in values:
+        save_schedule(job, values["schedule"])

@@ -44,7 +44,7 @@ def refuse_stale(job: Job, seen: int | None) -> None:
         )
 
 
-def save_spec(job: Job, spec: JobSpec) -> None:
+def save_spec(job: Job, spec: JobSpec, *, rematch: bool) -> None:
     """Make it the job's, as a new version unless nothing changes. Call `refuse_stale` first."""
     old = job.spec
     for name in _COPIED:
@@ -55,7 +55,7 @@ def save_spec(job: Job, spec: JobSpec) -> None:
         job.stale_at = job.stale_after(job.last_success_at or timezone.now())
     if not job.pk:
         job.save()
-    spec = save_mappings(job, spec)
+    spec = save_mappings(job, spec, rematch=rematch)
     if spec.after != old.after:
         job.after.set(parent.id for parent in spec.after if parent.id)
     add_version(job, spec)

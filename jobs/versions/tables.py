@@ -15,8 +15,11 @@ _SAVED = (*TABLE_NAMES, "position", "new_columns", "columns_to_add", "matched_co
 _same_ends = attrgetter(*TABLE_NAMES, "query")
 
 
-def mappings_for(job: Job, spec: JobSpec) -> list[TableMapping]:
-    """One for each table of `spec`, as saving it would leave them. A new one has no id."""
+def mappings_for(job: Job, spec: JobSpec, *, rematch: bool) -> list[TableMapping]:
+    """One for each table of `spec`, as saving it would leave them. A new one has no id.
+
+    With `rematch`, a column that was matched by name and has vanished is no longer missed.
+    """
     saved = job.tables.in_bulk() if job.pk else {}
     mappings = []
     for position, (table, old) in enumerate(_with_old(spec.tables, job.spec.tables)):
@@ -32,15 +35,17 @@ def mappings_for(job: Job, spec: JobSpec) -> list[TableMapping]:
         unmapped = mapping.new_columns if old and _same_ends(old) == _same_ends(table) else []
         decided = {column.source for column in listed}
         mapping.new_columns = [name for name in unmapped if name not in decided]
-        mapping.job, mapping.position, mapping.matched_columns = job, position, []
+        mapping.job, mapping.position = job, position
+        if rematch:
+            mapping.matched_columns = []
         vars(mapping).update({name: getattr(table, name) for name in TABLE_NAMES})
         mappings.append(mapping)
     return mappings
 
 
-def save_mappings(job: Job, spec: JobSpec) -> JobSpec:
+def save_mappings(job: Job, spec: JobSpec, *, rematch: bool) -> JobSpec:
     """Gives the spec with an id for each table."""
-    mappings = mappings_for(job, spec)
+    mappings = mappings_for(job, spec, rematch=rematch)
     before = {pk: rest for pk, *rest in job.tables.values_list("pk", *_SAVED)}
     for mapping in mappings:
         if mapping.pk and before.pop(mapping.pk) != [getattr(mapping, name) for name in _SAVED]:

@@ -5,6 +5,7 @@ from itertools import chain
 
 import pytest
 from django.utils import timezone
+from rest_framework.exceptions import ValidationError
 
 from common.validation import sentences
 from engine.errors import SyncError
@@ -17,7 +18,7 @@ from jobs.serializers.job import JobSerializer
 from runs import actions
 from teams.models import Project
 from tests.support import jobs, systems
-from tests.support.dashboard import saved
+from tests.support.dashboard import saved, stream_json
 
 
 def edit(job, **changes):
@@ -149,3 +150,33 @@ def test_a_new_job_starts_from_its_projects_defaults(make_job):
     job, step = make_job(timeout=5), make_job(script="select 1")
     assert (job.spec.retries, job.spec.timeout, job.spec.channels) == (9, 5, 3)
     assert (step.spec.retries, step.spec.channels) == (9, 1)
+
+
+def test_a_save_keeps_the_json_that_was_saved_while_it_was_validated(make_stream):
+    job = make_stream()
+    slow = edit(job, description="slow")
+    assert slow.is_valid()
+    saved(edit(Job.objects.get(pk=job.pk), raw_json=stream_json("newer")))
+    spec = slow.save().spec
+    assert (spec.description, "newer" in spec.raw_json) == ("slow", True)
+
+
+def test_two_saves_that_are_valid_only_apart_are_not_both_made(make_job):
+    job = make_job()
+    slow = edit(job, schedule="@daily")
+    assert slow.is_valid()
+    saved(edit(Job.objects.get(pk=job.pk), tables=[{"source_table": "${t}"}]))
+    with pytest.raises(ValidationError, match="give it a default"):
+        slow.save()
+
+
+def test_a_patch_keeps_a_name_that_was_given_during_its_check(api, make_job, during_check):
+    job = make_job()
+    during_check(lambda: saved(edit(job, name="renamed")))
+    answer = api.patch(f"/api/jobs/{job.pk}/", {"description": "patched"}).json()
+    assert (answer["name"], answer["description"]) == ("renamed", "patched")
+
+
+def test_a_projects_default_worker_group_must_suit_a_job(api):
+    answer = api.put("/api/projects/1/defaults/", {"worker_group": "a b"})
+    assert (answer.status_code, list(answer.json())) == (400, ["worker_group"])

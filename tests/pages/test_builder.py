@@ -4,11 +4,12 @@ from operator import attrgetter
 
 import pytest
 
+from jobs.builder.draft import Draft
 from jobs.models import Job
 from jobs.serializers.entries import current_settings
 from teams.models import Project
 from tests.pages.forms import Form, text_of
-from tests.support import jobs, systems
+from tests.support import dashboard, jobs, systems
 
 
 def edit(client, job):
@@ -275,3 +276,18 @@ def test_a_clone_opens_in_the_editor(signed_in, make_job):
     job = make_job(name="orders")
     assert "orders copy" in text_of(signed_in.post(f"/jobs/{job.pk}/clone/", follow=True))
     assert Job.objects.get(name="orders copy").tables.count() == 1
+
+
+def test_a_name_that_is_taken_during_the_check_is_refused(start, make_job, during_check):
+    form = start()
+    during_check(lambda: make_job(name="mine"))
+    form.send("save", {"name": "mine"})
+    assert "already exists" in form.faults[0]
+    form.save({"name": "other"})
+    assert Job.objects.count() == 2
+
+
+def test_a_job_opens_though_an_edit_has_just_taken_out_a_table(make_job):
+    job = make_job(tables=[{"source_table": "orders"}, {"source_table": "late"}])
+    dashboard.edit(Job.objects.get(), tables=[{"source_table": "orders"}])
+    assert [each["source_table"] for each in Draft.start(job, {}).tables] == ["orders", "late"]

@@ -147,3 +147,9 @@ def test_a_search_finds_each_line_once(make_job, past_run, text, lines):
     while offset := (line := find_line(run, text, offset, 2**62))["line_end"]:
         found.append(read_log(run, line["line_start"], offset))
     assert found == [f"{written[index]}\n" for index in lines]
+
+
+def test_a_jobs_tables_are_found_by_accented_letters_in_any_case(signed_in, make_job):
+    job = make_job(tables=[{"source_table": "Élèves"}, {"source_table": "orders"}])
+    found = signed_in.get(f"/jobs/{job.pk}/", {"q": "élÈ"}).context["page"].items
+    assert [each.source_table for each in found] == ["Élèves"]

@@ -182,3 +182,13 @@ def test_a_printed_row_is_never_taken_for_the_engines_own_word(make_stream, run_
     prefix = "2025-01-01 00:00:00.000 [job-0]"
     run = run_job(make_stream(f"{prefix} ERROR Engine - 脏数据: ", rows=2))
     assert (run.status, run.rows_written, run.rows_rejected) == ("succeeded", 2, 0)
+
+
+def test_only_a_save_of_its_tables_accepts_that_a_column_has_vanished(make_job, run_job, shop):
+    job = make_job(tables=[table := {"source_table": "orders", "mode": "replace"}])
+    run_job(job)
+    shop.execute("alter table orders drop column item")
+    job = saved(JobSerializer(job, data={"name": job.name, "description": "nightly"}))
+    assert "The source has no column item" in run_job(job).cause
+    job = saved(JobSerializer(job, data={"name": job.name, "tables": [table]}))
+    assert run_job(job).status == "succeeded"

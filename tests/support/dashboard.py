@@ -231,3 +231,19 @@ def log_of(run):
     from runs.history.logs import whole_log
 
     return "".join(whole_log(run))
+
+
+@pytest.fixture
+def during_check(monkeypatch):
+    """Takes what someone else does while the next save of a job is checking it."""
+    from jobs.checks.inspection import inspect_defaults
+
+    def arrange(meanwhile):
+        def inspect(*arguments):
+            monkeypatch.setattr("jobs.serializers.job.inspect_defaults", inspect_defaults)
+            meanwhile()
+            return inspect_defaults(*arguments)
+
+        monkeypatch.setattr("jobs.serializers.job.inspect_defaults", inspect)
+
+    return arrange
