@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from django.conf import settings as site
-from django.utils.translation import gettext as _
 
 from engine.connectors import connector_class
 from engine.connectors.base import Connector, Setting
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 
 def confined_connector(kind: str, settings: Mapping[str, str]) -> Connector:

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 
 
 class Encrypted:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from datasources.connections import confined_connector
 from datasources.encryption import Encrypted
-from engine.connectors import connector_class
+from engine.connectors import KINDS, connector_class
 from engine.connectors.base import Connector
 from engine.errors import SyncError
 from teams.access import names_of
@@ -54,6 +54,11 @@ class Datasource(models.Model):
             jobs = names_of(error.protected_objects)
             message = gettext("%(name)s cannot be deleted while these jobs use it: %(jobs)s.")
             raise SyncError(message % {"name": self.name, "jobs": jobs}) from None
+
+    @staticmethod
+    def setting_labels() -> dict[str, str]:
+        fields = (field for kind in KINDS for field in connector_class(kind).fields)
+        return {field.name: gettext(field.label) for field in fields}
 
     @property
     def system(self) -> Connector:

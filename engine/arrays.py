@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.batch import show
+from engine.messages import compose
 from engine.rejects import Fault, brief
 from engine.schema import Kind
 
@@ -158,14 +159,14 @@ def mend(values: pa.Array, mask: pa.Array, repair: Callable[[Any], Any]) -> Conv
                 repaired.append(repair(value))
             except ValueError as error:
                 repaired.append(None)
-                reasons[index] = f"{quoted(values[index])} {error}"
+                reasons[index] = compose(t"{quoted(values[index])} {error}")
         return pa.array(repaired, values.type)
 
     return rewrite(values, mask, repair_each), reasons
 
 
 def refuse(values: pa.Array, mask: pa.Array, problem: str) -> Converted:
-    reasons = {index: f"{quoted(values[index])} {problem}" for index in indexes(mask)}
+    reasons = {index: compose(t"{quoted(values[index])} {problem}") for index in indexes(mask)}
     return rewrite(values, mask, lambda bad: pa.nulls(len(bad), bad.type)), reasons
 
 
@@ -175,7 +176,7 @@ def cast(values: pa.Array, target: pa.DataType, problem: str) -> Converted:
         return values.cast(target), {}
     except pa.ArrowInvalid:
         if len(values) == 1:
-            return pa.nulls(1, target), {0: f"{quoted(values[0])} {problem}"}
+            return pa.nulls(1, target), {0: compose(t"{quoted(values[0])} {problem}")}
     half = len(values) // 2
     left, reasons = cast(values[:half], target, problem)
     right, later = cast(values[half:], target, problem)

@@ -8,10 +8,10 @@ lazy import pyarrow as pa
 from engine.connectors.abilities import OnDatax
 from engine.connectors.base import Connector
 from engine.connectors.sql.database import FILTERED_SOURCE
-from engine.datax_hazards import datax_hazards as datax_hazards  # noqa: PLC0414
 from engine.datax_hazards import unstaged_hazard
 from engine.errors import SyncError
 from engine.findings import Finding, Level
+from engine.messages import compose
 from engine.messages import gettext_noop as _
 from engine.overlaps import destroys_source
 from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
@@ -187,7 +187,7 @@ def _datax(source: Connector, target: Connector, plan: CopyPlan) -> Iterator[Fin
     if plan.write.direct_writes and target.speaks_sql and isinstance(target, OnDatax):
         hazard = unstaged_hazard(source, target, plan)
         if hazard and (obstacle := target.staging_obstacle(plan.write)):
-            yield Finding.of(f"{obstacle} {hazard}")
+            yield Finding.of(compose(t"{obstacle} {hazard}"))
     for connector in (source, target):
         values = {"system": connector.label}
         if not isinstance(connector, OnDatax):

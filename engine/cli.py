@@ -18,6 +18,7 @@ lazy from urllib.request import urlopen
 from engine.datax.jobfile import MAX_JOB_BYTES, parse_job, refuse_large_job
 from engine.errors import SyncError
 from engine.events import worker
+from engine.messages import edited
 from engine.messages import gettext as _
 from engine.report import emit, report_failure
 from engine.signals import Signalled, heed_signals
@@ -74,7 +75,9 @@ def execute(argv: Sequence[str]) -> int:
         name = f"{Path(arguments.job[0]).stem}-rejected-{stamp}-{os.getpid()}.jsonl"
         run(document, None if worker.is_attached else arguments.rejects or Path(name))
     except SyncError as error:
-        report_failure(" ".join(str(error).splitlines()), transient=error.transient)
+        report_failure(
+            edited(str(error), lambda text: " ".join(text.splitlines())), transient=error.transient
+        )
         return EXIT_FAILED
     except Signalled:
         report_failure(_("It was stopped by a signal."))

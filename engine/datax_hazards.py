@@ -4,8 +4,8 @@ from engine.connectors.abilities import OnDatax
 from engine.connectors.base import Connector
 from engine.connectors.sql.writable import WritableDatabase
 from engine.findings import Finding
+from engine.messages import compose, gettext_noop
 from engine.messages import gettext as _
-from engine.messages import gettext_noop
 from engine.plans import CopyPlan, Mode
 from engine.schema import Column, Kind, Table
 from engine.target_tables import may_repeat_keys, output_columns, target_table, upsert_key
@@ -46,7 +46,7 @@ def unstaged_hazard(source: Connector, target: Connector, plan: CopyPlan) -> str
     if write.mode is Mode.UPSERT and _may_merge_rows(source, plan, table):
         hazards = [_("On its own, DataX merges rows whose keys the target takes for one.")]
     for hazard in hazards or [each.message for each in datax_hazards(source, target, plan)]:
-        return f"{hazard} " + _("Choose the built-in engine, which needs no staging.")
+        return compose(t"{hazard} {_('Choose the built-in engine, which needs no staging.')}")
     return ""
 
 

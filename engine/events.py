@@ -6,9 +6,10 @@ The log is for people. Without such a socket, as on the command line, no event i
 import json
 import socket
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from engine.errors import SyncError
+from engine.messages import from_json, to_json
 from engine.messages import gettext as _
 from engine.signals import ignore_signals
 
@@ -45,13 +46,20 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Note:
+    """A line of the log, sent here so that it stays a message."""
+
+    line: str
+
+
+@dataclass(frozen=True)
 class ReadyToCommit:
     """The engine waits until it is sent `LEAVE_TO_COMMIT`, or is stopped."""
 
 
-type Event = Progress | Rejection | Failure | ReadyToCommit
+type Event = Progress | Rejection | Failure | Note | ReadyToCommit
 
-_KINDS = {kind.__name__: kind for kind in (Progress, Rejection, Failure, ReadyToCommit)}
+_KINDS = {kind.__name__: kind for kind in (Progress, Rejection, Failure, Note, ReadyToCommit)}
 
 
 def decode(line: bytes) -> Event | None:
@@ -60,7 +68,7 @@ def decode(line: bytes) -> Event | None:
         kind, fields = json.loads(line)
     except ValueError:
         return None
-    event: Event = _KINDS[kind](**fields)
+    event: Event = _KINDS[kind](**{name: from_json(each) for name, each in fields.items()})
     return event
 
 
@@ -78,7 +86,8 @@ class _Worker:
 
     def send(self, event: Event) -> None:
         if self._link:
-            line = json.dumps([type(event).__name__, asdict(event)])
+            fields = {name: to_json(each) for name, each in vars(event).items()}
+            line = json.dumps([type(event).__name__, fields])
             with self._lock:
                 self._link.sendall(f"{line}\n".encode())
 

@@ -1,10 +1,10 @@
 """One thing that Check has to say about a job."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from engine.messages import gettext
+from engine.messages import edited, from_json, gettext, to_json
 
 type Level = Literal["error", "warning"]
 
@@ -26,13 +26,22 @@ class Finding:
 
     @classmethod
     def of(cls, cause: object, level: Level = "error", table: str = "") -> Finding:
-        """From a sentence or an error, which is translated already."""
+        """From a sentence or an error."""
         return cls(level, "%(cause)s", {"cause": str(cause)}, table=table)
 
     @property
     def message(self) -> str:
         marked = {n: gettext(self.values[n]) for n in _MARKED_VALUES if self.values.get(n)}
-        return gettext(self.template) % {**self.values, **marked}
+        values = {name: from_json(value) for name, value in self.values.items()}
+        return gettext(self.template) % (values | marked)
+
+    def stored(self, scrub: Callable[[str], str]) -> dict[str, Any]:
+        """As JSON, from which the class makes it again."""
+        values = {
+            name: to_json(edited(value, scrub)) if isinstance(value, str) else value
+            for name, value in self.values.items()
+        }
+        return vars(self) | {"values": values}
 
 
 def about(table: str, findings: Iterable[Finding]) -> list[Finding]:

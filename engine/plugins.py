@@ -7,6 +7,7 @@ from engine.connectors import KIND_OF_PLUGIN, connector_class
 from engine.connectors.base import CANNOT_UNDO, DIRECT_HINT
 from engine.datax.options import DATAX_HINT, Options
 from engine.errors import SyncError
+from engine.messages import compose
 from engine.messages import gettext as _
 from engine.transfer import Context, Reader, Writer
 lazy from engine.connectors.stream import TEMPLATES, StreamReader, StreamWriter
@@ -27,7 +28,7 @@ def make_writer(plugin: Options, context: Context) -> Writer:
         return StreamWriter(plugin.block("parameter"), context)
     system, options = connector_class(KIND_OF_PLUGIN[family]), plugin.block("parameter")
     if not (system.all_or_nothing or options.flag("directWrite")):
-        raise SyncError(f"{_(CANNOT_UNDO, system=_(system.label))} {_(DIRECT_HINT)}")
+        raise SyncError(compose(t"{_(CANNOT_UNDO, system=_(system.label))} {_(DIRECT_HINT)}"))
     return system.writer(options, context)
 
 

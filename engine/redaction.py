@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
+from engine.messages import edited
 from engine.messages import gettext as _
 from engine.rejects import brief
 
@@ -15,11 +17,17 @@ _QUOTED_BY_DATAX = re.compile(
 
 
 def without_rows(line: str) -> str:
-    return _QUOTED_ROW.sub(r"\1(…)", line)
+    return edited(line, partial(_QUOTED_ROW.sub, r"\1(…)"))
 
 
 def without_values(reason: str, values: Iterable[str | None]) -> str:
-    for value in filter(None, values):
-        for quoted in (brief(value), f"'{value}'", f'"{value}"'):
-            reason = reason.replace(quoted, _("its value"))
-    return _QUOTED_BY_DATAX.sub("[…]", _QUOTED_KEY.sub(")=(…)", reason))
+    spellings = [each for v in filter(None, values) for each in (brief(v), f"'{v}'", f'"{v}"')]
+
+    def redact(text: str) -> str:
+        if text in spellings:
+            return _("its value")
+        for quoted in spellings:
+            text = text.replace(quoted, _("its value"))
+        return _QUOTED_BY_DATAX.sub("[…]", _QUOTED_KEY.sub(")=(…)", text))
+
+    return edited(reason, redact)

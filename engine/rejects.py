@@ -9,8 +9,8 @@ from typing import NamedTuple, TextIO
 
 from engine.errors import SyncError
 from engine.events import Rejection, worker
+from engine.messages import clause, gettext_noop
 from engine.messages import gettext as _
-from engine.messages import gettext_noop
 from engine.report import Statistics, log
 lazy from engine.batch import Batch
 
@@ -154,7 +154,7 @@ class Rejects:
         }
         sentence, reason = (
             sentences[bool(fault.column), bool(self._most)],
-            fault.reason.rstrip(".。"),
+            clause(fault.reason),
         )
         return _(sentence, row=row, column=fault.column, limit=f"{self._most:,}", reason=reason)
 

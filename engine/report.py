@@ -5,7 +5,8 @@ import threading
 import time
 from dataclasses import dataclass, field
 
-from engine.events import Failure, worker
+from engine.events import Failure, Note, worker
+from engine.messages import compose
 
 # The last line of a failed job is "… ERROR Engine - " and one of these, then the cause.
 FAILED = "Job failed: "
@@ -25,7 +26,11 @@ def emit(text: str) -> None:
 def log(level: str, message: str) -> None:
     now = time.time()
     stamp = f"{clock(now)}.{int(now % 1 * 1000):03}"
-    emit(f"{stamp} [job-0] {level:<5} Engine - {message}")
+    line = compose(t"{stamp} [job-0] {level.ljust(5)} Engine - {message}")
+    if worker.is_attached:
+        worker.send(Note(line))
+    else:
+        emit(line)
 
 
 def report_failure(cause: str, *, transient: bool = False) -> None:

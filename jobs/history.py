@@ -15,6 +15,7 @@ from jobs.models import Job, JobVersion
 from jobs.serializers.entries import secrets_of, settings_of, to_entry
 from jobs.serializers.job import JobSerializer
 from jobs.versions.references import as_settings, referents
+from teams import audit
 
 
 class VersionSummarySerializer(serializers.ModelSerializer[JobVersion]):
@@ -73,7 +74,8 @@ def restore(version: JobVersion, seen: str | None = None) -> Job:
         # Its masks keep their numbers, so that an editor who is no admin leaves it unchanged.
         settings["raw_json"] = spec.raw_json
     settings |= {"name": restored_name(version), "version": seen}
-    restored: Job = valid(JobSerializer(job, data=settings)).save()
+    with audit.restoring(version.number):
+        restored: Job = valid(JobSerializer(job, data=settings)).save()
     return restored
 
 

@@ -12,15 +12,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.apps import apps
 from django.apps.registry import Apps
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
-from django.db.models import Model
+from django.db.models import Model, TextField
+from django.db.models.functions import Cast
 
+from common.message_field import MessageField
 from common.migration_state import own_labels
 
 FORMAT = "syncdeck backup 1"
@@ -41,7 +43,8 @@ def back_up(path: Path, *, with_key: bool) -> int:
         for model in saved_models(apps):
             columns = [field.attname for field in model._meta.fields]
             _write(file, {"table": model._meta.label, "columns": columns})
-            rows = model._default_manager.order_by("pk").values_list(*columns)
+            stored = (_as_stored(field) for field in model._meta.fields)
+            rows = model._default_manager.order_by("pk").values_list(*stored)
             stream = rows.iterator(_BATCH_ROWS)
             while batch := list(islice(stream, _BATCH_ROWS)):
                 _write(file, batch)
@@ -58,6 +61,10 @@ def saved_models(registry: Apps) -> list[type[Model]]:
         registry.get_model("auth.User"),
         *(model for model in own if model._meta.label != "runs.Worker"),
     ]
+
+
+def _as_stored(field: Any) -> Any:
+    return Cast(field.name, TextField()) if isinstance(field, MessageField) else field.attname
 
 
 def _migrations() -> list[str]:

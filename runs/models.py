@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -8,8 +9,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from common.message_field import MessageField
 from datasources.encryption import Encrypted
 from datasources.models import Datasource
+from engine.messages import from_json
 from engine.plans import Mode
 from jobs.choices import Engine
 from jobs.models import Job, TableMapping
@@ -74,7 +77,7 @@ class Statistics(models.Model):
     bytes_read = models.BigIntegerField(default=0)
     # From 0 to 1.
     progress = models.FloatField(default=0)
-    cause = models.TextField(blank=True)
+    cause = MessageField(blank=True)
     # Another try may pass.
     transient = models.BooleanField(default=False)
 
@@ -248,12 +251,26 @@ class LogChunk(models.Model):
     start = models.BigIntegerField()
     end = models.BigIntegerField()
     text = models.TextField()
+    # Syncdeck's own lines as messages, each with its place in the log and its length there.
+    messages = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "end"], name="one_chunk_per_place")]
 
     def __str__(self) -> str:
         return f"{self.start}-{self.end}"
+
+    def pieces(self, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+        """That part of the log in the reader's language, each piece with where it starts and ends.
+
+        A message of which only a part is asked for stays as it was written.
+        """
+        at, end = max(start, self.start), min(end, self.end)
+        for place, length, message in self.messages or ():
+            if at <= place and place + length <= end:
+                yield at, place, self.text[at - self.start : place - self.start]
+                yield place, (at := place + length), from_json(message)
+        yield at, end, self.text[at - self.start : max(end - self.start, 0)]
 
 
 class RejectedRow(models.Model):
@@ -262,7 +279,7 @@ class RejectedRow(models.Model):
     number = models.BigIntegerField(null=True)
     source = models.TextField(blank=True)
     column = models.TextField(blank=True)
-    reason = models.TextField()
+    reason = MessageField()
     # A JSON list, as text: PostgreSQL's JSON cannot hold NUL, which is a reason to reject a row.
     values_json = models.TextField()
 

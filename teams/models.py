@@ -1,4 +1,5 @@
 import hashlib
+import re
 import secrets
 from typing import Any
 
@@ -7,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import capfirst
 from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
@@ -115,6 +117,13 @@ class Verb(models.TextChoices):
     RESET = "reset", _("Reset the watermark")
 
 
+_LABELS = {
+    "project": _("Project"),
+    "job_defaults": _("Defaults for new jobs"),
+    "is_site_admin": _("Site admin"),
+}
+
+
 class Event(models.Model):
     """One line of the audit. It holds names and not keys, so that it outlives what it names."""
 
@@ -144,6 +153,18 @@ class Event(models.Model):
     @property
     def kind_label(self) -> str:
         return str(apps.get_model(self.kind)._meta.verbose_name)
+
+    @property
+    def shown_detail(self) -> str:
+        """With the settings and the roles that it lists in the viewer's language."""
+        if self.verb not in (Verb.CHANGED, Verb.RESTORED):
+            return self.detail
+        model = apps.get_model(self.kind)
+        labels = {field.name: capfirst(field.verbose_name) for field in model._meta.fields}
+        labels |= _LABELS | dict(Role.choices) | getattr(model, "setting_labels", dict)()
+        # What comes before is a user's name, or a version's number.
+        subject, colon, keys = self.detail.rpartition(": ")
+        return subject + colon + re.sub(r"\w+", lambda key: str(labels.get(key[0], key[0])), keys)
 
     @property
     def project_name(self) -> str | None:

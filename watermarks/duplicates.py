@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from django.utils.translation import gettext as _
-
 from engine.errors import SyncError
+from engine.messages import compose
+from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode, ReadPlan
 from engine.target_tables import target_table, upsert_key
 from jobs.plans.planner import Planner
@@ -88,7 +88,7 @@ class DuplicateGuard:
             "delete them first, or they would be doubled."
         )
         advice = _("To pass over them, reset the watermark to the last value that the target has.")
-        raise SyncError(f"{message % {'table': self.plan.write.table}} {advice}")
+        raise SyncError(compose(t"{message % {'table': self.plan.write.table}} {advice}"))
 
     def _doubled_files(self) -> SyncError:
         """Files cannot be searched for a range, so it takes a reset to say what they hold."""

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode
 from engine.target_tables import upsert_key
 from jobs.plans.planner import Planner

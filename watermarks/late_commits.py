@@ -14,8 +14,7 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
-from engine.connectors.sql.connector import SqlConnector
-from engine.connectors.sql.database import OpenTransactions
+from engine.connectors.base import OpenTransactions, SqlConnector
 from engine.schema import Kind
 from jobs.spec import DEFAULT_LOOK_BACK
 from watermarks.row_hashes import HASH

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 import msgspec
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import Mode
 from jobs.models import TableMapping
 from jobs.parameters.values import parameters_of

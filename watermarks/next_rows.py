@@ -7,9 +7,8 @@ cursor may still gain company, so the watermark remembers what it saw of each of
 from collections.abc import Callable, Sequence
 from copy import replace
 
-from django.utils.translation import gettext as _
-
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from watermarks.late_commits import SettledRange
 from watermarks.relation import NOTHING, all_of, any_of, none_of
 from watermarks.source import Source

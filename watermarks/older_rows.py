@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
 from engine.errors import SyncError, unless_refused
+from engine.messages import gettext as _
 from engine.plans import CopyPlan, Origin
 from engine.target_tables import upsert_key
 from jobs.plans.planner import Planner

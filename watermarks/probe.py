@@ -5,9 +5,8 @@ from copy import replace
 from dataclasses import dataclass
 from functools import reduce
 
-from django.utils.translation import gettext as _
-
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import Mode
 from jobs.spec import TableSpec
 from watermarks import renumbering

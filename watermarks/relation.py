@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import Self
 
 import pyarrow as pa
-from django.utils.translation import gettext as _
 
 from engine.batch import show
-from engine.connectors.base import Connector
-from engine.connectors.sql.connector import SqlConnector
+from engine.connectors.base import Connector, SqlConnector
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import ReadPlan
 from engine.schema import Column, Kind
 

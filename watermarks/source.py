@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 
 import pyarrow as pa
-from django.utils.translation import gettext as _
 
 from engine.arrays import contents
 from engine.checks import cursor_error
@@ -13,6 +12,8 @@ from engine.coercion import fit
 from engine.coercion.rule import Policy
 from engine.connectors.base import Connector
 from engine.errors import SyncError
+from engine.messages import compose
+from engine.messages import gettext as _
 from engine.plans import ReadPlan
 from engine.schema import TEXT, Column, Kind
 from watermarks.relation import KEY_KINDS, NOTHING, Relation, Row, all_of, any_of, none_of
@@ -58,7 +59,7 @@ class Source(Relation):
             return "\\x" + digits[1].zfill(16)
         values, reasons = fit(pa.array([typed]), TEXT, self.cursor.type, Policy(rounding=True))
         if reasons:
-            raise SyncError(f"{reasons[0]}.")
+            raise SyncError(compose(t"{reasons[0]}."))
         return str(values[0].as_py())
 
     def newest(self, floor: str | None, *, until_now: bool = False) -> str | None:

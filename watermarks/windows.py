@@ -7,10 +7,10 @@ from datetime import datetime
 import msgspec
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from engine.datax.jobfile import substitute
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import ReadPlan
 from jobs.models import Job
 from jobs.parameters.variables import EPOCH, Window, render, variables_in

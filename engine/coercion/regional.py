@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from engine.arrays import NULL, Converted, indexes, matches, quoted, refuse
 from engine.datax.javatime import TEMPORAL, DatePattern
+from engine.messages import compose
 from engine.messages import gettext as _
 from engine.schema import ColumnType, Kind
 
@@ -38,7 +39,7 @@ def respell(values: pa.Array, source: ColumnType, target: Kind) -> Converted:
         return values, {}
     odd = pc.and_(plain.is_null(), pc.not_equal(pc.ascii_trim_whitespace(values), ""))
     odd = odd.fill_null(False)
-    reasons = {index: f"{quoted(values[index])} {problem}" for index in indexes(odd)}
+    reasons = {index: compose(t"{quoted(values[index])} {problem}") for index in indexes(odd)}
     kept = refuse(values, pc.and_kleene(odd, misleading), problem)[0]
     return pc.coalesce(plain, kept), reasons
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import pyarrow as pa
 
+from engine.messages import compose
 from engine.messages import gettext as _
 from engine.rejects import brief
 from engine.schema import ColumnType, Kind, Trait
@@ -65,7 +66,7 @@ class Rule:
         return self.convert(text)
 
     def refusal(self, text: str, problem: str) -> CoercionError:
-        return CoercionError(f"{brief(text)} {problem}")
+        return CoercionError(compose(t"{brief(text)} {problem}"))
 
     def out_of_range(self, text: str) -> CoercionError:
         return self.refusal(text, out_of_range(self.target))

@@ -2,8 +2,8 @@
 
 import re
 
+from engine.messages import clause, compose, gettext_noop
 from engine.messages import gettext as _
-from engine.messages import gettext_noop
 
 _LONGEST = 400
 # The first that matches is used: a pattern, the sentence, and whether another try may pass.
@@ -70,5 +70,6 @@ def datax_cause(report: str, first_reject: str) -> tuple[str, bool]:
             if "limit" in found.groupdict() and first_reject:
                 reason = first_reject.splitlines()[0].removeprefix("ERROR: ")
                 sentence = _("%(cause)s; the first: %(why)s") % {"cause": sentence, "why": reason}
-            return sentence[:_LONGEST].rstrip(". 。") + ".", transient
+            short = sentence if len(sentence) <= _LONGEST else sentence[:_LONGEST]
+            return compose(t"{clause(short)}."), transient
     return _("DataX failed without saying why."), False

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from datasources.models import Datasource
-from engine.connectors.sql.statements import NAME
 from engine.datax.jobfile import substitute
 from engine.errors import SyncError
 from engine.plans import Mode, Origin, ReadPlan
 from engine.schema import TableName
+from engine.statements import NAME
 from import_export.datax_web.jobs import WINDOWS
 from jobs.datax_import.form_job import FormJob
 from jobs.parameters.variables import preview_values

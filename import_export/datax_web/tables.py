@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from datasources.jdbc import refuse_unsafe_options
 from engine.connectors import connect, parse_url
-from engine.connectors.sql.connector import SqlConnector
+from engine.connectors.base import SqlConnector
 from engine.errors import MissingTableError, SyncError
 from engine.schema import TableName
 

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from common.controls import sort_out
 from common.names import free_name
 from datasources.models import Datasource
-from engine import checks
 from engine.connectors.base import Connector
 from engine.connectors.files.names import FORMATS, split_endings
+from engine.datax_hazards import datax_hazards
 from engine.errors import SyncError
 from engine.findings import Finding
 from engine.plans import Mode, Origin
@@ -200,7 +200,7 @@ class Preview:
             types = planner.target.column_types(self.created)
             self.target_types = dict(zip(names, types, strict=True))
         if not self.hazards:
-            self.hazards = checks.datax_hazards(planner.source, planner.target, plan)
+            self.hazards = datax_hazards(planner.source, planner.target, plan)
         self.portable = portable_job(planner, plan)
 
     def _read_source(self, planner: Planner, mapping: TableSpec) -> tuple[Column, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from django.conf import settings
 from django.utils import timezone
@@ -16,6 +16,7 @@ from engine.datax.jobfile import parse_job
 from engine.datax_hazards import datax_hazards
 from engine.errors import SyncError
 from engine.findings import Finding, about
+from engine.messages import compose
 from engine.schema import Table
 from jobs.checks.targets import FIRST_REPLACE, target_findings
 from jobs.choices import Engine
@@ -84,11 +85,7 @@ def keep_report(job: Job, report: Report) -> None:
         positions = [at or 0 for at, each in report.depths.items() if each == depth]
         job.tables.filter(position__in=positions).exclude(depth=depth).update(depth=depth)
     scrub = scrubber_of(job.spec)
-    job.findings = [
-        asdict(each)
-        | {"values": {k: scrub(v) if isinstance(v, str) else v for k, v in each.values.items()}}
-        for each in report.findings
-    ]
+    job.findings = [each.stored(scrub) for each in report.findings]
     job.checked_at = timezone.now()
     job.save(update_fields=["findings", "checked_at"])
 
@@ -124,7 +121,7 @@ def _answering(datasource: Datasource) -> Iterator[Connector]:
         try:
             connector.test()
         except SyncError as error:
-            raise SyncError(f"{datasource}: {error}") from None
+            raise SyncError(compose(t"{datasource}: {error}")) from None
         yield connector
 
 

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -8,6 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from common.message_field import MessageField
 from datasources.encryption import Encrypted, readable
 from datasources.models import Datasource
 from jobs.choices import Engine, JobKind, Overlap
@@ -15,6 +16,17 @@ from jobs.spec import JobSpec
 from teams.models import DEFAULT_PROJECT, Project
 
 DEFAULT_GROUP = "default"
+# Of the settings that a serializer field of their own takes.
+_LABELS = {
+    "source": _("Source"),
+    "target": _("Target"),
+    "id_source": _("Datasource for ${end_id}"),
+    "parameters": _("Parameters"),
+    "variables": _("Variables"),
+    "tables": _("Tables"),
+    "schedule": _("Schedule"),
+    "after": _("Run after"),
+}
 
 
 class Secrets(models.Model):
@@ -65,7 +77,7 @@ class Job(Secrets):
     # How its runs went, kept here so that lists need not look at them.
     last_run_id = models.BigIntegerField(null=True)
     last_status = models.CharField(max_length=12, blank=True)
-    last_cause = models.TextField(blank=True)
+    last_cause = MessageField(blank=True)
     last_finished_at = models.DateTimeField(null=True)
     last_success_at = models.DateTimeField(null=True)
     stale_at = models.DateTimeField(null=True)
@@ -85,6 +97,11 @@ class Job(Secrets):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
+
+    @staticmethod
+    def setting_labels() -> dict[str, Any]:
+        labels = {each.name: _(each.metadata["label"]) for each in fields(JobSpec) if each.metadata}
+        return labels | _LABELS
 
     @property
     def spec(self) -> JobSpec:

@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from django.utils.translation import gettext as _
-
 from datasources.models import Datasource
 from engine import plans
 from engine.connectors.base import Connector
 from engine.datax.jobfile import substitute, variable_names
 from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
 from engine.plans import Origin
 from engine.schema import Column, Table, TableName
 from jobs.models import TableMapping

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from posixpath import basename
 
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from engine.connectors.base import Connector
+from engine.messages import gettext as _
 from engine.overlaps import are_one_target
 from engine.plans import Mode
 from engine.schema import TableName

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from datasources.models import Datasource
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from jobs.models import Job
 from jobs.spec import JobSpec, Reference
 from teams.access import current

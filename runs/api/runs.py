@@ -97,8 +97,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         # The run is read before its log, so that `finished` never hides the last lines.
         run, query = self.get_object(), valid(LogQuerySerializer(data=request.query_params))
         offset, end = query.validated_data["offset"], query.validated_data["end"]
-        text = read_log(run, offset, end)
-        offset += len(text)
+        text, offset = read_log(run, offset, end)
         at_end = (end is not None and offset >= end) or (
             not run.is_active and offset >= log_length(run)
         )

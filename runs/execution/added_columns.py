@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from common.outages import if_reachable
+from engine.messages import gettext as _
 from engine.plans import CopyPlan
 from engine.target_tables import output_columns
 from jobs.models import Job

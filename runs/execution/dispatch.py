@@ -1,8 +1,7 @@
 """A claimed run goes to the executor of its kind, and ends whatever becomes of that."""
 
-from django.utils.translation import gettext as _
-
 from common.outages import retry_in_outage
+from engine.messages import gettext as _
 from jobs.choices import JobKind
 from runs.execution.executor import Executor, explain
 from runs.execution.heartbeat import Heartbeat

@@ -8,12 +8,13 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from common.outages import OUTAGES, retry_in_outage
 from datasources.encryption import wrong_key
 from datasources.models import Datasource
 from engine.errors import SyncError
+from engine.messages import compose
+from engine.messages import gettext as _
 from jobs.choices import Engine
 from jobs.models import TableMapping
 from jobs.parameters.values import masked_values
@@ -146,7 +147,7 @@ class Executor(ABC):
                 with datasource.connect() as connector:
                     connector.test()
             except SyncError as error:
-                cause = self.log.clean(f"{datasource}: {error}")
+                cause = self.log.clean(compose(t"{datasource}: {error}"))
                 self.outage = datasource, SyncError(cause, transient=error.transient)
                 table.cause, table.transient = cause, error.transient
                 retry_in_outage(lambda: table.save(update_fields=["cause", "transient"]))

@@ -11,10 +11,10 @@ from typing import Self
 from django.conf import settings
 from django.db import connection
 from django.db.models.functions import Now
-from django.utils.translation import gettext as _
 
 from common.outages import if_reachable
 from engine.connectors.base import Connector
+from engine.messages import gettext as _
 from runs.execution import shutdown
 from runs.models import Run, Status
 

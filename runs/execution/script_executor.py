@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
 from datasources.models import Datasource
 from engine.connectors.base import Connector
 from engine.errors import SyncError
 from engine.jobjson import script_json
+from engine.messages import gettext as _
 from engine.plans import ReadPlan
 from jobs.choices import Engine
 from jobs.plans.planner import statements

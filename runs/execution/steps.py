@@ -8,12 +8,13 @@ from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from common.outages import if_reachable, retry_in_outage
+from engine.datax.log import DataxLog
 from engine.errors import SyncError
-from engine.events import Event, Progress, Rejection
+from engine.events import Event, Note, Progress, Rejection
 from engine.jobjson import for_datax, report_rejects
+from engine.messages import gettext as _
 from jobs.choices import Engine
 from jobs.raw_json.masks import masked_json, secrets_in
 from jobs.spec import ColumnSpec
@@ -21,7 +22,6 @@ from runs.execution.heartbeat import Heartbeat
 from runs.execution.table_runs import TableRuns
 from runs.history.logs import LogWriter, storable
 from runs.models import RejectedRow, Status, TableRun
-from runs.process.datax_log import DataxLog
 from runs.process.fork_server import ForkServer
 from runs.process.launch import builtin_command, datax_command, launch
 from runs.process.reject_masks import Masks
@@ -137,7 +137,10 @@ class _Step:
         self._committing_until, self._is_stopping = 0.0, False
 
     def on_event(self, event: Event) -> None:
-        self.report.take(event)
+        if isinstance(event, Note):
+            self._steps.log.relay(self.report.take_line(event.line))
+        else:
+            self.report.take(event)
 
     def on_line(self, line: str) -> None:
         kept = self._datax_log.read(line) if self._datax_log else line

@@ -6,13 +6,14 @@ from dataclasses import replace
 from operator import attrgetter
 
 from django.db.models import Q
-from django.utils.translation import gettext as _
 
 from engine.checks import check, filtered_source
 from engine.datax.jobfile import variable_names
 from engine.datax_hazards import unstaged_hazard
 from engine.errors import SyncError, unless_refused
 from engine.jobjson import job_json, staged_jobs
+from engine.messages import compose
+from engine.messages import gettext as _
 from engine.plans import CopyPlan, Selected
 from engine.target_tables import new_table
 from jobs.choices import Engine
@@ -111,7 +112,7 @@ def _copy(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
             if error.transient or not plan.write.direct_writes:
                 raise
             if hazard := unstaged_hazard(source, target, plan):
-                raise SyncError(f"{error} {hazard}") from None
+                raise SyncError(compose(t"{error} {hazard}")) from None
             output = steps.run(job_json(source, target, plan, portable=True), Engine.DATAX)
         else:
             staged = steps.run(datax_job, Engine.DATAX)
@@ -161,7 +162,7 @@ def _prepare(
         table = new_table(planner.source, plan)
         if definition := planner.target.table_definition(table):
             before_creating()
-            log.say(_("Creating the target table:") + f"\n{definition}")
+            log.say(compose(t"{_('Creating the target table:')}\n{definition}"))
         planner.target.create_table(table)
     return plan
 

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from django.utils.translation import gettext as _
-
 from engine.connectors.base import Connector
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import Mode, ReadPlan
 from jobs.plans.planner import Planner, planning
 from jobs.spec import TableSpec

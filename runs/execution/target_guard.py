@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from django.utils.translation import gettext as _
-
 from common.outages import if_reachable
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode
 from engine.target_tables import upsert_key
 from jobs.models import TableMapping

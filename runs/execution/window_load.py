@@ -7,10 +7,10 @@ from copy import copy, replace
 from typing import Protocol
 
 import msgspec
-from django.utils.translation import gettext as _
 
 from engine.connectors.base import Connector
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import ReadPlan
 from jobs.parameters.variables import Window
 from runs.execution.steps import Steps

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from common.filters import containing
+from common.message_field import as_written
 from common.moments import MomentFilter, RangeForm
 from datasources.models import Datasource
 from jobs.models import Job
@@ -14,7 +15,7 @@ from runs.models import FAILING, PUBLISHED, Run, Status
 from teams.access import current, visible
 
 # Failures are grouped by this much of their cause, which also fits in a link.
-CAUSE = Left("last_cause", 240)
+CAUSE = Left(as_written("last_cause"), 240)
 
 _STATUS_GROUPS = {"published": PUBLISHED, "failing": FAILING}
 STATUS_CHOICES = [
@@ -41,7 +42,7 @@ def in_state(state: JobState) -> Q:
         JobState.RUNNING: Q(pk__in=Run.objects.filter(status=Status.RUNNING).values("job")),
         JobState.WAITING: Q(pk__in=Run.objects.filter(status=Status.QUEUED).values("job")),
         JobState.SCHEDULED: Q(schedule__next_at__isnull=False),
-        JobState.PAUSED: Q(schedule__paused=True),
+        JobState.PAUSED: Q(schedule__paused=True) | Q(after_paused=True),
         JobState.NEW: Q(last_status=""),
     }[state]
 

@@ -1,11 +1,15 @@
-"""Finding text in a run's log. The database scans the chunks, so only one of them is fetched."""
+"""Finding text in a run's log. The database scans the chunks, so few of them are fetched."""
 
 import re
 from typing import Any
 
+from django.db.models import Q
 from rest_framework import serializers
 
+from engine.messages import Message
 from runs.models import Run
+
+_CHUNKS_AT_ONCE = 4
 
 
 class LogSearchSerializer(serializers.Serializer[Any]):
@@ -21,13 +25,18 @@ class FoundLineSerializer(serializers.Serializer[Any]):
 
 def find_line(run: Run, text: str, offset: int, end: int) -> dict[str, int | None]:
     """The first line between `offset` and `end` that holds the text, in any letter case."""
-    # A chunk holds whole lines, so no match lies across two.
-    chunks = run.log_chunks.filter(end__gt=offset, start__lt=end, text__icontains=text)
+    # A chunk holds whole lines, so no match lies across two. Messages may read otherwise here.
+    likely = Q(text__icontains=text) | Q(messages__isnull=False)
+    chunks = run.log_chunks.filter(likely, end__gt=offset, start__lt=end).order_by("end")
     pattern = re.compile(re.escape(text), re.IGNORECASE)
-    while chunk := chunks.order_by("end").first():
-        if match := pattern.search(chunk.text, max(offset - chunk.start, 0), end - chunk.start):
-            first = chunk.text.rfind("\n", 0, match.start()) + 1
-            last = chunk.text.find("\n", match.end()) + 1 or len(chunk.text)
+    for chunk in chunks.iterator(_CHUNKS_AT_ONCE):
+        for start, stop, piece in chunk.pieces(offset, end):
+            if not (match := pattern.search(piece)):
+                continue
+            if isinstance(piece, Message):
+                return {"line_start": start, "line_end": stop + 1}
+            at = start - chunk.start
+            first = chunk.text.rfind("\n", 0, at + match.start()) + 1
+            last = chunk.text.find("\n", at + match.end()) + 1 or len(chunk.text)
             return {"line_start": chunk.start + first, "line_end": chunk.start + last}
-        chunks = chunks.filter(end__gt=chunk.end)
     return {"line_start": None, "line_end": None}

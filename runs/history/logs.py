@@ -1,15 +1,20 @@
 """A run's log, in chunks in the database, so that workers need no shared disk."""
 
 import re
+import sys
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
+from common.message_field import SEPARATOR
 from common.outages import if_reachable
+from engine.messages import Message, compose, edited, to_json
+from engine.messages import gettext as _
 from jobs.parameters.scrubber import public_text
 from jobs.raw_json.masks import Scrubber
 from runs.models import LogChunk, Run
@@ -21,12 +26,12 @@ _CHUNK_SECONDS = 0.3
 _CHUNKS_PER_READ = 16
 _TAIL_SHARE = 0.1
 _SHORTEST_TAIL = 4_000
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNSTORABLE = re.compile(f"[\0{SEPARATOR}\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
-    """Text that PostgreSQL accepts: NUL and lone surrogates become a visible mark."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    """Text that any column accepts: NUL, lone surrogates and the like become a visible mark."""
+    return edited(text, partial(_UNSTORABLE.sub, "\ufffd"))
 
 
 class LogWriter:
@@ -37,6 +42,7 @@ class LogWriter:
         self._scrubber: Scrubber | None = None
         self._cap = int(settings.MAX_LOG_MIB * (1 << 20))
         self._lines: list[str] = []
+        self._messages: list[Any] = []
         self._chunks: list[LogChunk] = []
         self._chunked = 0
         self._flushed_at = 0.0
@@ -49,7 +55,7 @@ class LogWriter:
         self._scrubber.learn(secrets)
 
     def clean(self, text: str) -> str:
-        return storable(self._scrubber(text) if self._scrubber else text)
+        return storable(edited(text, self._scrubber) if self._scrubber else text)
 
     def write(self, line: str) -> None:
         self._append(self._fit(line))
@@ -57,7 +63,7 @@ class LogWriter:
     def say(self, message: str, level: str = "INFO") -> None:
         """A line of the worker's own, in the engines' layout."""
         stamp = timezone.localtime().strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
-        self.write(f"{stamp} [worker] {level:<5} Syncdeck - {message}")
+        self.write(compose(t"{stamp} [worker] {level.ljust(5)} Syncdeck - {message}"))
         self.flush()
 
     def relay(self, line: str) -> None:
@@ -94,39 +100,43 @@ class LogWriter:
         """What the database does not take stays here for the next time."""
         self._flushed_at = time.monotonic()
         if self._lines:
-            place = {"start": self._chunked, "end": self.length}
+            place = {"start": self._chunked, "end": self.length, "messages": self._messages or None}
             self._chunks.append(LogChunk(run=self._run, text="".join(self._lines), **place))
-            self._lines, self._chunked = [], self.length
+            self._lines, self._messages, self._chunked = [], [], self.length
         # A connection may break after the server has taken them.
         LogChunk.objects.bulk_create(self._chunks, batch_size=16, ignore_conflicts=True)
         self._chunks = []
 
     def _fit(self, line: str) -> str:
+        if len(line) <= LONGEST_LINE:
+            return self.clean(line)
         # Cleaned before it is cut, so that no half of a secret is left.
-        text = self.clean(line[: LONGEST_LINE + _LONGEST_SECRET])
-        if len(line) > LONGEST_LINE:
-            note = _("[cut: the line has %(count)d characters]") % {"count": len(line)}
-            text = f"{text[:LONGEST_LINE]} {note}"
-        return text + "\n"
+        text = self.clean(line[: LONGEST_LINE + _LONGEST_SECRET])[:LONGEST_LINE]
+        return f"{text} " + _("[cut: the line has %(count)d characters]") % {"count": len(line)}
 
     def _append(self, text: str) -> None:
-        self._lines.append(text)
-        self.length += len(text)
+        if isinstance(text, Message):
+            self._messages.append([self.length, len(text), to_json(text)])
+        self._lines.append(text + "\n")
+        self.length += len(text) + 1
         if self.length - self._chunked >= _CHUNK_CHARACTERS:
             self.flush()
 
 
-def read_log(run: Run, start: int, end: int | None = None) -> str:
-    """Some of the log from `start`, up to about a megabyte; empty at its end."""
-    chunks = run.log_chunks.filter(end__gt=start).order_by("end")[:_CHUNKS_PER_READ]
-    text = "".join(chunk.text[max(start - chunk.start, 0) :] for chunk in chunks)
-    return text if end is None else text[: max(end - start, 0)]
+def read_log(run: Run, start: int, end: int | None = None) -> tuple[str, int]:
+    """Up to about a megabyte from `start`, in the reader's language, and where to go on from."""
+    end = sys.maxsize if end is None else end
+    chunks = run.log_chunks.filter(end__gt=start, start__lt=end).order_by("end")[:_CHUNKS_PER_READ]
+    pieces = [piece for chunk in chunks for piece in chunk.pieces(start, end)]
+    return "".join(text for _start, _end, text in pieces), max(
+        start, *(each[1] for each in pieces), 0
+    )
 
 
 def whole_log(run: Run, start: int = 0, end: int | None = None) -> Iterator[str]:
-    while text := read_log(run, start, end):
+    while (read := read_log(run, start, end))[0]:
+        text, start = read
         yield text
-        start += len(text)
 
 
 def log_length(run: Run) -> int:

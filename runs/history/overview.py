@@ -31,6 +31,8 @@ class Failure:
     """The jobs that fail from one cause."""
 
     cause: str
+    # Its start as it was written, by which the job list finds them.
+    key: str
     jobs: int
     first_job: str
     last_run_id: int
@@ -57,8 +59,8 @@ def failures() -> list[Failure]:
     failing = visible(Job.objects.filter(in_state(JobState.FAILING))).values(cause=CAUSE)
     groups = failing.annotate(jobs=Count("pk"), first=Min("name"), run=Max("last_run_id"))
     return [
-        Failure(group["cause"], group["jobs"], group["first"], group["run"])
-        for group in groups.order_by("-jobs", "-run")[:_LISTED]
+        Failure(group["example"], group["cause"], group["jobs"], group["first"], group["run"])
+        for group in groups.annotate(example=Min("last_cause")).order_by("-jobs", "-run")[:_LISTED]
     ]
 
 

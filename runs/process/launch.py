@@ -16,11 +16,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from engine import events
 from engine.datax.jobfile import dump_job
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from runs.process.fork_server import Forked, ForkServer
 from runs.process.group import ProcessGroup
 

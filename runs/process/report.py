@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext as _
-
 from engine.events import Event, Failure, Progress, Rejection
+from engine.messages import gettext as _
 from engine.redaction import without_rows, without_values
 from runs.process.reject_masks import Masks
 

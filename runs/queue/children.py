@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
 from datasources.encryption import readable
+from engine.messages import gettext as _
 from jobs.dependencies import ancestors, ancestors_of_each
 from jobs.models import Dependency, Job
 from runs.models import ACTIVE, BY_HAND, Run, Status, Trigger

@@ -8,10 +8,11 @@ from django.conf import settings
 from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from alerts import incidents
 from datasources.models import Datasource
+from engine.messages import compose
+from engine.messages import gettext as _
 from runs.models import FAILING, GOOD, QUIET, Run, Status, TableRun, Tally
 from runs.queue import states
 from runs.queue.children import release_children, tell_children
@@ -118,7 +119,8 @@ def _warn_of_unseen_rows(run: Run) -> None:
         advice = _("%(table)s was being committed, so its rows may have arrived.")
     else:
         return
-    run.cause = f"{run.cause} {advice % {'table': doubtful}}".strip()
+    advice %= {"table": doubtful}
+    run.cause = compose(t"{run.cause} {advice}") if run.cause else advice
     run.save(update_fields=["cause"])
 
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Sequence
 
 from django.utils.crypto import salted_hmac
-from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from runs.models import IdempotencyKey, Run
 from runs.queue.lock import queue_lock
 from teams.access import current

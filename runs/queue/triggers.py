@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.utils.translation import gettext as _
-
+from engine.messages import gettext as _
 from jobs.choices import Overlap
 from jobs.models import Job
 from runs.models import ACTIVE, AUTOMATIC, Run, Status, Trigger

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from datasources.models import Datasource
+from engine.messages import gettext as _
 from runs.models import Run, Status, live_workers
 from runs.queue.claims import Busy
 

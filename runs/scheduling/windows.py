@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from engine.errors import SyncError
+from engine.messages import gettext as _
 from jobs.models import Job
 from jobs.parameters.values import text_of
 from jobs.parameters.variables import IDS, Value, Window, render, values_of, variables_in

@@ -12,7 +12,7 @@ from jobs.models import Dependency, Job
 from runs.models import ACTIVE, Run, Status
 
 _WIDTH, _HEIGHT, _COLUMN, _ROW, _MARGIN = 184, 50, 240, 66, 16
-_LABEL_COLUMNS = 21
+_LABEL_COLUMNS = 19
 
 
 @dataclass(frozen=True)

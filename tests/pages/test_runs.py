@@ -145,7 +145,7 @@ def test_a_search_finds_each_line_once(make_job, past_run, text, lines):
             log.flush()
     found, offset = [], 0
     while offset := (line := find_line(run, text, offset, 2**62))["line_end"]:
-        found.append(read_log(run, line["line_start"], offset))
+        found.append(read_log(run, line["line_start"], offset)[0])
     assert found == [f"{written[index]}\n" for index in lines]
 
 

@@ -29,7 +29,7 @@ def test_a_log_is_read_back_from_any_place(run):
     log.store()
     text = "\n".join(lines).replace("\0", "\ufffd") + "\n"
     assert (log_of(run), log_length(run)) == (text, len(text))
-    assert read_log(run, 63_990, 64_100) == text[63_990:64_100]
+    assert read_log(run, 63_990, 64_100) == (text[63_990:64_100], 64_100)
 
 
 def test_a_full_log_keeps_its_head_and_each_steps_tail(run, settings):

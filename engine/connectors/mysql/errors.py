@@ -7,6 +7,7 @@ import pymysql
 from engine.connectors.sql.database import CommitError, KeyClashError, OrphanError, RowError
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
+from engine.messages import compose
 from engine.messages import gettext as _
 
 _NO_PARENT = 1452
@@ -43,7 +44,7 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
         return WaitError(message, transient=code == _LOCK_TIMEOUT)
     if "xa_detach_on_prepare" in text:
         hint = _("Grant SESSION_VARIABLES_ADMIN to this user, or choose direct writes in the job.")
-        return SyncError(f"{message} {hint}")
+        return SyncError(compose(t"{message} {hint}"))
     kind = CommitError if code == _REFUSED_IN_XA else SyncError
     return kind(message, transient=code in _PASSING)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import ClassVar, Self
 
 from engine.catalog import cached
-from engine.connectors.base import Place, Plugin, SqlConnector, where
+from engine.connectors.base import Place, Plugin, where
 from engine.connectors.sql import places, receipts, scripts
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -20,7 +20,6 @@ lazy from engine.datax.options import Options
 lazy from engine.transfer import Context, Reader, Writer
 
 # The watermarks and the datax-web import take the interface from here.
-__all__ = ["DatabaseConnector", "SqlConnector"]
 
 
 class DatabaseConnector(scripts.TransactionalScripts, receipts.ReceiptTable):

@@ -9,8 +9,7 @@ from typing import Any, ClassVar, Self
 lazy import pyarrow as pa
 
 from engine.connectors.abilities import Scripts
-from engine.connectors.base import OpenTransactions as OpenTransactions  # noqa: PLC0414
-from engine.connectors.base import SqlConnector
+from engine.connectors.base import OpenTransactions, SqlConnector
 from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop

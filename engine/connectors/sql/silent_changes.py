@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from engine.arrays import contents, indexes, quoted
 from engine.coercion.rule import out_of_range, would_round
 from engine.connectors.sql.database import RowError
+from engine.messages import compose
 from engine.messages import gettext as _
 from engine.schema import Column
 
@@ -17,7 +18,7 @@ _CHARACTERS_AT_ONCE = 500
 def refuse_rows(values: pa.Array, mask: pa.Array, column: Column, problem: str) -> None:
     """Raise if `mask` is true for any of the values."""
     if rows := indexes(mask):
-        raise RowError(f"{quoted(values[rows[0]])} {problem}", column.name, rows)
+        raise RowError(compose(t"{quoted(values[rows[0]])} {problem}"), column.name, rows)
 
 
 def refuse_range(values: pa.Array, mask: pa.Array, column: Column) -> None:

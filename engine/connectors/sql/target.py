@@ -17,6 +17,7 @@ from engine.connectors.sql.sequences import advance_sequences
 from engine.connectors.sql.swap import Swap, SwapsTables
 from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import SyncError, unless_refused
+from engine.messages import compose
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.report import log
@@ -67,7 +68,7 @@ class Target:
         database, rules = self._database, self._rules
         table = database.describe(self._name)
         if not rules.direct and (obstacle := database.rollback_obstacle(table)):
-            raise SyncError(f"{obstacle} {_(DIRECT_HINT)}")
+            raise SyncError(compose(t"{obstacle} {_(DIRECT_HINT)}"))
         columns = self._columns(table)
         if len(columns) != width:
             raise SyncError(

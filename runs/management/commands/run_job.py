@@ -76,9 +76,9 @@ class Command(SiteCommand):
             time.sleep(_POLL_SECONDS)
             # The run outlasts an outage, and a script that heard of a failure would repeat it.
             retry_in_outage(run.refresh_from_db)
-            while text := retry_in_outage(partial(read_log, run, offset)):
+            while (read := retry_in_outage(partial(read_log, run, offset)))[0]:
+                text, offset = read
                 self.stdout.write(text, ending="")
-                offset += len(text)
             self.stdout.flush()
             if run.status == Status.QUEUED and time.monotonic() > hint_at:
                 self.stderr.write(waiting_for([run])[run.pk])
