@@ -24,28 +24,16 @@ class ById(CursorPagination):
             raise NotFound(self.invalid_cursor_message) from None
 
 
-class ByName(ById):
-    ordering = "name"
+def _ordered(ordering: str) -> type[ById]:
+    return type("Ordered", (ById,), {"ordering": ordering})
 
 
-class ByPosition(ById):
-    ordering = "position"
-
-
-class ByUsername(ById):
-    ordering = "username"
-
-
-class LatestFirst(ById):
-    ordering = "-id"
-
-
-class LatestQueuedFirst(ById):
-    ordering = "-queued_at"
-
-
-class LatestVersionFirst(ById):
-    ordering = "-number"
+ByName = _ordered("name")
+ByPosition = _ordered("position")
+ByUsername = _ordered("username")
+LatestFirst = _ordered("-id")
+LatestQueuedFirst = _ordered("-queued_at")
+LatestVersionFirst = _ordered("-number")
 
 
 @dataclass(frozen=True)

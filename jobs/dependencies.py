@@ -1,8 +1,9 @@
 """Which jobs run after which."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from django.utils.translation import gettext as _
@@ -23,25 +24,20 @@ class Graph:
 
 
 def ancestors(job_ids: Iterable[int]) -> set[int]:
-    return _reach(job_ids, "child", "parent")
+    return _reach(job_ids, partial(_linked, "child", "parent"))
 
 
 def ancestors_of_each(job_ids: Iterable[int]) -> dict[int, set[int]]:
     """In as many queries as the longest line has jobs."""
-    found = {pk: set[int]() for pk in job_ids}
-    parents = defaultdict(set)
-    links = Dependency.objects.filter(child__in=found.keys() | ancestors(found))
+    asked, parents = list(job_ids), defaultdict(set)
+    links = Dependency.objects.filter(child__in=ancestors(asked).union(asked))
     for child, parent in links.values_list("child", "parent"):
         parents[child].add(parent)
-    for pk, above in found.items():
-        frontier = {pk}
-        while frontier := set().union(*(parents[each] for each in frontier)) - above:
-            above.update(frontier)
-    return found
+    return {pk: _reach([pk], lambda ids: {up for at in ids for up in parents[at]}) for pk in asked}
 
 
 def descendants(job_ids: Iterable[int]) -> set[int]:
-    return _reach(job_ids, "parent", "child")
+    return _reach(job_ids, partial(_linked, "parent", "child"))
 
 
 def refuse_cycle(job: Job, parents: Collection[Job]) -> None:
@@ -102,11 +98,14 @@ def _untangle[Node: Hashable](
             return sorter, tangled
 
 
-def _reach(job_ids: Iterable[int], near: str, far: str) -> set[int]:
+def _linked(near: str, far: str, job_ids: set[int]) -> set[int]:
+    return set(Dependency.objects.filter(**{f"{near}__in": job_ids}).values_list(far, flat=True))
+
+
+def _reach(job_ids: Iterable[int], step: Callable[[set[int]], set[int]]) -> set[int]:
     found: set[int] = set()
     frontier = set(job_ids)
     while frontier:
-        links = Dependency.objects.filter(**{f"{near}__in": frontier})
-        frontier = set(links.values_list(far, flat=True)) - found
+        frontier = step(frontier) - found
         found |= frontier
     return found

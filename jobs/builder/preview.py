@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -67,31 +67,27 @@ class Preview:
         self.ddl = self.problem = ""
         self.portable: dict[str, Any] | None = None
         self.hazards: list[Finding] = []
-        if all(ends.values()):
-            self._take({end: each for end, each in ends.items() if each}, values)
+        if ends["source"] and ends["target"]:
+            self.hazards = missing_plugins(spec)
+            self._take(ends["source"], ends["target"], values)
 
-    def _take(self, ends: Mapping[str, Datasource], values: Mapping[str, str]) -> None:
-        self.hazards = missing_plugins(self.spec)
+    def _take(self, source: Datasource, target: Datasource, values: Mapping[str, str]) -> None:
         try:
-            with ExitStack() as stack:
-                connectors = []
-                for end, datasource in ends.items():
-                    with _beside(self.errors, end):
-                        connectors.append(stack.enter_context(datasource.connect()))
-                    stack.enter_context(connectors[-1].cached_catalog())
-                    self._list_tables(end, connectors[-1])
-                planner = Planner(self.spec, values, connectors[0], connectors[1])
+            with suppress(_StopError), ExitStack() as stack:
+                ends = self._open("source", source, stack), self._open("target", target, stack)
+                planner = Planner(self.spec, values, *ends)
                 if self.draft.picker:
                     self._pick(planner, self.draft.picker)
                 if not self.draft.picker:
                     self._compare(planner)
-        except _StopError:
-            pass
         except SyncError as error:
             self.problem = str(error)
 
-    def _list_tables(self, end: str, connector: Connector) -> None:
+    def _open(self, end: str, datasource: Datasource, stack: ExitStack) -> Connector:
+        """Also lists its schemas and tables."""
         with _beside(self.errors, end):
+            connector = stack.enter_context(datasource.connect())
+            stack.enter_context(connector.cached_catalog())
             schemas = connector.schemas()
         self.catalogs[end] = (schemas, [])
         name, picker = f"{end}_schema", self.draft.picker
@@ -101,6 +97,7 @@ class Preview:
         if "$" not in schema:
             with _beside(self.table_errors, name):
                 self.catalogs[end] = (schemas, connector.tables(schema))
+        return connector
 
     def _pick(self, planner: Planner, picker: Picker) -> None:
         with _beside(self.table_errors, "picked"):
