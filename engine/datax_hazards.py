@@ -46,7 +46,8 @@ def unstaged_hazard(source: Connector, target: Connector, plan: CopyPlan) -> str
     if write.mode is Mode.UPSERT and _may_merge_rows(source, plan, table):
         hazards = [_("On its own, DataX merges rows whose keys the target takes for one.")]
     for hazard in hazards or [each.message for each in datax_hazards(source, target, plan)]:
-        return compose(t"{hazard} {_('Choose the built-in engine, which needs no staging.')}")
+        advice = _("Choose the built-in engine, which needs no staging.")
+        return compose(t"{hazard} {advice}")
     return ""
 
 

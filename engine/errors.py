@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from engine.messages import gettext
+
 
 class SyncError(Exception):
     """An expected failure, told in one plain sentence that holds no secret.
@@ -33,9 +35,9 @@ def unless_refused() -> Iterator[None]:
 
 @contextmanager
 def rephrased(template: str, **values: object) -> Iterator[None]:
-    """Tell a failure in the block as the `{error}` of a translated sentence."""
+    """Tell a failure in the block as the `{error}` of that sentence."""
     try:
         yield
     except SyncError as error:
-        message = template.format(error=error, **values)
+        message = gettext(template, error=error, **values)
         raise SyncError(message, transient=error.transient) from None

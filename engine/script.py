@@ -11,7 +11,7 @@ from engine.datax.options import Options
 from engine.datax.summary import print_summary, report_progress
 from engine.errors import SyncError, rephrased
 from engine.events import worker
-from engine.messages import compose
+from engine.messages import compose, gettext_noop
 from engine.messages import gettext as _
 from engine.report import Statistics, log
 from engine.signals import Signalled
@@ -60,7 +60,7 @@ def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statis
             statistics.seconds,
         )
         log("INFO", compose(t"{label}: {opening(statement)}"))
-        with rephrased(_("{statement} failed. {error}"), statement=label):
+        with rephrased(gettext_noop("{statement} failed. {error}"), statement=label):
             rows = runner.submit(next, counts).result()
         statistics.rows += rows
         statistics.fraction = number / len(statements)

@@ -162,7 +162,8 @@ def _prepare(
         table = new_table(planner.source, plan)
         if definition := planner.target.table_definition(table):
             before_creating()
-            log.say(compose(t"{_('Creating the target table:')}\n{definition}"))
+            heading = _("Creating the target table:")
+            log.say(compose(t"{heading}\n{definition}"))
         planner.target.create_table(table)
     return plan
 

@@ -89,7 +89,9 @@ class DataxServer(ServerConnector, OnDatax):
             for name, column in zip(names, columns, strict=True)
         )
         table = self.new_staging_name(plan.table.schema)
-        lack = _("DataX needs a staging table beside {table}, which cannot be made. {error}")
+        lack = gettext_noop(
+            "DataX needs a staging table beside {table}, which cannot be made. {error}"
+        )
         with rephrased(lack, table=plan.table):
             self.create_staging(table, definitions)
         try:

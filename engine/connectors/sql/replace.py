@@ -18,6 +18,7 @@ from engine.connectors.sql.repeats import reject_repeats
 from engine.connectors.sql.writable import Changes, WritableDatabase
 from engine.errors import SyncError, rephrased, unless_refused
 from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.rejects import Rejects
 from engine.report import log
 from engine.schema import Table, TableName
@@ -136,7 +137,7 @@ class InPlace:
         self._rejects = rejects
         self._conflict = spec.conflict
         self.spec = replace(spec, conflict=Conflict.UPDATE, key=key, is_in_place=True)
-        needs = _(
+        needs = gettext_noop(
             "Other rows may depend on those of {table}, so they are replaced in place. "
             "That takes the rights to update it and to create a temporary table. {error}"
         )
