@@ -6,6 +6,7 @@
 
 import re
 
+from jobs.parameters.literals import loosened
 from jobs.parameters.variables import Variables, variables_in
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
@@ -39,4 +40,4 @@ def sliding_dates(planner: Planner, mapping: TableSpec) -> str:
 
 
 def _sql(mapping: TableSpec) -> str:
-    return f"{mapping.query} {mapping.where}"
+    return loosened(f"{mapping.query} {mapping.where}")

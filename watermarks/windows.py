@@ -13,6 +13,7 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import ReadPlan
 from jobs.models import Job
+from jobs.parameters.literals import loosened
 from jobs.parameters.variables import EPOCH, Window, render, variables_in
 from jobs.spec import JobSpec
 from jobs.versions.references import datasource_of
@@ -115,7 +116,7 @@ def refuse_overshoot(job: Job, start: WindowState) -> None:
 def highest_id(spec: JobSpec, time: datetime, parameters: Mapping[str, str]) -> int | None:
     dates = render(spec, variables_in(spec, spec.id_query), Window(EPOCH, time))
     with datasource_of(spec.id_datasource).connect() as source:
-        query = substitute(spec.id_query, {**dates, **parameters})
+        query = substitute(loosened(spec.id_query), {**dates, **parameters})
         rows = source.sample(ReadPlan(query=query), 2).rows
     if rows in ([], [(None,)]):
         return None

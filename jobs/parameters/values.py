@@ -12,11 +12,12 @@ from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
 from engine.plans import Origin
 from jobs.models import Job
+from jobs.parameters.literals import loosened, without_json_comments
 from jobs.parameters.permissions import check_values
 from jobs.parameters.variables import Value
 from jobs.raw_json.masks import MASK, is_secret_name
 from jobs.raw_json.raw import secret_variables
-from jobs.spec import JobSpec, TableSpec, names_of
+from jobs.spec import TABLE_NAMES, JobSpec, TableSpec, names_of
 
 _JOB_TEXTS, _TABLE_TEXTS = (names_of(each, "takes_parameters") for each in (JobSpec, TableSpec))
 
@@ -55,12 +56,16 @@ def refuse_odd_names(names: Iterable[str]) -> None:
 
 def text_of(spec: JobSpec, tables: Iterable[TableSpec] | None = None) -> str:
     """Every text in which a parameter may stand, of all the job's tables or of those."""
-    texts = [getattr(spec, name) for name in _JOB_TEXTS]
+    sql = [getattr(spec, name) for name in _JOB_TEXTS if name != "raw_json"]
+    texts = [without_json_comments(spec.raw_json)]
     for table in spec.tables if tables is None else tables:
-        texts += filter(None, (getattr(table, name) for name in _TABLE_TEXTS))
+        for name in _TABLE_TEXTS:
+            (texts if name in TABLE_NAMES else sql).append(getattr(table, name))
         for column in (column for column in table.columns if column.target):
             texts += (argument for each in column.transforms for argument in each.arguments)
-            texts += [] if column.origin == Origin.COLUMN else [column.source]
+            if column.origin != Origin.COLUMN:
+                (sql if column.origin == Origin.EXPRESSION else texts).append(column.source)
+    texts += map(loosened, filter(None, sql))
     return "\n".join(filter(None, texts))
 
 

@@ -9,6 +9,7 @@ from engine.connectors.sql.database import STAGING_PREFIX
 from engine.plans import Mode
 from engine.schema import TableName
 from engine.target_tables import suggest_split_key
+from jobs.parameters.literals import escaped
 from jobs.plans.cursors import suggest_cursor
 
 MAX_TABLES = 2000
@@ -48,11 +49,11 @@ def suggest_tables(
         upserts = table and table.sure_keys and (not target or Mode.UPSERT.value in target.modes)
         chosen = mode or (Mode.UPSERT.value if upserts else Mode.REPLACE.value)
         cursor = suggest_cursor(source, table, chosen) if table and suggest_cursors else ""
-        goal = f"{target_prefix}{name}{target_suffix}"
+        goal = f"{target_prefix}{escaped(name)}{target_suffix}"
         entries.append(
             {
                 "source_schema": source_schema,
-                "source_table": name,
+                "source_table": escaped(name),
                 "target_schema": target_schema,
                 "target_table": target.usual_name(goal) if target else goal,
                 "mode": chosen,

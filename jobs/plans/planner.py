@@ -15,6 +15,7 @@ from engine.messages import gettext as _
 from engine.plans import Origin
 from engine.schema import Column, Table, TableName
 from jobs.models import TableMapping
+from jobs.parameters.literals import loosened, unescaped
 from jobs.spec import ColumnSpec, JobSpec, TableSpec
 from jobs.versions.references import ends_of
 
@@ -45,17 +46,17 @@ class Planner:
 
     def read_plan(self, table: TableSpec, columns: Sequence[ColumnSpec] = ()) -> plans.ReadPlan:
         return plans.ReadPlan(
-            table=None if table.query else self._filled(table.source),
-            query=self._fill(table.query),
+            table=None if table.query else _qualified(self.source, self._filled(table.source)),
+            query=self._fill(loosened(table.query)),
             columns=tuple(map(self._selected, columns)),
-            where=self._fill(table.where),
+            where=self._fill(loosened(table.where)),
             split_key=table.split_key,
             session_sql=self._statements(self.source, self.spec.source_session_sql),
             job_tables=self._source_tables,
         )
 
     def target_name(self, table: TableSpec) -> TableName:
-        return self._filled(table.target)
+        return _qualified(self.target, self._filled(table.target))
 
     def target_key(self, table: TableSpec) -> str:
         """Its target as the job names it, whatever the parameters."""
@@ -142,7 +143,8 @@ class Planner:
         return names.union(map(self._filled, known)) if with_variables else names
 
     def _selected(self, column: ColumnSpec) -> plans.Selected:
-        value = column.source if column.origin == Origin.COLUMN else self._fill(column.source)
+        text = loosened(column.source) if column.origin == Origin.EXPRESSION else column.source
+        value = text if column.origin == Origin.COLUMN else self._fill(text)
         transforms = tuple(
             plans.Transform(transform.name, tuple(map(self._fill, transform.arguments)))
             for transform in column.transforms
@@ -153,7 +155,7 @@ class Planner:
         return statements(system, script, self.values)
 
     def _filled(self, name: TableName) -> TableName:
-        return TableName(self._fill(name.name), self._fill(name.schema))
+        return TableName(unescaped(self._fill(name.name)), unescaped(self._fill(name.schema)))
 
     def _fill(self, text: str) -> str:
         return substitute(text, self.values)
@@ -170,7 +172,11 @@ def planning(
 
 def statements(system: Connector, script: str, values: Mapping[str, str]) -> tuple[str, ...]:
     # Split before it is filled in, so that a value cannot add a statement.
-    return tuple(substitute(each, values) for each in system.statements(script)) if script else ()
+    return (
+        tuple(substitute(loosened(each), values) for each in system.statements(script))
+        if script
+        else ()
+    )
 
 
 def match_by_name(names: Sequence[str], target: Table | None) -> dict[str, str]:
@@ -199,6 +205,14 @@ def repeated(names: Sequence[str]) -> str:
             return name
         seen.add(name)
     return ""
+
+
+def _qualified(system: Connector, name: TableName) -> TableName:
+    """`stage.orders` is a table of the schema `stage`, unless a table has that very name."""
+    schema, dot, rest = name.name.partition(".")
+    if not (dot and rest and system.has_catalog) or name.schema or schema not in system.schemas():
+        return name
+    return name if name.name in system.tables() else TableName(rest, schema)
 
 
 def _loose(name: str) -> str:
