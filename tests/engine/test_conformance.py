@@ -17,6 +17,7 @@ from engine.plans import Mode, ReadPlan
 from engine.schema import TableName
 from tests.support import file_fixtures, systems
 from tests.support.named_servers import narrow
+from tests.support.releases import RELEASES
 from tests.support.systems import (
     DATABASES,
     SYSTEMS,
@@ -28,6 +29,9 @@ from tests.support.systems import (
     rows_of,
 )
 
+ALL = (*SYSTEMS, *RELEASES)
+# A release is written from, and read into, the origin and itself.
+PAIRS = (*product(SYSTEMS, SYSTEMS), *file_fixtures.PAIRS, *((name, name) for name in RELEASES))
 _TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=40)
 _AWKWARD = ["", " ", "\\N", "NULL", "\\", "\\.", "\ufeffa", '"', "'", "a,b\t\r\n", "007", "é😀 "]
 _JSON = st.recursive(
@@ -97,7 +101,7 @@ def origin(postgresql):
     return postgresql
 
 
-@pytest.mark.parametrize(("first", "second"), [*product(SYSTEMS, SYSTEMS), *file_fixtures.PAIRS])
+@pytest.mark.parametrize(("first", "second"), PAIRS)
 def test_values_survive_each_pair(system, origin, first, second):
     one, two = system(first), system(second)
     narrow(origin, "origin", first, second)
@@ -108,7 +112,7 @@ def test_values_survive_each_pair(system, origin, first, second):
     assert rows_of(origin, "back", f"id, {as_text}") == rows_of(origin, "origin", f"id, {as_text}")
 
 
-@pytest.mark.parametrize("name", DATABASES)
+@pytest.mark.parametrize("name", [*DATABASES, *RELEASES])
 def test_the_plain_driver_sees_the_same_values(system, origin, name):
     """A round trip alone would miss a fault that the reader undoes."""
     target = system(name)
@@ -121,8 +125,10 @@ def test_the_plain_driver_sees_the_same_values(system, origin, name):
     columns = columns.replace("`single`", "single * 1e0")
     if target.kind == "postgresql":
         columns = columns.replace('"document"', "document::text")
-    utc = {"mysql": ["set time_zone = '+00:00'"]}.get(target.kind, [])
-    found = target.execute(*utc, f"select id, {columns} from copied order by 1")
+    setup = {"mysql": ["set time_zone = '+00:00'"], "postgresql": ["set extra_float_digits = 3"]}
+    found = target.execute(
+        *setup.get(target.kind, []), f"select id, {columns} from copied order by 1"
+    )
     for wanted_row, found_row in zip(wanted_rows, found, strict=True):
         for column, wanted, value in zip(["id", *COLUMNS], wanted_row, found_row, strict=True):
             assert _plain(column, value) == _plain(column, wanted), column
@@ -148,7 +154,7 @@ def source(tmp_path):
     return systems.SqliteFile(tmp_path / "source.db")
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", ALL)
 def test_the_catalog_shows_what_was_loaded(system, source, name):
     with connector(loaded(source, system(name))) as catalog:
         assert catalog.test()
@@ -160,7 +166,7 @@ def test_the_catalog_shows_what_was_loaded(system, source, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "mode"), [(name, mode) for name in SYSTEMS for mode in capabilities(name).modes]
+    ("name", "mode"), [(name, mode) for name in ALL for mode in capabilities(name).modes]
 )
 def test_each_declared_mode_leaves_its_rows(system, source, name, mode):
     target, expected = loaded(source, system(name)), {3: "newer", 4: "newer"}
@@ -173,7 +179,7 @@ def test_each_declared_mode_leaves_its_rows(system, source, name, mode):
     assert words_in(target) == expected
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", ALL)
 def test_a_failed_load_changes_nothing_unless_check_has_said_that_it_may(system, source, name):
     target = loaded(source, system(name))
     with connector(source) as reader, connector(target) as writer:
@@ -201,7 +207,8 @@ def _plain(column, value):
         return None
     if column == "document":
         # Parsed once and written again: JSON's null is then no NULL, and true is not 1.
-        return json.dumps(json.loads(value), sort_keys=True)
+        # MySQL 5.7 leaves one control character unescaped.
+        return json.dumps(json.loads(value, strict=False), sort_keys=True)
     if isinstance(value, timedelta):
         return (datetime.min + value).time()
     if isinstance(value, str) and column in ("day", "clock", "wall", "instant"):

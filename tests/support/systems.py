@@ -13,6 +13,7 @@ from engine.schema import TableName
 from engine.target_tables import new_table
 from tests.support import jobs
 from tests.support.named_servers import NAMED
+from tests.support.releases import RELEASES
 
 SERVERS = ("postgresql", "mariadb", "mysql")
 # The names of their fixtures.
@@ -21,7 +22,7 @@ SYSTEMS = (*SERVERS, "sqlite", *NAMED, "folder")
 
 def capabilities(name):
     """What the connector of that fixture's system declares."""
-    return connector_class({"mariadb": "mysql"}.get(name, name))
+    return connector_class({"mariadb": "mysql", **RELEASES}.get(name, name))
 
 
 DATABASES = tuple(name for name in SYSTEMS if capabilities(name).speaks_sql)

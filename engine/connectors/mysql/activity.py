@@ -50,7 +50,9 @@ def _listed(database: Database) -> OpenTransactions | None:
     # Statements first: NOW() is fixed when one starts, before InnoDB has heard of it.
     sessions = database.execute("SHOW PROCESSLIST")
     # Not innodb_trx, which is a copy that stays stale for as long as anyone keeps reading it.
-    status = database.execute("SHOW ENGINE INNODB STATUS")[0][2]
+    status = "".join(row[2] for row in database.execute("SHOW ENGINE INNODB STATUS"))
+    if not status:
+        return None  # a server that only speaks MySQL's protocol, and has no InnoDB
     is_replica = any(row[1] == "system user" and row[4] != "Daemon" for row in sessions)
     if is_replica or "... truncated..." in status or database.execute(_REPLICATED):
         return None

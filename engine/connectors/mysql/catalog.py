@@ -1,11 +1,11 @@
-"""What MySQL and MariaDB say of their tables, and the column types of a new one."""
+"""What MySQL and MariaDB say of their tables."""
 
 import re
 from dataclasses import replace
 
 from engine.catalog import cached
 from engine.connectors.mysql.session import Session
-from engine.connectors.mysql.types import column_type, derived, type_name
+from engine.connectors.mysql.types import column_type, derived
 from engine.schema import Column, ColumnType, Table, TableName
 
 # Containers share the first three, and UUID_SHORT begins with the second in which the server began.
@@ -44,9 +44,6 @@ SELECT DISTINCT referenced_table_name, referenced_table_schema
 FROM information_schema.key_column_usage
 WHERE table_schema = %s AND table_name = %s AND referenced_table_name IS NOT NULL ORDER BY 2, 1
 """
-# A row has 65,535 bytes for all but its TEXT and BLOB columns, and an index entry has 3,072.
-_ROW_CHARACTERS = 15_000
-_KEY_CHARACTERS = 768
 
 
 class Tables(Session):
@@ -109,30 +106,3 @@ class Tables(Session):
 
 def definition(database: Session, table: TableName) -> str:
     return str(database.execute(f"SHOW CREATE TABLE {database.qualified(table)}")[0][1])
-
-
-def column_types(table: Table, exact_collation: str) -> list[str]:
-    """Each column's type, within the limits that a whole row and a whole key have."""
-    types = {column.name: type_name(column.type) for column in table.columns}
-    in_keys = {name: len(key) for key in sorted(table.keys, key=len) for name in key}
-    for name, parts in in_keys.items():
-        sized = re.fullmatch(r"(?:var)?(?:char|binary)\((\d+)\)", types[name])
-        longest = min(_KEY_CHARACTERS // parts, 255)
-        if "text" in types[name][-4:] or (sized and "char" in types[name]):
-            length = (
-                int(sized[1]) if sized and int(sized[1]) * parts <= _KEY_CHARACTERS else longest
-            )
-            # The usual collations would take a and A, or e and é, for one key.
-            types[name] = f"varchar({length}) COLLATE {exact_collation}"
-        elif types[name].endswith("blob"):
-            types[name] = f"varbinary({longest})"
-    lengths = {
-        name: int(sized[1])
-        for name, type_ in types.items()
-        if (sized := re.match(r"var\w+\((\d+)\)", type_))
-    }
-    for name in sorted(lengths.keys() - in_keys.keys(), key=lambda name: (-lengths[name], name)):
-        if sum(lengths.values()) > _ROW_CHARACTERS:
-            types[name] = "mediumtext" if "char" in types[name] else "mediumblob"
-            lengths[name] = 0
-    return list(types.values())

@@ -6,14 +6,15 @@ from datetime import datetime
 
 from engine.catalog import cached
 from engine.connectors.base import Batches, Plugin
-from engine.connectors.mysql import activity, catalog, dependents, types
-from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
+from engine.connectors.mysql import activity, catalog, dependents, row_sizes, types
+from engine.connectors.mysql.temporary_tables import TemporaryTables
+from engine.connectors.sql.database import BROWSE_SECONDS, RowError, no_columns
 from engine.connectors.sql.swap import SwapsTables
-from engine.errors import unless_refused
+from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import WritePlan
-from engine.schema import Column, Kind, Table, TableName, Trait
+from engine.schema import Column, Kind, Table, Trait
 lazy from engine.connectors.mysql import rows
 lazy from engine.connectors.mysql.loader import BulkLoad
 lazy from engine.connectors.mysql.rows import exact_expression
@@ -26,7 +27,7 @@ _MOST_PARAMETERS = 65_535
 _DATAX_BATCH_SIZE = 2048
 
 
-class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables):
+class MySQL(catalog.Tables, dependents.Relations, activity.Activity, TemporaryTables, SwapsTables):
     kind = plugin = types.SYSTEM
     unchecked_keys_sql = "SET foreign_key_checks = 0"
     upserts_on_any_key = True
@@ -47,7 +48,7 @@ class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables
         known = self.execute(
             "SHOW COLLATION WHERE Collation IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin')"
         )
-        return catalog.column_types(table, min(known)[0] if known else "utf8mb4_bin")
+        return row_sizes.column_types(table, min(known)[0] if known else "utf8mb4_bin")
 
     def null_clause(self, column: Column) -> str:
         # Older servers make a TIMESTAMP that is not declared NULL update itself.
@@ -60,6 +61,18 @@ class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables
                 rf"(\n  {re.escape(self.quote(name))} timestamp\S*) NULL", r"\1 NOT NULL", sql
             )
         return f"{sql} ENGINE = InnoDB CHARSET = utf8mb4"
+
+    def create_table(self, table: Table) -> None:
+        try:
+            super().create_table(table)
+        except RowError as too_wide:
+            # Some rows of over 196 texts fit no page, whatever their types. Those are rejected.
+            try:
+                self.execute("SET innodb_strict_mode = OFF")
+            except SyncError as error:
+                raise SyncError(f"{too_wide} {error}", transient=error.transient) from None
+            super().create_table(table)
+            self.execute("SET innodb_strict_mode = DEFAULT")
 
     # Browsing
 
@@ -76,7 +89,11 @@ class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables
 
     def begin_browsing(self) -> None:
         self._limit_time(f"{BROWSE_SECONDS if self.is_mariadb else BROWSE_SECONDS * 1000}")
-        self.execute("START TRANSACTION READ ONLY")
+        with unless_refused():
+            self.execute("START TRANSACTION READ ONLY")
+            return
+        # TiDB and Doris have no such transaction. This one is rolled back all the same.
+        self.execute("START TRANSACTION")
 
     def end_browsing(self) -> None:
         self.execute("ROLLBACK")
@@ -141,15 +158,6 @@ class MySQL(catalog.Tables, dependents.Relations, activity.Activity, SwapsTables
                     engine=found[0][0],
                 )
         return ""
-
-    def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:
-        # In one statement, because CREATE INDEX would commit.
-        columns, key_table = self.quote_all(key), TableName(name, table.name.schema)
-        self.execute(
-            f"CREATE TEMPORARY TABLE {self.qualified(key_table)} (PRIMARY KEY ({columns})) "
-            f"ENGINE = InnoDB SELECT {columns} FROM {self.qualified(table.name)} LIMIT 0"
-        )
-        return key_table
 
     def load(self, spec: LoadSpec) -> BulkLoad | ViewLoad:
         is_view = spec.is_in_place and spec.table.is_view

@@ -1,6 +1,7 @@
 """Rows into MySQL: LOAD DATA LOCAL where the server allows it, else long INSERT statements."""
 
 import re
+from itertools import zip_longest
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,15 +9,17 @@ import pyarrow.compute as pc
 from engine.arrays import contents, escaped, float_text, join, rewrite, tab_separated, to_hex
 from engine.batch import Batch
 from engine.connectors.mysql.errors import row_error
+from engine.connectors.mysql.grants import is_granted
 from engine.connectors.mysql.session import Session
 from engine.connectors.sql.database import RowError
+from engine.connectors.sql.geometry import POSTGIS, is_mysql_geometry, postgis_to_mysql
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.connectors.sql.silent_changes import refuse_range, refuse_skipped, wall_times
 from engine.connectors.sql.upsert import exactly_spelt
 from engine.datax.javatime import plain_seconds
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.schema import Column, Kind
+from engine.schema import Column, ColumnType, Kind
 
 _QUOTED = (("\\", "\\\\"), ("'", "\\'"))
 # Nothing is cut, an id of 0 stays 0, and dates that only MySQL holds are let in. Setting the whole
@@ -39,14 +42,6 @@ WHERE table_schema = %s AND table_name = %s AND data_type = 'datetime'
 _UNIQUE_INDEXES = """
 SELECT count(DISTINCT index_name), count(sub_part) FROM information_schema.statistics
 WHERE table_schema = %s AND table_name = %s AND NOT non_unique
-"""
-_RIGHTS = """
-SELECT DISTINCT privilege_type FROM (
-  SELECT grantee, privilege_type FROM information_schema.user_privileges UNION ALL
-  SELECT grantee, privilege_type FROM information_schema.schema_privileges
-  WHERE %s LIKE table_schema
-) granted
-WHERE replace(grantee, char(39), '') = current_user() AND privilege_type IN ('DELETE', 'TRIGGER')
 """
 
 
@@ -110,9 +105,7 @@ class BulkLoad(Load[Session]):
 
     def _encode(self, batch: Batch) -> pa.Array:
         columns = self.spec.columns
-        fields = [
-            _field(values, column) for values, column in zip(batch.values, columns, strict=True)
-        ]
+        fields = [_field(*each) for each in zip_longest(batch.values, columns, self.spec.source)]
         if self._from_file:
             return tab_separated(fields, [column.type.kind for column in columns])
         literals = [
@@ -263,7 +256,7 @@ def _replacing_is_updating(database: Session, spec: LoadSpec) -> bool:
     place = (table.name.schema, table.name.name)
     if database.execute(_UNIQUE_INDEXES, *place) != [(1, 0)]:
         return False
-    return len(database.execute(_RIGHTS, table.name.schema)) == len(("DELETE", "TRIGGER"))
+    return all(is_granted(database, table.name.schema, right) for right in ("DELETE", "TRIGGER"))
 
 
 def _literal_prefix(column: Column) -> str:
@@ -272,8 +265,10 @@ def _literal_prefix(column: Column) -> str:
     return "b" if re.match(r"bit\b", column.type.name) else ""
 
 
-def _field(values: pa.Array, column: Column) -> pa.Array:
+def _field(values: pa.Array, column: Column, source: ColumnType | None) -> pa.Array:
     type_ = column.type
+    if source and source.system == POSTGIS and is_mysql_geometry(type_):
+        return postgis_to_mysql(values.view(pa.string()))
     if type_.kind is Kind.BINARY:
         return to_hex(values)
     if type_.kind is Kind.FLOAT and type_.precision == 32:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import as_float32_text, join, rewrite
+from engine.arrays import as_float32_text, escaped, join, rewrite
 from engine.batch import BATCH_BYTES
 from engine.connectors.mysql.link import Link
 from engine.connectors.mysql.session import Session
@@ -61,10 +61,12 @@ def exact_query(
         items, rest = select_list(query)
         items = [database.quote(column.name) for column in columns] if items == ["*"] else items
         inner = [
-            new if is_own else old
-            for old, new, is_own in zip(items, select(items), own, strict=True)
+            f"{new} AS {database.quote(column.name)}" if is_own else old
+            for old, new, column, is_own in zip(items, select(items), columns, own, strict=True)
         ]
-        texts = [Column("", TEXT) if is_own else c for c, is_own in zip(columns, own, strict=True)]
+        texts = [
+            Column(c.name, TEXT) if is_own else c for c, is_own in zip(columns, own, strict=True)
+        ]
         return exact_query(
             database, f"SELECT {', '.join(inner)} {rest}", texts, offset_is_known=offset_is_known
         )
@@ -72,8 +74,9 @@ def exact_query(
         # Without a limit, MariaDB drops the order of a subquery.
         query += "\nLIMIT 18446744073709551615"
     names = [column.name for column in columns]
-    if len({name.lower() for name in names if re.fullmatch(r"\w{1,64}", name)}) == len(names):
-        # This form also suits MySQL 5.7, which has no WITH.
+    plain = {name.lower() for name in names if re.fullmatch(r"\w{1,64}", name)}
+    lacks_with = database.connection.server_version.startswith("5.") and not database.is_mariadb
+    if lacks_with or len(plain) == len(names):
         return (
             f"SELECT {', '.join(select([database.quote(n) for n in names]))} FROM (\n{query}\n) q"
         )
@@ -132,6 +135,9 @@ def _decoded(values: pa.Array, column: Column, offset: str) -> pa.Array:
     if type_.kind is Kind.BINARY:
         return values
     text = values.view(pa.string())
+    if type_.kind is Kind.JSON:
+        # Early releases of 5.7 leave this one control character unescaped.
+        return escaped(text, (("\x1f", "\\u001f"),))
     if type_.kind is Kind.FLOAT and type_.precision == 32:
         return as_float32_text(text)
     if type_.kind is Kind.INSTANT and offset:

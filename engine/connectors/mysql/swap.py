@@ -5,11 +5,14 @@ import secrets
 from collections.abc import Hashable
 
 from engine.connectors.mysql.catalog import definition
+from engine.connectors.mysql.grants import is_granted
 from engine.connectors.mysql.loader import SQL_MODE
 from engine.connectors.mysql.session import Session
 from engine.connectors.sql.swap import RENAME_TRIES, Swap, is_worth_swapping
 from engine.connectors.sql.writable import retry
 from engine.errors import SyncError, unless_refused
+from engine.messages import gettext as _
+from engine.report import log
 from engine.schema import Table, TableName
 
 # A table that keeps history, for one, is of another type.
@@ -32,16 +35,14 @@ class MySqlSwap(Swap[Session]):
     def prepare(self) -> bool:
         """Make the shadow, and say whether it is the original's equal in every way."""
         database, shadow = self.database, self.shadow_sql
+        if not is_granted(database, self.original.name.schema, "TRIGGER"):
+            # Triggers are hidden from such a user, and a rename would lose them. Making one would
+            # prove the right, but with the binary log on that also takes SUPER.
+            raise SyncError(_("This user lacks the TRIGGER right on the database."))
         database.execute(_TRANSACTIONS)  # it takes the PROCESS privilege
         # Making it under one name and renaming it proves the rights that publishing needs.
         database.execute(f"CREATE TABLE {self._retired_sql} LIKE {self.original_sql}")
         database.execute(f"RENAME TABLE {self._retired_sql} TO {shadow}")
-        # Triggers are hidden from a user who could not make one, and a rename would lose them.
-        probe = database.qualified(TableName(f"{self.table.name.name}_t", self._retired.schema))
-        database.execute(
-            f"CREATE TRIGGER {probe} BEFORE DELETE ON {shadow} FOR EACH ROW SET @t = 0"
-        )
-        database.execute(f"DROP TRIGGER {probe}")
         return self._is_same()
 
     def snapshots(self) -> set[Hashable] | None:
@@ -96,13 +97,29 @@ def begin_swap(database: Session, table: Table) -> MySqlSwap | None:
     if not is_plain or table.has_triggers or table.references:
         return None
     swap, usable = None, False
-    with unless_refused():
-        # With the checks off, a foreign key to the table is not reported, and would be lost.
-        checks_keys = database.execute("SELECT @@foreign_key_checks")[0][0]
-        if checks_keys and is_worth_swapping(database, table.name):
+    if _is_candidate(database, table):
+        try:
             swap = MySqlSwap(database, table, database.new_staging_name(table.name.schema))
             usable = swap.prepare()
+        except SyncError as error:
+            if error.transient:
+                raise
+            message = _(
+                "{table} cannot be swapped, so it is emptied by DELETE, which is slower. {error}",
+                table=table.name.name,
+                error=error,
+            )
+            log("WARN", message)
     if swap and not usable:
         swap.discard()
     database.begin_write()
     return swap if usable else None
+
+
+def _is_candidate(database: Session, table: Table) -> bool:
+    # A user may be allowed to write the table but not to read it.
+    with unless_refused():
+        # With the checks off, a foreign key to the table is not reported, and would be lost.
+        checks_keys = database.execute("SELECT @@foreign_key_checks")[0][0]
+        return bool(checks_keys) and is_worth_swapping(database, table.name)
+    return False

@@ -6,6 +6,7 @@ from typing import Any
 
 from pymysql.constants import FIELD_TYPE, FLAG
 
+from engine.connectors.sql.geometry import MYSQL_GEOMETRY, is_flat_postgis
 from engine.schema import ColumnType, Kind, Trait
 
 SYSTEM = "mysql"
@@ -13,7 +14,6 @@ SYSTEM = "mysql"
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 _LOB_BYTES = {"tiny": (1 << 8) - 1, "": (1 << 16) - 1, "medium": (1 << 24) - 1, "long": None}
 _TIME_KINDS = {"date": Kind.DATE, "datetime": Kind.DATETIME, "timestamp": Kind.INSTANT}
-_GEOMETRY = re.compile(r"geom\w+|(multi)?(point|linestring|polygon)")
 _MEMBER_ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
 _BINARY_CHARSET = 63
 _BYTES_PER_CHARACTER = 4
@@ -101,7 +101,7 @@ def _parsed(base: str, numbers: list[int], *, unsigned: bool, mariadb: bool) -> 
         # MariaDB keeps JSON as the text that it was given.
         traits = () if mariadb else (Trait.DOUBLE_NUMBERS, Trait.UNIQUE_KEYS)
         return ColumnType(Kind.JSON, traits=frozenset(traits))
-    if base == "vector" or _GEOMETRY.fullmatch(base):
+    if base == "vector" or MYSQL_GEOMETRY.fullmatch(base):
         return ColumnType(Kind.BINARY)
     return ColumnType(Kind.UUID if base == "uuid" else Kind.OTHER)
 
@@ -137,6 +137,8 @@ def derived(type_: ColumnType, *, mariadb: bool) -> ColumnType:
 def type_name(type_: ColumnType) -> str:
     if type_.system == SYSTEM:
         return type_.name
+    if is_flat_postgis(type_):
+        return "geometry"
     length, seconds = type_.length, f"({min(6 if type_.scale is None else type_.scale, 6)})"
     is_short = length is not None and 0 < length <= _LONGEST_VARCHAR
     match type_.kind:

@@ -1,27 +1,22 @@
 """Updating rows through a view, where ON DUPLICATE KEY would also change those that it hides."""
 
-import secrets
 from dataclasses import replace
 from typing import Any
 
 from engine.batch import Batch
 from engine.connectors.mysql.loader import BulkLoad
-from engine.connectors.mysql.session import Session
+from engine.connectors.mysql.temporary_tables import TemporaryTables
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
-from engine.schema import Table, TableName
+from engine.schema import Table
 
 
-class ViewLoad(Load[Session]):
+class ViewLoad(Load[TemporaryTables]):
     """Each batch goes into a temporary table, and is matched with the view from there."""
 
-    def __init__(self, database: Session, spec: LoadSpec) -> None:
+    def __init__(self, database: TemporaryTables, spec: LoadSpec) -> None:
         super().__init__(database, spec)
-        name = TableName(f"syncdeck_inbox_{secrets.token_hex(4)}", spec.table.name.schema)
+        name = database.temporary_inbox(spec.table, spec.key, spec.names)
         inbox, view, columns = database.qualified(name), self.table_sql, self.columns_sql
-        database.execute(
-            f"CREATE TEMPORARY TABLE {inbox} (UNIQUE ({database.quote_all(spec.key)})) "
-            f"ENGINE = InnoDB SELECT {columns} FROM {view} LIMIT 0"
-        )
         table = Table(name, spec.columns, spec.key)
         self._inner = BulkLoad(database, replace(spec, table=table, conflict=Conflict.REPLACE))
         joined = f"{inbox} JOIN {view} USING ({database.quote_all(spec.key)})"

@@ -1,7 +1,7 @@
 """What PostgreSQL says of its tables and of a query's columns."""
 
 from engine.catalog import cached
-from engine.connectors.postgresql.types import column_type
+from engine.connectors.postgresql.types import column_type, postgis_type
 from engine.connectors.sql.database import Database
 from engine.connectors.sql.server import ServerConnector
 from engine.schema import Column, ColumnType, Table, TableName
@@ -23,6 +23,9 @@ WHERE n.nspname = coalesce(nullif(%s, ''), current_schema())
       SELECT FROM pg_attribute
       WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attinhcount = 0))
 """
+POSTGIS_SCHEMA = (
+    "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'"
+)
 _RELATION = """
 SELECT c.oid, n.nspname, c.relname, c.relkind IN ('v', 'm'), c.reltuples::bigint,
        EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = c.oid AND NOT t.tgisinternal),
@@ -36,12 +39,14 @@ SELECT attname, atttypid, atttypmod, NOT attnotnull, atthasdef OR attidentity <>
        coalesce(to_json(a) ->> 'attgenerated', '') <> ''
 FROM pg_attribute a WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
+# Likewise indnkeyatts, before PostgreSQL 11.
 _INDEXES = """
 SELECT i.indisprimary,
        i.indisunique AND i.indimmediate AND i.indpred IS NULL AND i.indexprs IS NULL,
        ARRAY(SELECT a.attname::text FROM unnest(i.indkey) WITH ORDINALITY k(number, place)
              JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.number
-             WHERE k.place <= i.indnkeyatts ORDER BY k.place)
+             WHERE k.place <= coalesce((to_json(i) ->> 'indnkeyatts')::int, i.indnatts)
+             ORDER BY k.place)
 FROM pg_index i WHERE i.indrelid = %s AND i.indisvalid ORDER BY i.indexrelid
 """
 _REFERENCES = """
@@ -62,7 +67,8 @@ WITH RECURSIVE chain(place, type, modifier) AS (
   SELECT place, typbasetype, typtypmod FROM chain JOIN pg_type ON oid = type AND typtype = 'd'
 )
 SELECT format_type(type, modifier), t.typnamespace = 'pg_catalog'::regnamespace,
-       ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder)
+       ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder),
+       t.typinput::text ~ '(^|[.])geo(metry|graphy)_in$'
 FROM chain JOIN pg_type t ON t.oid = type AND t.typtype <> 'd' ORDER BY place
 """
 
@@ -103,4 +109,7 @@ class Tables(ServerConnector):
 def column_types(database: Database, types: tuple[tuple[int, int], ...]) -> list[ColumnType]:
     """From each type's oid and modifier."""
     rows = database.execute(_TYPES, [oid for oid, _ in types], [mod for _, mod in types])
-    return [column_type(name, built_in=built_in, labels=labels) for name, built_in, labels in rows]
+    return [
+        postgis_type(name) if is_postgis else column_type(name, built_in=built_in, labels=labels)
+        for name, built_in, labels, is_postgis in rows
+    ]

@@ -11,6 +11,7 @@ from engine.catalog import cached
 from engine.connectors.base import Batches, Plugin
 from engine.connectors.postgresql import activity, catalog, dependents, snapshots, types
 from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
+from engine.connectors.sql.geometry import POSTGIS, is_mysql_geometry
 from engine.connectors.sql.swap import SwapsTables
 from engine.connectors.sql.writable import Changes, retry
 from engine.errors import SyncError
@@ -18,7 +19,7 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, WritePlan
 from engine.report import log
-from engine.schema import Column, Kind, Table, TableName
+from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.postgresql.loader import CopyLoad, inbox_sql, insert_sql
 lazy from engine.connectors.postgresql.rows import copy_out, copy_out_packed
 lazy from engine.connectors.postgresql.swap import PostgresSwap, begin_swap
@@ -49,7 +50,11 @@ class PostgreSQL(
         plain = super().literal(text)
         return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
 
-    type_name = staticmethod(types.type_name)
+    def type_name(self, type_: ColumnType) -> str:
+        spatial = type_.name if type_.system == POSTGIS else "geometry" * is_mysql_geometry(type_)
+        if spatial and (found := self.execute(catalog.POSTGIS_SCHEMA)):
+            return f"{found[0][0]}.{spatial}"
+        return types.type_name(type_)
 
     # Browsing
 
@@ -195,7 +200,7 @@ class PostgreSQL(
 
     def datax_hazard(self, column: Column) -> str:
         type_ = column.type
-        if type_.kind in (Kind.JSON, Kind.UUID, Kind.OTHER):
+        if type_.kind in (Kind.JSON, Kind.UUID, Kind.OTHER, Kind.ANY):
             return gettext_noop("refuses the type")
         return super().datax_hazard(column)
 

@@ -11,6 +11,8 @@ from engine.messages import gettext as _
 
 # Bad data, broken constraints, a view's check, an oversized index entry, a trigger's exception.
 _ROW_STATES = ("22", "23", "44", "54000", "P0001")
+# PostGIS gives this for a value that it cannot read.
+_INTERNAL = "XX000"
 _FOREIGN_KEY = "23503"
 # Connection, rollback, resources, shutdown.
 _PASSING_STATES = ("08", "40", "53", "57P")
@@ -40,17 +42,18 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
     if not state and isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
         return server.lost_connection()
     message = (facts.message_primary or str(error)).rstrip(".")
-    if not state.startswith(_ROW_STATES):
+    # The context reads "COPY name, line 3, column age: …" in the server's language.
+    place = re.search(
+        r"^COPY [^,，]*[,，]\D*(\d+)(?:[,，] ?\S+ ([^:]+):)?", facts.context or "", re.M
+    )
+    is_unreadable = state == _INTERNAL and place and place[2]
+    if not (state.startswith(_ROW_STATES) or is_unreadable):
         message = _(
             "PostgreSQL at {address} says: {detail}.", address=server.address, detail=message
         )
         if state == _LOCK_NOT_GRANTED:
             return LockError(message, transient=True)
         return SyncError(message, transient=state.startswith(_PASSING_STATES))
-    # The context reads "COPY name, line 3, column age: …" in the server's language.
-    place = re.search(
-        r"^COPY [^,，]*[,，]\D*(\d+)(?:[,，] ?\S+ ([^:]+):)?", facts.context or "", re.M
-    )
     key = re.search(r"\((.*?)\)=\(", facts.message_detail or "")
     column = facts.column_name or (place and place[2]) or (key and key[1]) or ""
     kind = OrphanError if state == _FOREIGN_KEY else RowError

@@ -14,11 +14,12 @@ from engine.connectors.postgresql.session import Session
 from engine.connectors.postgresql.summer_time import Gaps
 from engine.connectors.postgresql.types import loss_test
 from engine.connectors.sql.database import KeyClashError, RowError
+from engine.connectors.sql.geometry import is_mysql_geometry, mysql_to_postgis
 from engine.connectors.sql.loader import Conflict, Load, LoadSpec
 from engine.connectors.sql.silent_changes import refuse_rows
 from engine.connectors.sql.upsert import assigned_columns, matched_keys, respelt_key
 from engine.messages import gettext as _
-from engine.schema import Kind, TableName
+from engine.schema import Column, Kind, TableName
 
 # COPY cannot write to a view or under row security, and it passes rules by.
 _NEEDS_INSERT = """
@@ -83,11 +84,8 @@ class CopyLoad(Load[Session]):
 
     def encode(self, batch: Batch) -> pa.Array:
         kinds = [column.type.kind for column in self.spec.columns]
-        fields = [
-            join("\\\\x", to_hex(values)) if kind is Kind.BINARY else values
-            for values, kind in zip(batch.values, kinds, strict=True)
-        ]
-        return tab_separated(fields, kinds)
+        fields = [_field(*each) for each in zip(batch.values, batch.columns, kinds, strict=True)]
+        return tab_separated(fields, [Kind.OTHER if kind is Kind.ANY else kind for kind in kinds])
 
     def send(self, batch: Batch, encoded: pa.Array) -> int:
         database = self._database
@@ -255,10 +253,19 @@ class CopyLoad(Load[Session]):
         ]
 
 
+def _field(values: pa.Array, source: Column, kind: Kind) -> pa.Array:
+    if kind is Kind.BINARY:
+        return join("\\\\x", to_hex(values))
+    if values.type != pa.binary():
+        return values
+    # Only a column of PostGIS takes both texts and bytes.
+    return mysql_to_postgis(to_hex(values)) if is_mysql_geometry(source.type) else to_hex(values)
+
+
 def _only_server_compares(spec: LoadSpec) -> bool:
     """Whether two texts may be one key, as 10.0.0.1 and 10.0.0.1/32 are for inet."""
     return any(
-        column.type.kind in (Kind.JSON, Kind.OTHER)
+        column.type.kind in (Kind.JSON, Kind.OTHER, Kind.ANY)
         or (column.type.kind is Kind.INSTANT and source.kind is Kind.TEXT)
         for column, source in zip(spec.columns, spec.source, strict=False)
         if column.name in spec.key

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from engine.arrays import FREE_TEXT, escaped, from_hex
+from engine.arrays import FREE_TEXT, escaped, float_text, from_hex
 from engine.batch import BATCH_BYTES
-from engine.schema import Column, Kind
+from engine.schema import Column, ColumnType, Kind
 
 # PostgreSQL's text never holds NUL, so that can stand in for a backslash meanwhile.
 _UNESCAPES = (
@@ -26,6 +26,8 @@ _PARSING = pyarrow.csv.ParseOptions(
 # Arrow drops a byte order mark at the start of its input, so a line to skip goes first.
 _FIRST_LINE = b"-\n"
 _END_OF_COPY = -1
+# Older servers print 0.1 as 0.10000000000000001.
+_FIRST_WITH_SHORTEST_FLOATS = 120_000
 # Larger blocks leave the allocator's memory in pieces, and smaller ones make too many arrays.
 _BLOCK_BYTES_PER_COLUMN = 1 << 15
 
@@ -36,6 +38,7 @@ BINARY_END = b"\xff\xff"
 def copy_out(
     connection: psycopg.Connection[Any], query: str, columns: Sequence[Column]
 ) -> Iterator[list[pa.Array]]:
+    version = connection.info.server_version
     names = [str(index) for index in range(len(columns))]
     converting = pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()),
@@ -52,7 +55,7 @@ def copy_out(
         )
         table = pyarrow.csv.read_csv(lines.buffers()[2], reading, _PARSING, converting)
         pairs = zip(table.columns, columns, strict=True)
-        yield [_decoded(_whole(values), column.type.kind) for values, column in pairs]
+        yield [_decoded(_whole(values), column.type, version) for values, column in pairs]
 
 
 def copy_out_packed(connection: psycopg.Connection[Any], query: str) -> Iterator[pa.Array]:
@@ -116,7 +119,10 @@ def _whole(values: pa.ChunkedArray) -> pa.Array:
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
-def _decoded(values: pa.Array, kind: Kind) -> pa.Array:
+def _decoded(values: pa.Array, type_: ColumnType, version: int) -> pa.Array:
+    kind = type_.kind
+    if kind is Kind.FLOAT and version < _FIRST_WITH_SHORTEST_FLOATS:
+        return float_text(values.cast(pa.float32() if type_.precision == 32 else pa.float64()))
     if kind is Kind.BOOLEAN:
         return pa.array(["0", "1"]).take(pc.equal(values, "t").cast(pa.int8()))
     if kind is Kind.BINARY:

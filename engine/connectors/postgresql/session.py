@@ -7,6 +7,7 @@ runs in a transaction that makes the settings anew, and nothing is left behind f
 import os
 import re
 import socket
+import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -32,6 +33,7 @@ from engine.statements import (
 
 LOCK_BRIEFLY = f"SET LOCAL lock_timeout = {LOCK_SECONDS * 1000:.0f}"
 _TLS_FILES = {"tls_ca": "sslrootcert", "tls_cert": "sslcert", "tls_key": "sslkey"}
+_OWN_AUTHORITIES = os.path.expanduser("~/.postgresql/root.crt")  # noqa: PTH111 - there may be no home
 # The text forms that `Kind` promises, whatever the server's own defaults are.
 _SETTINGS = (
     *("DateStyle = ISO", "IntervalStyle = postgres", "extra_float_digits = 3"),
@@ -100,6 +102,8 @@ class Session(DataxServer):
     def open_connection(self) -> psycopg.Connection[Any]:
         settings = self.settings
         files = {option: settings[name] for name, option in _TLS_FILES.items() if settings[name]}
+        if settings["tls"] == "verify-full" and (authorities := _system_authorities()):
+            files.setdefault("sslrootcert", authorities)
         try:
             connection = psycopg.connect(
                 psycopg.conninfo.make_conninfo(
@@ -278,3 +282,9 @@ class Session(DataxServer):
         # A query with parameters would keep its snapshot until the next, and hold vacuum back.
         query = f"SELECT pg_try_advisory_xact_lock(hashtext({self.literal(name)}))"
         return bool(self._claimant.execute(query)[0][0])
+
+
+def _system_authorities() -> str | None:
+    """Their file, unless libpq has one of its own. Its "system" is that of the wheel's builder."""
+    has_own = "PGSSLROOTCERT" in os.environ or os.access(_OWN_AUTHORITIES, os.F_OK)
+    return None if has_own else ssl.get_default_verify_paths().cafile

@@ -29,9 +29,11 @@ _REWRITTEN = _LOCKED.format(
     """now.type = 'table' AND (c.oid IS NULL OR quote_ident(c.relname) <> now.name
        OR c.relfilenode <> pg_relation_filenode(l.relation))""",
 )
+# PostgreSQL 10 cannot lock a view.
 _LOCKABLE = _LOCKED.format(
     "DISTINCT now.identity",
     """has_table_privilege(l.relation, 'SELECT')
+       AND (now.type = 'table' OR current_setting('server_version_num')::int >= 110000)
        AND has_schema_privilege(now.schema::regnamespace, 'USAGE')""",
 )
 _SECURED = _LOCKED.format("DISTINCT c.relname::text", "c.relrowsecurity") + "ORDER BY 1"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from engine.connectors.sql.geometry import POSTGIS
 from engine.schema import ColumnType, Kind, Trait
 
 SYSTEM = "postgresql"
@@ -40,6 +41,11 @@ def column_type(name: str, *, built_in: bool, labels: Sequence[str]) -> ColumnTy
     modifiers = _MODIFIERS.search(name)
     numbers = [int(number) for number in modifiers[1].split(",")] if modifiers else []
     return replace(_built_in(_MODIFIERS.sub("", name), numbers), name=name, system=SYSTEM)
+
+
+def postgis_type(name: str) -> ColumnType:
+    """PostGIS reads several forms of text and of bytes, so a load leaves them to it."""
+    return ColumnType(Kind.ANY, name.rpartition(".")[2], POSTGIS)
 
 
 def _built_in(base: str, numbers: list[int]) -> ColumnType:

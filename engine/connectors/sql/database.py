@@ -168,9 +168,8 @@ class Database(SqlConnector, Scripts):
             _("The table {table} does not exist in {address}.", table=table, address=self.address)
         )
 
-    @staticmethod
     @abstractmethod
-    def type_name(type_: ColumnType) -> str:
+    def type_name(self, type_: ColumnType) -> str:
         """This system's type for the values of any system's."""
 
     # Reading

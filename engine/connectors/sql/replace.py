@@ -15,7 +15,7 @@ from engine.coercion.rule import Policy
 from engine.connectors.base import where
 from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
 from engine.connectors.sql.repeats import reject_repeats
-from engine.connectors.sql.writable import Changes, WritableDatabase
+from engine.connectors.sql.writable import BaseTables, Changes, WritableDatabase
 from engine.errors import SyncError, rephrased, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
@@ -40,16 +40,7 @@ class Dependents:
 
     def key(self, written: Collection[str]) -> tuple[str, ...]:
         """The key by which the rows can be replaced in place; empty if there is none."""
-        table = self._table
-        keys = list(table.sure_keys)
-        # A view's own triggers may take no UPDATE, or write other tables than it reads.
-        for base, names in () if table.is_view and table.has_triggers else self._bases.items():
-            with unless_refused():
-                keys += [
-                    tuple(names.get(name, "") for name in key)
-                    for key in self._database.describe(base).sure_keys
-                ]
-        return next((key for key in keys if set(key) <= set(written)), ())
+        return in_place_key(self._database, self._table, self._bases, written)
 
     def suits(self, key: tuple[str, ...]) -> bool:
         """Whether a replace in place by that key takes every set of rows that an empty table would.
@@ -213,6 +204,20 @@ class InPlace:
             rows = rows.without(indexes)
             encoded = loader.encode(rows)
         loader.write(rows, encoded)
+
+
+def in_place_key(
+    database: WritableDatabase, table: Table, bases: BaseTables, written: Collection[str]
+) -> tuple[str, ...]:
+    keys = list(table.sure_keys)
+    # A view's own triggers may take no UPDATE, or write other tables than it reads.
+    for base, names in () if table.is_view and table.has_triggers else bases.items():
+        with unless_refused():
+            keys += [
+                tuple(names.get(name, "") for name in key)
+                for key in database.describe(base).sure_keys
+            ]
+    return next((key for key in keys if set(key) <= set(written)), ())
 
 
 def _key_table(database: WritableDatabase, table: Table, key: tuple[str, ...]) -> TableName:

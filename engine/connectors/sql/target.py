@@ -108,6 +108,13 @@ class Target:
         with unless_refused():
             self._had_rows = name is not None and self._has_rows(name)
 
+    def reserve_temporary_tables(self) -> None:
+        """Call it before the transaction of a replace. What fails here is told when it matters."""
+        with unless_refused():
+            table = self._database.describe(self._name)
+            written = [column.name for column in self._columns(table)]
+            self._database.reserve_temporary_tables(table, written)
+
     def clear(self, *, alone: bool) -> None:
         """Begin a replace. `alone` says that no other SQL shares the load."""
         database = self._database

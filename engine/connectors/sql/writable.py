@@ -143,6 +143,9 @@ class WritableDatabase(Database):
 
     # Loading
 
+    def reserve_temporary_tables(self, table: Table, written: Sequence[str]) -> None:
+        """Make those that a replace in place may ask for, if a transaction could not."""
+
     def temporary_key_table(self, table: Table, name: str, key: Sequence[str]) -> TableName:
         """A table of the connection's own, with just the columns of `key`, and unique on them."""
         key_table, columns = self.quote(name), self.quote_all(key)

@@ -155,6 +155,9 @@ class _Transaction:
                 ),
             )
             self._execute(statement)
+        truncated = (self._target_named(cleared_table(statement.sql)) for statement in shared)
+        for target in (*replaced, *filter(None, truncated)):
+            target.reserve_temporary_tables()
         self.database.begin_write()
         later = self._statements("postSql")
         if not self._rules.direct:
