@@ -4,13 +4,11 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_filters import CharFilter, FilterSet
-from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, viewsets
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from common.api import shape
+from common.api import describe_list, get, post, shape
 from common.validation import StrictSerializer, blame, valid
 from datasources.models import Datasource
 from datasources.serializers import (
@@ -74,11 +72,9 @@ class DatasourceFilter(FilterSet):  # type: ignore[misc]
         fields = ["name", "kind"]
 
 
-@extend_schema_view(
-    list=extend_schema(
-        description=gettext_lazy(
-            "The databases and file stores that jobs read and write. Secrets are never sent back."
-        )
+@describe_list(
+    gettext_lazy(
+        "The databases and file stores that jobs read and write. Secrets are never sent back."
     )
 )
 class DatasourceViewSet(viewsets.ModelViewSet[Datasource]):
@@ -92,73 +88,51 @@ class DatasourceViewSet(viewsets.ModelViewSet[Datasource]):
     def perform_destroy(self, instance: Datasource) -> None:
         audit.delete(instance)
 
-    @extend_schema(
-        description=gettext_lazy("Each kind of datasource, with its settings."),
-        responses=Kind(many=True),
-    )
-    @action(detail=False, pagination_class=None, filterset_class=None)
+    @get(gettext_lazy("Each kind of datasource, with its settings."), Kind(many=True), detail=False)
     def kinds(self, _request: Request) -> Response:
         return Response([described(kind, connector_class(kind)) for kind in KINDS])
 
-    @extend_schema(
-        description=gettext_lazy("Try a connection without saving it."),
+    @post(
+        gettext_lazy("Try a connection without saving it."),
+        _Server,
         request=ConnectionSerializer,
-        responses=_Server,
         operation_id="connection_test",
+        detail=False,
+        url_path="test",
     )
-    @action(detail=False, methods=["post"], url_path="test")
     def test_unsaved(self, request: Request) -> Response:
         try:
             return Response({"server": valid(ConnectionSerializer(data=request.data)).test()})
         except SyncError as error:
             raise serializers.ValidationError(refusal(error)) from None
 
-    @extend_schema(
-        description=gettext_lazy("Connect, and say what answered."), request=None, responses=_Server
-    )
-    @action(detail=True, methods=["post"])
+    @post(gettext_lazy("Connect, and say what answered."), _Server)
     def test(self, _request: Request, **_kwargs: int) -> Response:
         with self.get_object().connect() as connector:
             return Response({"server": connector.test()})
 
-    @extend_schema(
-        description=gettext_lazy("Its schemas, and the tables of one of them."),
+    @get(
+        gettext_lazy("Its schemas, and the tables of one of them."),
+        _Tables,
         parameters=[TableQuerySerializer],
-        responses=_Tables,
     )
-    @action(detail=True)
     def tables(self, request: Request, **_kwargs: int) -> Response:
         schema = _table_name(request, needs_table=False).schema
         with self.get_object().connect() as connector:
             return Response({"schemas": connector.schemas(), "tables": connector.tables(schema)})
 
-    @extend_schema(
-        description=gettext_lazy("A table's columns and keys."),
-        parameters=[TableQuerySerializer],
-        responses=_Columns,
-    )
-    @action(detail=True)
+    @get(gettext_lazy("A table's columns and keys."), _Columns, parameters=[TableQuerySerializer])
     def columns(self, request: Request, **_kwargs: int) -> Response:
         with self.get_object().connect() as connector:
             table = connector.describe(_table_name(request))
         keys = {"primary_key": table.primary_key, "unique_keys": table.unique_keys}
         return Response({"columns": list(map(_column, table.columns)), **keys})
 
-    @extend_schema(
-        description=gettext_lazy("A table's first rows."),
-        parameters=[TableQuerySerializer],
-        responses=_Sample,
-    )
-    @action(detail=True)
+    @get(gettext_lazy("A table's first rows."), _Sample, parameters=[TableQuerySerializer])
     def sample(self, request: Request, **_kwargs: int) -> Response:
         return self._sample(ReadPlan(_table_name(request)))
 
-    @extend_schema(
-        description=gettext_lazy("A query's columns and first rows."),
-        request=QuerySerializer,
-        responses=_Sample,
-    )
-    @action(detail=True, methods=["post"])
+    @post(gettext_lazy("A query's columns and first rows."), _Sample, request=QuerySerializer)
     def query(self, request: Request, **_kwargs: int) -> Response:
         query = valid(QuerySerializer(data=request.data)).validated_data["query"]
         with blame("query"):

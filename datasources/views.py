@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from common.confirmation import is_confirmed
 from common.controls import posted, searched
+from common.filters import containing
 from common.paging import ByName, page_of
 from common.redirects import after_saving, try_to_delete
 from common.validation import valid_or_told
@@ -31,7 +32,7 @@ _LISTED_TABLES = 500
 def datasource_list(request: HttpRequest) -> HttpResponse:
     datasources = visible(Datasource.objects.select_related("project"))
     search = searched(request)
-    page = page_of(datasources.filter(name__icontains=search), request, ByName)
+    page = page_of(datasources.filter(containing("name", search)), request, ByName)
     return render(request, "datasources/list.html", {"page": page, "search": search})
 
 

@@ -47,6 +47,9 @@ def is_undecided(column: Values) -> bool:
 
 def read_column(column: Values, form: Mapping[str, str], prefix: str) -> None:
     drawn, typed, chosen = column["target"], form[f"{prefix}target"], column["chosen"]
+    if typed != drawn:
+        # Spaces around a typed name are a slip. A real column that has them is only ever drawn.
+        typed = typed.strip()
     if column["origin"] != Origin.COLUMN:
         column["source"], column["target"] = form.get(f"{prefix}source", ""), typed
     else:

@@ -26,6 +26,7 @@ from jobs.builder.draft_tables import suggest_column, table_settings
 from jobs.builder.picker import Picker
 from jobs.checks.inspection import missing_plugins
 from jobs.models import Job
+from jobs.parameters.literals import escaped
 from jobs.parameters.variables import Value
 from jobs.plans.cursors import suggest_cursor
 from jobs.plans.patterns import suggest_tables
@@ -129,7 +130,10 @@ class Preview:
         return msgspec.convert(valid, TableSpec)
 
     def _compare(self, planner: Planner) -> None:
-        table, mapping = self.draft.table, self._mapping_so_far()
+        table = self.draft.table
+        if table["source_table"] in self.catalogs["source"][1]:
+            table["source_table"] = escaped(table["source_table"])
+        mapping = self._mapping_so_far()
         if not (mapping.query or mapping.source_table):
             return
         names = [column.name for column in self._read_source(planner, mapping)]

@@ -12,8 +12,9 @@ from engine.errors import SyncError
 from jobs.builder.basics import Basics, BasicsPage
 from jobs.choices import Engine
 from jobs.models import Job
+from jobs.parameters.values import text_of
 from jobs.raw_json.plugin_templates import ROLES, blank_job, plugin_names
-from jobs.spec import SCRIPT_SETTINGS
+from jobs.spec import SCRIPT_SETTINGS, JobSpec
 from teams.access import visible
 from teams.models import Role
 
@@ -33,7 +34,9 @@ class TextPage(BasicsPage):
 
     @property
     def text(self) -> str:
-        return f"{self.basics.settings[self.body]}\n{self.basics.settings['id_query']}"
+        return text_of(
+            JobSpec(**{name: self.basics.settings[name] for name in (self.body, "id_query")})
+        )
 
     def act(self, action: str) -> Job | None:
         """Do what a button asks. Gives the job if that saved it."""

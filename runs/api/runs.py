@@ -4,14 +4,12 @@ from collections.abc import Callable
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, status, viewsets
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from common.api import paged, shape
+from common.api import describe_list, get, paged, post, shape
 from common.paging import ById, LatestQueuedFirst
 from common.validation import valid
 from runs import actions
@@ -36,7 +34,7 @@ _Log = shape(
 )
 
 
-@extend_schema_view(list=extend_schema(description=_("Runs, newest first.")))
+@describe_list(_("Runs, newest first."))
 class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     queryset = Run.objects.select_related("job").defer("job__findings")
     filterset_class = RunFilter
@@ -50,49 +48,37 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Run]]:
         return RunSummarySerializer if self.action == "list" else RunSerializer
 
-    @extend_schema(
-        description=_("Stop it, or take it out of the queue."),
-        request=None,
-        responses={202: RunSerializer},
-    )
-    @action(detail=True, methods=["post"])
+    @post(_("Stop it, or take it out of the queue."), {202: RunSerializer})
     def stop(self, request: Request, **_kwargs: int) -> Response:
         actions.request_stop(self.get_object())
         return accepted(request, self.get_object())
 
-    @extend_schema(
-        description=_(
+    @post(
+        _(
             "Run it again with the same values. Of a run that did not succeed, only what is left "
             "is run; if another run sees to that, the answer is that run."
         ),
+        {202: RunSerializer},
         parameters=[KEY_HEADER],
-        request=None,
-        responses={202: RunSerializer},
     )
-    @action(detail=True, methods=["post"])
     def again(self, request: Request, **_kwargs: int) -> Response:
         run = self.get_object()
         return queued(request, lambda: actions.run_again(run, Trigger.API))
 
-    @extend_schema(
-        description=_("Queue a run of only those tables that did not succeed."),
+    @post(
+        _("Queue a run of only those tables that did not succeed."),
+        {202: RunSerializer},
         parameters=[KEY_HEADER],
-        request=None,
-        responses={202: RunSerializer},
     )
-    @action(detail=True, methods=["post"])
     def retry(self, request: Request, **_kwargs: int) -> Response:
         run = self.get_object()
         return queued(request, lambda: actions.retry_failed(run))
 
-    @extend_schema(
-        description=_(
-            "Its log from an offset on. Ask again with the new offset until it is finished."
-        ),
+    @get(
+        _("Its log from an offset on. Ask again with the new offset until it is finished."),
+        _Log,
         parameters=[LogQuerySerializer],
-        responses=_Log,
     )
-    @action(detail=True, filterset_class=None)
     def log(self, request: Request, **_kwargs: int) -> Response:
         # The run is read before its log, so that `finished` never hides the last lines.
         run, query = self.get_object(), valid(LogQuerySerializer(data=request.query_params))
@@ -103,21 +89,21 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         )
         return Response({"text": text, "offset": offset, "finished": at_end})
 
-    @extend_schema(
-        description=_("The next line of its log that holds a text."),
+    @get(
+        _("The next line of its log that holds a text."),
+        FoundLineSerializer,
         parameters=[LogSearchSerializer],
-        responses=FoundLineSerializer,
+        url_path="log/find",
     )
-    @action(detail=True, url_path="log/find", filterset_class=None)
     def find(self, request: Request, **_kwargs: int) -> Response:
         query = valid(LogSearchSerializer(data=request.query_params))
         return Response(find_line(self.get_object(), **query.validated_data))
 
-    @extend_schema(
-        description=_("The rows that it rejected, each with its column and its reason."),
-        responses=RejectedRowSerializer(many=True),
+    @get(
+        _("The rows that it rejected, each with its column and its reason."),
+        RejectedRowSerializer(many=True),
+        pagination_class=ById,
     )
-    @action(detail=True, pagination_class=ById, filterset_class=None)
     def rejects(self, _request: Request, **_kwargs: int) -> Response:
         return paged(
             self, RejectedRow.objects.filter(table__run=self.get_object()), RejectedRowSerializer

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q
 from rest_framework import serializers
 
+from common.filters import containing
 from engine.messages import Message
 from runs.models import Run
 
@@ -26,7 +27,7 @@ class FoundLineSerializer(serializers.Serializer[Any]):
 def find_line(run: Run, text: str, offset: int, end: int) -> dict[str, int | None]:
     """The first line between `offset` and `end` that holds the text, in any letter case."""
     # A chunk holds whole lines, so no match lies across two. Messages may read otherwise here.
-    likely = Q(text__icontains=text) | Q(messages__isnull=False)
+    likely = containing("text", text) | Q(messages__isnull=False)
     chunks = run.log_chunks.filter(likely, end__gt=offset, start__lt=end).order_by("end")
     pattern = re.compile(re.escape(text), re.IGNORECASE)
     for chunk in chunks.iterator(_CHUNKS_AT_ONCE):

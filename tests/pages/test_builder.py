@@ -291,3 +291,16 @@ def test_a_job_opens_though_an_edit_has_just_taken_out_a_table(make_job):
     job = make_job(tables=[{"source_table": "orders"}, {"source_table": "late"}])
     dashboard.edit(Job.objects.get(), tables=[{"source_table": "orders"}])
     assert [each["source_table"] for each in Draft.start(job, {}).tables] == ["orders", "late"]
+
+
+def test_a_space_after_a_typed_name_does_not_reach_the_new_table(start, run_job, warehouse):
+    start().fill({"c1-target": "name "}).save()
+    run_job(Job.objects.get())
+    assert ("name",) in warehouse.execute("select name from pragma_table_info('orders')")
+
+
+def test_a_table_whose_name_looks_like_a_parameter_is_picked(start, shop, warehouse, run_job):
+    shop.execute('create table "price_${usd}" as select * from orders')
+    start(table="price_${usd}").save()
+    assert run_job(Job.objects.get()).rows_written == 3
+    assert len(systems.rows_of(warehouse, '"price_${usd}"')) == 3
