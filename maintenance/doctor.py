@@ -27,7 +27,7 @@ from jobs.models import Job
 from jobs.models.jobs import DEFAULT_GROUP
 from maintenance.key_rotation import IN_USE, in_words, unreadable
 from runs.models import Worker, live_workers
-from runs.process.launch import datax_script
+from runs.process.datax import datax_home, java
 
 _LOW_DISK_BYTES = 1 << 30
 
@@ -134,16 +134,17 @@ def _datax() -> Iterator[Result]:
         yield Result("ok", "DataX", "not set up, and no job needs it")
         return
     try:
-        yield Result("ok", "DataX", str(datax_script()))
+        yield Result("ok", "DataX", str(datax_home()))
     except SyncError as error:
         yield Result("error", "DataX", f"{error} Jobs that use it: {jobs}.")
     try:
-        java = subprocess.run(["java", "-version"], capture_output=True, text=True, check=True)
-        yield Result("ok", "Java", java.stderr.strip().splitlines()[0])
+        program = java()
+        told = subprocess.run([program, "-version"], capture_output=True, text=True, check=True)
+        yield Result("ok", "Java", f"{program}: {told.stderr.strip().splitlines()[0]}")
+    except SyncError as error:
+        yield Result("error", "Java", str(error))
     except OSError, subprocess.CalledProcessError:
-        yield Result(
-            "error", "Java", "DataX needs it. Install Java 8 or later, and put it on PATH."
-        )
+        yield Result("error", "Java", f"{program} does not start. Install Java 8 or later.")
 
 
 def _drivers() -> Iterator[Result]:

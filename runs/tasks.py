@@ -14,7 +14,7 @@ from runs.execution import shutdown
 from runs.execution.dispatch import execute
 from runs.housekeeping import Housekeeping
 from runs.models import Worker
-from runs.process.launch import datax_script
+from runs.process.datax import datax_command
 from runs.queue.claims import claim
 from runs.queue.wakeups import WORK_TASK
 from teams.access import acting_as_site
@@ -45,7 +45,7 @@ def _introduce(sender: str, instance: Any, **_kwargs: Any) -> None:
     _me.groups, _me.slots = sorted(instance.app.amqp.queues.consume_from), instance.concurrency
     _me.engines = [Engine.BUILTIN.value]
     with suppress(SyncError):
-        datax_script()
+        datax_command(None)
         _me.engines.append(Engine.DATAX.value)
 
 

@@ -26,7 +26,7 @@ from runs.execution.table_runs import TableRuns
 from runs.execution.window_load import Load, WindowLoad, may_double
 from runs.history.logs import LogWriter
 from runs.models import GOOD, PUBLISHED, Run, Status, TableRun
-from runs.process.launch import datax_script
+from runs.process.datax import datax_command
 from runs.queue.completion import conclusion
 from runs.scheduling.periods import Periods
 from runs.scheduling.windows import Windows
@@ -58,7 +58,7 @@ class Executor(ABC):
             self.log.learn_secrets(datasource.secrets.values())
         if self.spec.engine == Engine.DATAX:
             # Before a table is created or staged for nothing.
-            datax_script()
+            datax_command(self.spec.jvm_memory)
         table_runs = self.load_all()
         retry_in_outage(table_runs.close)
         halt = self.heartbeat.run_halt

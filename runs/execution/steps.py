@@ -22,8 +22,9 @@ from runs.execution.heartbeat import Heartbeat
 from runs.execution.table_runs import TableRuns
 from runs.history.logs import LogWriter, storable
 from runs.models import RejectedRow, Status, TableRun
+from runs.process.datax import datax_command
 from runs.process.fork_server import ForkServer
-from runs.process.launch import builtin_command, datax_command, launch
+from runs.process.launch import builtin_command, launch
 from runs.process.reject_masks import Masks
 from runs.process.report import Report
 from runs.queue.lock import queue_lock

@@ -2,7 +2,6 @@
 
 import os
 import select
-import shlex
 import signal
 import socket
 import subprocess
@@ -38,27 +37,6 @@ _INHERITED = (
 
 def builtin_command() -> list[str]:
     return [sys.executable, "-m", "engine"]
-
-
-def datax_script() -> Path:
-    """Raises if this machine has no DataX."""
-    script = Path(settings.DATAX_HOME).expanduser().resolve() / "bin" / "datax.py"
-    if not settings.DATAX_HOME or not script.is_file():
-        message = _(
-            "This worker has no DataX: set DATAX_HOME to the folder that holds bin/datax.py, "
-            "or choose the built-in engine."
-        )
-        raise SyncError(message)
-    return script
-
-
-def datax_command(jvm_memory: int | None) -> list[str]:
-    memory = f" -Xms{jvm_memory}m -Xmx{jvm_memory}m" if jvm_memory else ""
-    # A heap dump would hold the passwords. Only --params comes after DataX's own log settings,
-    # and it goes through a shell.
-    logs = shlex.quote(f"-Dlogback.configurationFile={Path(__file__).with_name('logback.xml')}")
-    options = [f"--jvm=-XX:-HeapDumpOnOutOfMemoryError{memory}", f"--params={logs}"]
-    return [sys.executable, str(datax_script()), *options]
 
 
 class Listener(Protocol):

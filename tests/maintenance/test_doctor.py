@@ -35,6 +35,7 @@ def test_each_fault_comes_with_its_cure(healthy, settings, monkeypatch, tmp_path
     Datasource.objects.create(name="erp", kind="oracle")
     settings.ENCRYPTION_KEY, settings.FILE_ROOTS = "another", [tmp_path / "absent"]
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
     monkeypatch.setattr(metadata, "version", lambda name: metadata.distribution(f"no-{name}"))
     cures = {
         "Workers": "worker --group east",
