@@ -8,6 +8,7 @@ from typing import Any
 
 from engine.connectors.abilities import on_datax
 from engine.connectors.base import Connector, Plugin
+from engine.datax.phone_mask import with_script
 from engine.plans import CopyPlan, Mode, Selected, WritePlan
 from engine.target_tables import may_repeat_keys, output_columns, target_table, upsert_key
 
@@ -28,7 +29,8 @@ def job_json(
     """The job, with credentials. A `portable` one also runs on stock DataX as it is."""
     reader = source.reader_json(plan.read)
     writer = target.writer_json(_with_key(source, target, plan), portable=portable)
-    return _document(reader, writer, _transformers(plan.read.columns, lambda _: True), plan)
+    steps = _transformers(plan.read.columns, lambda _: True)
+    return _document(reader, writer, with_script(steps) if portable else steps, plan)
 
 
 @contextmanager
@@ -52,7 +54,8 @@ def staged_jobs(
         writer = target.writer_json(_with_key(source, target, plan), portable=False)
         unthrottled = replace(plan, channels=1, rows_per_second=None, bytes_per_second=None)
         filters = _transformers(columns, lambda selected: not masks(selected))
-        carrying = _document(reader, staging.writer, _transformers(columns, masks), plan)
+        edits = with_script(_transformers(columns, masks))
+        carrying = _document(reader, staging.writer, edits, plan)
         if zone := on_datax(source).datax_zone():
             carrying = for_datax(carrying, zone)
         yield carrying, _document(staging.reader, writer, filters, unthrottled)
@@ -100,7 +103,7 @@ def _document(
     }
     document: Document = {"job": {"setting": setting, "content": [content]}}
     if limits:
-        # DataX refuses a job's limit without a channel's, and derives the channels from the two.
+        # Until 2027, DataX refuses a job's limit without a channel's, and throttles by the second.
         shares = {key: max(rate // plan.channels, 1) for key, rate in limits.items()}
         document["core"] = {"transport": {"channel": {"speed": shares}}}
     return document

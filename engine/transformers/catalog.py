@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from engine.datax import phone_mask
 from engine.datax.options import DATAX_HINT
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -74,6 +75,7 @@ TRANSFORMERS = {
         (_START, _LENGTH, Argument(gettext_noop("Replacement"), "****", may_be_empty=True)),
         edits.replace,
     ),
+    phone_mask.NAME: Transformer(gettext_noop("Mask a phone number"), (), edits.mask_phone),
     "dx_pad": Transformer(
         gettext_noop("Pad to a length"),
         (

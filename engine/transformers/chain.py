@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from engine.arrays import blame
 from engine.batch import Batch
+from engine.datax import phone_mask
 from engine.datax.javatypes import Display
 from engine.datax.options import Options
 from engine.messages import gettext as _
@@ -33,6 +34,10 @@ class Chain:
         for block in blocks:
             block.require("name")
             parameter = block.block("parameter")
+            # A downloaded job has the mask as DataX runs it.
+            if masked := phone_mask.masked_columns(parameter.text("code")):
+                self._transforms += [(parameter, i, Transform(phone_mask.NAME, ())) for i in masked]
+                continue
             transform = Transform(block.text("name"), tuple(parameter.texts("paras")))
             if transform.name in TRANSFORMERS:
                 block.expect(

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import Converted, join, refuse
+from engine.datax.phone_mask import FIRST, HIDDEN, LAST
 from engine.messages import gettext as _
 
 
@@ -17,6 +18,21 @@ def substring(values: pa.Array, start: int, length: int) -> Converted:
 def replace(values: pa.Array, start: int, length: int, text: str) -> Converted:
     values, reasons = _reaching(values, start, "dx_replace")
     return pc.utf8_replace_slice(values, start, start + length, text), reasons
+
+
+def mask_phone(values: pa.Array) -> Converted:
+    # A CHAR column's padding would make a short value pass for a long one.
+    values = pc.utf8_trim(values, " ")
+    lengths = pc.utf8_length(values)
+    shown = pc.min_element_wise(pc.max_element_wise(pc.subtract(lengths, HIDDEN), 0), FIRST + LAST)
+    masked = pc.binary_repeat("*", lengths)
+    for count in filter(None, shown.unique().to_pylist()):
+        last = min(count, LAST)
+        middle = pc.binary_repeat("*", pc.max_element_wise(pc.subtract(lengths, count), 0))
+        start = pc.utf8_slice_codeunits(values, 0, count - last)
+        whole = join(start, middle, pc.utf8_slice_codeunits(values, -last))
+        masked = pc.if_else(pc.equal(shown, count), whole, masked)
+    return masked, {}
 
 
 def pad(values: pa.Array, side: str, length: int, padding: str) -> Converted:

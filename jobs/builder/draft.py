@@ -37,7 +37,7 @@ _SALT = "job builder 2"
 _SETTINGS = ("engine", "jvm_memory", *COPY_SETTINGS)
 _SUGGESTED = ("name", "engine")
 _ENDS = ("source", "target")
-_PHONE_MASK = {"name": "dx_replace", "arguments": ["3", "4", "****"]}
+_PHONE_MASK = {"name": "mask_phone", "arguments": []}
 
 
 @dataclass

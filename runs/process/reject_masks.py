@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.datax.options import Options
+from engine.datax.phone_mask import masked_columns
 from engine.events import Rejection
 from engine.redaction import without_values
 from jobs.raw_json.masks import MASK
@@ -15,7 +16,7 @@ class Masks:
     """The places of the columns that a job's transformers change."""
 
     places: frozenset[int] = frozenset()
-    # A script can change any column.
+    # A user's script can change any column.
     everywhere: bool = False
 
     @classmethod
@@ -24,7 +25,8 @@ class Masks:
         steps = [step for entry in entries for step in entry.blocks("transformer")]
         edits = [step.block("parameter") for step in steps if step.text("name") != "dx_filter"]
         places = (each.integer("columnIndex", 0, 0) for each in edits if "columnIndex" in each)
-        return cls(frozenset(places), any("code" in each for each in edits))
+        scripts = [masked_columns(each.text("code")) for each in edits if "code" in each]
+        return cls(frozenset(places).union(*scripts), not all(scripts))
 
     def apply(self, reject: Rejection) -> Rejection:
         """The row without the values that had not yet been through their masks."""

@@ -41,7 +41,7 @@ def test_from_mariadb_to_postgresql_on_redis(
     field(page, "Source table").fill("order")
     field(page, "Target of PlacedAt").fill("placed_at")
     press(page, "Mask phone as a phone number")
-    expect(page.locator("#preview")).to_contain_text("dx_replace")
+    expect(page.locator("#preview")).to_contain_text("dx_groovy")
     expect(page.locator("#ddl")).to_contain_text('"placed_at" timestamp')
     assert "s3cr3t" in PASSWORD
     assert "s3cr3t" not in page.content()
@@ -51,7 +51,7 @@ def test_from_mariadb_to_postgresql_on_redis(
     expect(page.locator("#rows-written")).to_have_text("300")
     expect(page.locator("#figures")).to_contain_text("DataX" if engine == "datax" else "Built-in")
     expect(page.locator("#log")).to_contain_text("300 rows written")
-    assert ("From Alibaba" in page.inner_text("#log")) == (engine == "datax")
+    assert ("JobContainer" in page.inner_text("#log")) == (engine == "datax")
     copied = systems.rows_of(postgresql, '"order"', 'id, "备注 note", phone, total, placed_at')
     assert copied == [(*row[:2], "138****5678", *row[3:]) for row in _ORDERS]
 

@@ -50,7 +50,8 @@ def test_renamed_dropped_constant_computed_and_masked_columns_arrive(start, ware
     form = start().fill({"c0-target": "order id", "c2-copy": None})
     form.send("add-constant").fill({"c3-source": "it's <b>", "c3-target": "来源"})
     form.send("add-expression").fill({"c4-source": "id * 10", "c4-target": "tens"})
-    form.send("mask-phone:1").fill({"c1-t0-0": "1", "c1-t0-1": "2", "c1-t0-2": "#"})
+    form.send("add-transform:1").fill({"c1-t0": "dx_replace"}).send("")
+    form.fill({"c1-t0-0": "1", "c1-t0-1": "2", "c1-t0-2": "#"})
     form.save({"t-where": "id < 3"})
     assert run_job(Job.objects.get()).status == "succeeded"
     assert systems.rows_of(warehouse, "orders", '"order id", item, 来源, tens || ""') == [

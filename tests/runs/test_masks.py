@@ -3,14 +3,17 @@
 import json
 
 import pytest
+from django.conf import settings
 
+from jobs.plans.portable_json import table_json
 from jobs.raw_json.masks import MASK, Scrubber
 from runs.models import RejectedRow
 from tests.support import jobs
 from tests.support.dashboard import log_of
 from tests.support.datax_jobs import job_text, reader, writer
 from tests.support.files import plugin
-from tests.support.systems import Folder
+from tests.support.servers import PASSWORD
+from tests.support.systems import Folder, insert, rows_of
 
 PHONE = "13812345678"
 
@@ -95,3 +98,39 @@ def test_such_a_password_is_still_masked_where_it_stands_as_one(text):
     scrub = Scrubber('{"username": "etl"}')
     scrub.learn(["etl"])
     assert scrub(text % "etl") == text % MASK
+
+
+PHONES = {
+    PHONE: "138****5678",
+    f"+86 {PHONE}": "+86********5678",
+    "1381234567": "13****4567",
+    "62345678": "****5678",
+    "😀2345😀": "****5😀",
+    "12          ": "**",
+    "": "",
+    None: None,
+}
+
+
+def test_the_phone_mask_takes_any_value(postgresql, make_job, run_job, signed_in, engine):
+    postgresql.execute("create table people (id int, phone text, fax text)")
+    insert(postgresql, "people", [(n, phone, phone) for n, phone in enumerate(PHONES)])
+    mask, start = {"name": "mask_phone"}, {"name": "dx_substr", "arguments": ["0", "5"]}
+    columns = [
+        {"source": "id", "target": "id"},
+        {"source": "phone", "target": "phone", "transforms": [mask]},
+        {"source": "fax", "target": "fax", "transforms": [mask, mask, start]},
+    ]
+    table = {"source_table": "people", "target_table": "copy", "columns": columns}
+    job = make_job(postgresql, postgresql, [table], engine=engine)
+    run = run_job(job)
+    expected = [(n, shown, shown and shown[:5]) for n, shown in enumerate(PHONES.values())]
+    assert rows_of(postgresql, "copy") == expected, log_of(run)
+    assert PHONE not in all_that_is_shown(signed_in, run)
+
+    postgresql.execute("delete from copy")
+    download = json.loads(table_json(job.spec, job.spec.tables[0]))
+    for end in ("reader", "writer"):
+        download["job"]["content"][0][end]["parameter"]["password"] = PASSWORD
+    jobs.run(download, datax_home=settings.DATAX_HOME or None).succeeded()
+    assert rows_of(postgresql, "copy") == expected
