@@ -2,8 +2,8 @@
 
 import secrets
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 import pymysql
 
@@ -145,6 +145,14 @@ class Session(DataxServer):
         if (system if zone == "SYSTEM" else zone) in ("UTC", "Etc/UTC"):
             return "+00"
         return str(zone).removesuffix(":00") if zone[0] in "+-" else ""
+
+    @contextmanager
+    def notices(self, tell: Callable[[str, str], None]) -> Iterator[None]:
+        yield
+        # Without the count, an earlier statement's warnings could be listed again.
+        if self.connection._result.warning_count:
+            for level, _code, text in self.execute("SHOW WARNINGS"):
+                tell(level, text)
 
     # Transactions
 

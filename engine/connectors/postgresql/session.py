@@ -8,7 +8,7 @@ import os
 import re
 import socket
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -181,6 +181,18 @@ class Session(DataxServer):
     def count_changes(self, sql: str) -> int:
         with self._statement(sql) as statement:
             return super().count_changes(statement)
+
+    @contextmanager
+    def notices(self, tell: Callable[[str, str], None]) -> Iterator[None]:
+        def relay(notice: psycopg.errors.Diagnostic) -> None:
+            tell(notice.severity_nonlocalized or "", notice.message_primary or "")
+
+        connection = self.connection
+        connection.add_notice_handler(relay)
+        try:
+            yield
+        finally:
+            connection.remove_notice_handler(relay)
 
     def set_session(self, statement: str) -> None:
         if self.is_pooled:
