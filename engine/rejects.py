@@ -7,14 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+lazy import pyarrow as pa
+
 from engine.errors import SyncError
 from engine.events import Rejection, worker
-from engine.messages import clause, gettext_noop
+from engine.messages import clause, edited, gettext_noop
 from engine.messages import gettext as _
 from engine.report import Statistics, log
-lazy from engine.batch import Batch
+lazy from engine.batch import Batch, show
 
-_SHOWN_CHARACTERS = 60
+SHOWN_CHARACTERS = 60
+LONGEST_VALUE = 10_000
+# A server's complaint often goes on after the value that it quotes.
+_REASON_TAIL = 200
 
 
 class Fault(NamedTuple):
@@ -52,39 +57,52 @@ class Rejects:
 
     def report(self, batch: Batch, faults: Mapping[int, Fault], stage: str = "writer") -> None:
         for index, fault in sorted(faults.items()):
-            self.add(batch.row(index), batch.numbers[index].as_py(), batch.source, fault, stage)
+            cells = [column[index] for column in batch.values]
+            size = sum(cell.as_buffer().size for cell in cells if cell.is_valid)
+            row = Rejection(
+                cut_reason(fault.reason),
+                list(map(_cut_cell, cells)),
+                batch.numbers[index].as_py(),
+                batch.source,
+                fault.column,
+                stage,
+            )
+            self._add(row, size)
 
     def add(
         self, values: Sequence[str | None], number: int, source: str, fault: Fault, stage: str
     ) -> None:
         """Reject one row; raise if that is one too many. `stage`: reader, transformer or writer."""
+        kept = list(map(cut_value, values))
+        row = Rejection(cut_reason(fault.reason), kept, number, source, fault.column, stage)
+        self._add(row, sum(len(value or "") for value in values))
+
+    def _add(self, row: Rejection, size: int) -> None:
         statistics = self._statistics
         record = {
-            "type": stage,
-            "source": source,
-            "row": number,
-            "column": fault.column,
-            "exception": fault.reason,
-            "record": [{"index": index, "rawData": value} for index, value in enumerate(values)],
+            "type": row.stage,
+            "source": row.source,
+            "row": row.number,
+            "column": row.column,
+            "exception": row.reason,
+            "record": [{"index": index, "rawData": text} for index, text in enumerate(row.values)],
         }
         line = json.dumps(record, ensure_ascii=False)
         with statistics.lock:
             statistics.rejected += 1
-            statistics.rejected_size += sum(len(value or "") for value in values)
+            statistics.rejected_size += size
             # Such rows never reach the point where the pipeline counts the rest.
-            statistics.rows += stage != "writer"
-            self.before_writer += stage != "writer"
+            statistics.rows += row.stage != "writer"
+            self.before_writer += row.stage != "writer"
             is_last = self._most is not None and statistics.rejected > self._most
             # The dashboard needs the last row, to keep its values out of the run's cause.
             if statistics.rejected <= self._printed or (is_last and self._printed):
                 if worker.is_attached:
-                    worker.send(
-                        Rejection(fault.reason, list(values), number, source, fault.column, stage)
-                    )
+                    worker.send(row)
                 else:
                     log("ERROR", f"脏数据: \n{line}")
             if is_last:
-                raise SyncError(self._refusal(number, source, fault))
+                raise SyncError(self._refusal(row))
             self._save(line)
 
     def discount(self, rows: int) -> None:
@@ -134,7 +152,8 @@ class Rejects:
                 )
             ) from None
 
-    def _refusal(self, number: int, source: str, fault: Fault) -> str:
+    def _refusal(self, fault: Rejection) -> str:
+        number, source = fault.number, fault.source
         row = (
             _("Row {number} of {source}", number=f"{number:,}", source=source)
             if source
@@ -161,4 +180,29 @@ class Rejects:
 
 def brief(value: str) -> str:
     """A value as a reason quotes it."""
-    return repr(value if len(value) <= _SHOWN_CHARACTERS else value[:_SHOWN_CHARACTERS] + "…")
+    return repr(value if len(value) <= SHOWN_CHARACTERS else value[:SHOWN_CHARACTERS] + "…")
+
+
+def cut_value(value: str | None) -> str | None:
+    if value is None or len(value) <= LONGEST_VALUE:
+        return value
+    return value[:LONGEST_VALUE] + _("… (cut from {count} characters)", count=f"{len(value):,}")
+
+
+def cut_reason(reason: str) -> str:
+    def cut(text: str) -> str:
+        is_short = len(text) <= LONGEST_VALUE + _REASON_TAIL
+        return text if is_short else f"{text[:LONGEST_VALUE]} … {text[-_REASON_TAIL:]}"
+
+    return edited(reason, cut)
+
+
+def _cut_cell(cell: pa.Scalar) -> str | None:
+    """Only the start of a long value leaves Arrow's memory."""
+    # A character takes up to four bytes.
+    most = 4 * LONGEST_VALUE
+    if not cell.is_valid or (data := cell.as_buffer()).size <= most:
+        return cut_value(show(cell))
+    start = data[:most].to_pybytes()
+    text = f"\\x{start.hex()}" if cell.type == pa.binary() else start.decode(errors="replace")
+    return text[:LONGEST_VALUE] + _("… (cut from {count} bytes)", count=f"{data.size:,}")

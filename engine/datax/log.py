@@ -11,6 +11,7 @@ from engine.datax.summary import ROWS_READ, ROWS_REJECTED
 from engine.events import Event, Failure, Progress, Rejection
 from engine.messages import gettext as _
 from engine.redaction import without_rows, without_values
+from engine.rejects import cut_reason, cut_value
 
 # Anchored at a line's prefix, so that a row which a stream writer prints is not taken for one.
 _PREFIX = r"\d{4}-\d\d-\d\d [\d:.]+ \[[^\]]*\] "
@@ -87,12 +88,12 @@ def _parse_reject(line: str) -> Rejection:
     try:
         row = json.loads(line, parse_float=str, strict=False)
         return Rejection(
-            reason=str(row.get("exception") or row.get("message") or ""),
-            values=[_text(cell.get("rawData")) for cell in row.get("record", [])],
+            reason=cut_reason(str(row.get("exception") or row.get("message") or "")),
+            values=[cut_value(_text(cell.get("rawData"))) for cell in row.get("record", [])],
             stage=str(row.get("type") or "reader"),
         )
     except ValueError, AttributeError, TypeError:
-        return Rejection(_("The engine's report of this row could not be read."), [line])
+        return Rejection(_("The engine's report of this row could not be read."), [cut_value(line)])
 
 
 def _text(value: Any) -> str | None:

@@ -27,7 +27,7 @@ Process = subprocess.Popen[bytes] | Forked
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 3
-_LONGEST_LINE = 64 << 20
+_LONGEST_LINE = 16 << 20
 # Only these reach the subprocess: a raw job can run code, and must not be handed Syncdeck's keys.
 _INHERITED = (
     *("PATH", "HOME", "USER", "LANG", "LC_", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_"),
@@ -111,6 +111,8 @@ class _Lines:
     ) -> None:
         self._descriptor, self._on_line, self._longest = descriptor, on_line, longest
         self._unfinished = bytearray()
+        # The start of a line that is too long has been passed on. Its rest would pass for another.
+        self._is_cut = False
 
     def fileno(self) -> int:
         return self._descriptor
@@ -121,16 +123,21 @@ class _Lines:
         # A socket ends so if its process has left something unread.
         with suppress(ConnectionResetError):
             data = os.read(self._descriptor, 1 << 16)
+        is_open = bool(data)
+        if self._is_cut:
+            _rest, ending, data = data.partition(b"\n")
+            self._is_cut = not ending
         self._unfinished += data
         if b"\n" in data:
             *lines, self._unfinished = self._unfinished.split(b"\n")
-        elif self._unfinished and (not data or len(self._unfinished) > self._longest):
+        elif self._unfinished and (not is_open or len(self._unfinished) > self._longest):
             lines, self._unfinished = [self._unfinished], bytearray()
+            self._is_cut = True
         else:
             lines = []
         for line in lines:
             self._on_line(bytes(line))
-        return bool(data)
+        return is_open
 
 
 def _follow(
