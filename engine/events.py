@@ -7,6 +7,7 @@ import json
 import socket
 import threading
 from dataclasses import dataclass
+from typing import get_args
 
 from engine.errors import SyncError
 from engine.messages import from_json, to_json
@@ -53,13 +54,18 @@ class Note:
 
 
 @dataclass(frozen=True)
+class RolledBack:
+    """A script has ended early, and the target is known to be as it was."""
+
+
+@dataclass(frozen=True)
 class ReadyToCommit:
     """The engine waits until it is sent `LEAVE_TO_COMMIT`, or is stopped."""
 
 
-type Event = Progress | Rejection | Failure | Note | ReadyToCommit
+type Event = Progress | Rejection | Failure | Note | RolledBack | ReadyToCommit
 
-_KINDS = {kind.__name__: kind for kind in (Progress, Rejection, Failure, Note, ReadyToCommit)}
+_KINDS = {kind.__name__: kind for kind in get_args(Event.__value__)}
 
 
 def decode(line: bytes) -> Event | None:

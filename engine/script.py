@@ -1,7 +1,7 @@
 """Runs a job that is an SQL script, and cancels it on the server if the job is stopped."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +17,8 @@ from engine.report import Statistics, log
 from engine.signals import Signalled
 from engine.statements import opening
 
+_ROLLBACK_SECONDS = 1
+
 
 def run(document: dict[str, Any]) -> None:
     options = Options(document, "").block("script")
@@ -27,10 +29,12 @@ def run(document: dict[str, Any]) -> None:
     if not isinstance(connector, Scripts):
         raise SyncError(_("{system} takes no SQL.", system=connector.label))
     statistics = Statistics()
+    statements = options.texts("statements")
+    counts = connector.run_script(statements, direct=options.flag("directWrite"))
+    # Python handles signals in the main thread only, and not while a driver holds it.
+    runner = ThreadPoolExecutor(1)
     try:
-        statements = options.texts("statements")
-        counts = connector.run_script(statements, direct=options.flag("directWrite"))
-        _follow(counts, statements, statistics)
+        _follow(lambda: runner.submit(next, counts).result(), statements, statistics)
         worker.await_commit()
         # What is left to do is the commit.
         list(counts)
@@ -38,6 +42,8 @@ def run(document: dict[str, Any]) -> None:
         # A server does not notice that its client is gone before the statement ends.
         with suppress(SyncError):
             connector.cancel()
+        # That rolls it back, and tells the worker if the server answers in time.
+        wait([runner.submit(counts.close)], _ROLLBACK_SECONDS)
         raise
     connector.close()
     log(
@@ -51,17 +57,17 @@ def run(document: dict[str, Any]) -> None:
     print_summary(statistics)
 
 
-def _follow(counts: Iterator[int], statements: Sequence[str], statistics: Statistics) -> None:
-    # Python handles signals in the main thread only, and not while a driver holds it.
-    runner = ThreadPoolExecutor(1)
+def _follow(run_next: Callable[[], int], statements: Sequence[str], statistics: Statistics) -> None:
     for number, statement in enumerate(statements, 1):
         label, started = (
             _("Statement {number} of {count}", number=number, count=len(statements)),
             statistics.seconds,
         )
-        log("INFO", compose(t"{label}: {opening(statement)}"))
+        # Only a worker knows the secrets in a statement, and masks them.
+        shown = statement if worker.is_attached else opening(statement)
+        log("INFO", compose(t"{label}: {shown}"))
         with rephrased(gettext_noop("{statement} failed. {error}"), statement=label):
-            rows = runner.submit(next, counts).result()
+            rows = run_next()
         statistics.rows += rows
         statistics.fraction = number / len(statements)
         log(

@@ -28,6 +28,13 @@ WITH_DOLLARS = re.compile(
 )
 WITH_BACKSLASHES = re.compile(rf"""{_NOT_CODE}|\#[^\n]*|{_BACKSLASHED}|"(?:[^"\\]|\\.)*+\"""", re.S)
 _REMARK = re.compile(r"[ \t]*(?:--|#)[^\n]*")
+# A command of the mysql client, which takes it only where a statement could start.
+_DELIMITER = re.compile(
+    rf"""{_COMMENTS}delimiter[ \t]+(?:(['"`])([^\n]+?)\1|(\S+))[^\n]*""", re.I | re.S
+)
+_STORED_PROGRAM = (
+    r"(?:create|alter)\b[^;]*?\b(?:procedure|function|trigger|event|package)\b|begin\s+not\b|/\*!"
+)
 _SHOWN_CHARACTERS = 60
 
 
@@ -38,6 +45,34 @@ def starts_with(pattern: str, statement: str) -> re.Match[str] | None:
 
 def split_statements(script: str, lexicon: re.Pattern[str] = WITH_BACKSLASHES) -> list[str]:
     """Each statement, without its semicolon and the comment that follows that on its line."""
+    if lexicon is not WITH_BACKSLASHES:
+        return _split_at_semicolons(script, lexicon)
+    statements = []
+    for part, delimiter in _delimited_parts(script):
+        is_whole = delimiter != ";" and starts_with(_STORED_PROGRAM, part)
+        statements += [part.strip()] if is_whole else _split_at_semicolons(part, lexicon)
+    return statements
+
+
+def _delimited_parts(script: str) -> Iterator[tuple[str, str]]:
+    """The text up to each delimiter that DELIMITER has set; semicolons' up to the next command."""
+    start, delimiter = 0, ";"
+    while start < len(script):
+        if command := _DELIMITER.match(script, start):
+            start, delimiter = command.end(), command[2] or command[3]
+            continue
+        tokens = re.compile(f"({re.escape(delimiter)})|{WITH_BACKSLASHES.pattern}", re.S)
+        ends = (
+            token.span()
+            for token in tokens.finditer(script, start)
+            if token[1] and (delimiter != ";" or _DELIMITER.match(script, token.end()))
+        )
+        end, following = next(ends, (len(script), len(script)))
+        yield script[start:end], delimiter
+        start = following
+
+
+def _split_at_semicolons(script: str, lexicon: re.Pattern[str]) -> list[str]:
     # sqlparse knows blocks, but has one idea of strings for all dialects. So it sees none.
     code = lexicon.sub(lambda text: " " * len(text[0]), script).replace("#", "_")
     statements, start, end = [], 0, 0

@@ -1,7 +1,7 @@
 """What only some systems can do. A connector declares an ability by inheriting it."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar
 
@@ -18,7 +18,7 @@ class Scripts(Connector):
     takes_scripts = True
 
     @abstractmethod
-    def run_script(self, statements: Sequence[str], *, direct: bool) -> Iterator[int]:
+    def run_script(self, statements: Sequence[str], *, direct: bool) -> Generator[int]:
         """Run them, as one transaction where that can be, and after each give its row count."""
 
     def cancel(self) -> None:

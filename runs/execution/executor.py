@@ -135,7 +135,8 @@ class Executor(ABC):
         table.status, table.cause, table.transient = halt.status, halt.cause, halt.transient
         level = "WARN" if halt.status == Status.STOPPED else "ERROR"
         self.log.say(halt.cause or _("Stopped."), level)
-        if table.committing or (steps.launched and not self.spec.is_all_or_nothing):
+        is_undone = self.spec.is_all_or_nothing or steps.rolled_back
+        if table.committing or (steps.launched and not is_undone):
             table.rows_written = None
 
     def look_for_outage(self, table: TableRun) -> None:

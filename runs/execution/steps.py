@@ -12,7 +12,7 @@ from django.utils import timezone
 from common.outages import if_reachable, retry_in_outage
 from engine.datax.log import DataxLog
 from engine.errors import SyncError
-from engine.events import Event, Note, Progress, Rejection
+from engine.events import Event, Note, Progress, Rejection, RolledBack
 from engine.jobjson import for_datax, report_rejects
 from engine.messages import gettext as _
 from jobs.choices import Engine
@@ -49,6 +49,8 @@ class Steps:
     forks: ForkServer | None = None
     # A subprocess has started, so the target may have been touched.
     launched: bool = False
+    # A script has failed or was stopped, and the target is as it was all the same.
+    rolled_back: bool = False
     # Stores whatever must be known if the worker dies during the commit.
     before_commit: Callable[[], object] = lambda: None
     # A window's append asks for a receipt, and has it here if the target keeps them.
@@ -140,6 +142,8 @@ class _Step:
     def on_event(self, event: Event) -> None:
         if isinstance(event, Note):
             self._steps.log.relay(self.report.take_line(event.line))
+        elif isinstance(event, RolledBack):
+            self._steps.rolled_back = True
         else:
             self.report.take(event)
 

@@ -1,7 +1,7 @@
 """Hive as a datasource."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from urllib.parse import unquote, urlsplit
 
 from engine.catalog import cached
@@ -191,7 +191,7 @@ class Hive(HdfsPlugins, FileConnector, Scripts):
     def usual_name(self, name: str) -> str:
         return name.lower()
 
-    def run_script(self, statements: Sequence[str], *, direct: bool) -> Iterator[int]:  # noqa: ARG002
+    def run_script(self, statements: Sequence[str], *, direct: bool) -> Generator[int]:  # noqa: ARG002
         """Hive has no transactions, and does not tell how many rows a statement wrote."""
         self._session.close()
         self._session = Session(Options(self._server, ""), _COMPILING_SECONDS)

@@ -2,8 +2,8 @@
 
 import re
 import socket
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -37,7 +37,7 @@ _LOCK_TIMEOUT = 1222
 _PASSING_ERRORS = {1205, 3960, 3961, 9002, 976, 983, 6005, 10928, 10929, 40197, 40501, 40613}
 _WRONG_PASSWORD = 18456
 _NO_DATABASE = {911, 4060, 4063}
-_FATAL_SEVERITY = 20
+_NOTICE_SEVERITY, _FATAL_SEVERITY = 10, 20
 _LOST = "is dead|Unexpected EOF|server failed|Not connected|is closed"
 # Without row versions a read waits for every writer, and its own job may be one.
 _READ_LOCK_SECONDS = 300
@@ -225,6 +225,19 @@ class Session(DataxServer):
     def count_changes(self, sql: str) -> int:
         return self._run(sql, ())[1]
 
+    @contextmanager
+    def notices(self, tell: Callable[[str, str], None]) -> Iterator[None]:
+        def relay(_state: int, severity: int, *parts: Any) -> None:
+            if severity <= _NOTICE_SEVERITY:
+                tell("NOTICE", parts[-1].decode(errors="replace"))
+
+        connection = self.connection._conn
+        connection.set_msghandler(relay)
+        try:
+            yield
+        finally:
+            connection.set_msghandler(None)
+
     def _run(self, sql: str, parameters: tuple[object, ...]) -> tuple[list[tuple[Any, ...]], int]:
         """The batch's last rows, or its count. A later statement may fail, so all are awaited."""
         with self.explained():
@@ -297,6 +310,10 @@ class Session(DataxServer):
     def commit(self) -> None:
         # If preSql began a transaction of its own, one COMMIT would only count down.
         self.execute("COMMIT; WHILE @@TRANCOUNT > 0 COMMIT")
+
+    def roll_back(self) -> None:
+        # Some errors have done so already.
+        self.execute("IF @@TRANCOUNT > 0 ROLLBACK")
 
     def execute_within(self, statement: str) -> None:
         super().execute_within(statement)
