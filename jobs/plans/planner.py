@@ -1,6 +1,7 @@
 """From a table mapping and the schemas as they are now, to the engine's plan."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -108,6 +109,9 @@ class Planner:
         names = [column.name for column in self.source_columns(table)]
         target_table, columns = self.describe_target(table), table.columns
         noted = self.mappings.get(table.id) or TableMapping()
+        if not self.source.speaks_sql:
+            saved = [item.source for item in columns if item.origin == Origin.COLUMN]
+            names = _spelt_as(saved or noted.matched_columns, names)
         expected = [item.source for item in columns if item.origin == Origin.COLUMN and item.target]
         if not columns:
             expected, matches = noted.matched_columns, match_by_name(names, target_table)
@@ -177,6 +181,18 @@ def statements(system: Connector, script: str, values: Mapping[str, str]) -> tup
         if script
         else ()
     )
+
+
+def _spelt_as(saved: Sequence[str], names: Sequence[str]) -> list[str]:
+    """A file's column names in the job's letter case, as its reader finds them in any."""
+    spellings = {name.lower(): name for name in saved if name not in names}
+    counts = Counter(name.lower() for name in names)
+    return [
+        spellings.get(name.lower(), name)
+        if counts[name.lower()] == 1 and name not in saved
+        else name
+        for name in names
+    ]
 
 
 def match_by_name(names: Sequence[str], target: Table | None) -> dict[str, str]:
