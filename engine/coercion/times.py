@@ -1,6 +1,7 @@
 """Rules for columns of dates, times of day, wall times and instants."""
 
 import re
+from calendar import Month
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
@@ -25,6 +26,12 @@ _MOMENT = re.compile(
     r" ?(?P<offset>Z|UTC|[+-]\d\d(?::?\d\d){0,2})?)?",
     re.A,
 )
+# A month's English name leaves no doubt, as in "14 Mar 2026" or "March 14th, 2026".
+_DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<name>[a-z]{3,9})\.?"
+_NAMED_DATES = [
+    re.compile(rf"{first}[-/ ]{second},?[-/ ](?P<year>\d{{4}}),?(?P<clock>[ T].*)?", re.A | re.I)
+    for first, second in ((_DAY, _NAME), (_NAME, _DAY))
+]
 _CLOCK = re.compile(r"(-?)(\d{1,3}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?", re.A)
 # The year 0 exists for MySQL alone.
 _PLAIN_DATE = javatime.DATE.replace(r"\d{4}-", r"[1-9]\d{3}-", 1)
@@ -206,7 +213,7 @@ def epoch_milliseconds(word: str, zone: tzinfo | None) -> Decimal | None:
 
 
 def _parse_moment(word: str) -> _Moment:
-    match = _MOMENT.fullmatch(word)
+    match = _MOMENT.fullmatch(word) or _MOMENT.fullmatch(_year_first(word))
     if not match:
         raise ValueError(word)
     month, day = match["month"] or match["mmdd"][:2], match["day"] or match["mmdd"][2:]
@@ -219,6 +226,15 @@ def _parse_moment(word: str) -> _Moment:
     except ValueError:
         raise _ImpossibleDateError(word) from None
     return _Moment(time, Decimal(f"0.{match['fraction'] or 0}"))
+
+
+def _year_first(word: str) -> str:
+    """Empty unless the date names its month."""
+    for match in filter(None, (each.fullmatch(word) for each in _NAMED_DATES)):
+        for month in Month:
+            if month.name.startswith(match["name"].upper()):
+                return f"{match['year']}-{month.value}-{match['day']}{match['clock'] or ''}"
+    return ""
 
 
 def _full_offset(offset: str) -> str:

@@ -167,6 +167,8 @@ ANYWHERE = [
     ("date", "2024-01-05 10:00:00", ValueError("allowRounding")),
     ("date", "2023-02-29", ValueError("calendar")),
     ("date", "01/02/2024", ValueError("year first")),
+    ("date", "14 Mar 26", ValueError("year first")),
+    ("date", "30 Feb 2026", ValueError("calendar")),
     ("time", "9:05", "09:05:00"),
     ("time", "10:61:00", ValueError("time of day")),
 ]
