@@ -174,6 +174,14 @@ def _connect(options: Options) -> Any:
                 raise SyncError(message, setting="private_key") from None
             message = _("{address} refused the user name or password.", address=address)
             raise SyncError(message, setting="password") from None
+        if isinstance(error, paramiko.IncompatiblePeer):
+            message = _(
+                "{address} offers only SSH algorithms that are no longer safe, such as ssh-rsa or "
+                "a key exchange with SHA-1 ({detail}). Enable newer ones there, or upgrade it.",
+                address=address,
+                detail=error,
+            )
+            raise SyncError(message, setting="host") from None
         if isinstance(error, OSError | EOFError | UnicodeError | paramiko.SSHException):
             raise remote.unreachable(address, error) from None
         raise

@@ -10,7 +10,7 @@ from engine.connectors.files.reader import READER_KEYS, FileReader
 from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
 from engine.connectors.files.system import FileSystem
 from engine.connectors.files.writer import WRITER_KEYS, FileWriter
-from engine.connectors.s3.store import KEYS, BucketStore, endpoint_url
+from engine.connectors.s3.store import KEYS, LEAST_PART, MOST_PART, BucketStore, endpoint_url
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -19,7 +19,7 @@ from engine.plans import WritePlan
 from engine.transfer import Context
 
 # These tune DataX's own transfers, and change no row.
-_IDLE_KEYS = ("blockSizeInMB", "maxFileSize", "balanceThreshold", "generateEmptyFile")
+_IDLE_KEYS = ("maxFileSize", "balanceThreshold", "generateEmptyFile")
 _DATAX_ONLY = ("cname", "partition", "hadoopConfig", "proxyDomain", "proxyWorkstation")
 
 
@@ -46,6 +46,12 @@ class Bucket(FileSystem):
             gettext_noop("If the endpoint does not name it."),
             advanced=True,
         ),
+        Setting(
+            "part_size",
+            gettext_noop("Part size"),
+            gettext_noop("In MiB. A file has at most 10,000 parts, so the usual 64 allow 625 GiB."),
+            advanced=True,
+        ),
         *FORMAT_FIELDS,
     )
     url_example = "s3://bucket/exports"
@@ -68,6 +74,12 @@ class Bucket(FileSystem):
     def validate(self) -> None:
         super().validate()
         endpoint_url(self.settings["endpoint"])
+        size = self.settings["part_size"]
+        if size and not (size.isdecimal() and LEAST_PART <= int(size) <= MOST_PART):
+            message = _(
+                "Give a whole number from {least} to {most}.", least=LEAST_PART, most=MOST_PART
+            )
+            raise SyncError(message, setting="part_size")
 
     @property
     def address(self) -> str:
@@ -121,6 +133,8 @@ class Bucket(FileSystem):
     ) -> Parameter:
         if portable and "compress" in parameter:
             raise SyncError(_("DataX's osswriter cannot compress; use the built-in engine."))
+        if size := self.settings["part_size"]:
+            parameter["blockSizeInMB"] = int(size)
         return {"object": join(parameter.pop("path"), parameter.pop("fileName"))[1:], **parameter}
 
 

@@ -5,7 +5,6 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from posixpath import dirname, join
@@ -19,16 +18,19 @@ from engine.connectors import needs_extra
 from engine.connectors.files import names, remote
 from engine.connectors.files.remote import Entry, Remote
 from engine.connectors.files.store import ABANDONED_SECONDS, NewFile
-from engine.connectors.files.streams import Chunks, upload_stream, windows
+from engine.connectors.files.streams import Chunks, windows
+from engine.connectors.s3.upload import Upload
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.report import log
 
 KEYS = (
-    *("endpoint", "accessId", "accessKey", "bucket", "region", "encrypt"),
+    *("endpoint", "accessId", "accessKey", "bucket", "region", "encrypt", "blockSizeInMB"),
     *("proxyHost", "proxyPort", "proxyUsername", "proxyPassword"),
 )
+# S3's own limits on a part's size in MiB, and ours where none is given.
+LEAST_PART, MOST_PART, USUAL_PART = 5, 5120, 64
 # These clouds want the bucket in the host's name; other servers want it in the path.
 _CLOUDS = (".amazonaws.com", ".aliyuncs.com", ".myqcloud.com", ".myhuaweicloud.com")
 _SETTING_OF_CODE = {
@@ -39,8 +41,6 @@ _SETTING_OF_CODE = {
     "AuthorizationHeaderMalformed": "region",
     "PermanentRedirect": "endpoint",
 }
-_PART_BYTES = 8 << 20
-_PARTS_IN_FLIGHT = 2
 _making_clients = threading.Lock()
 
 
@@ -73,7 +73,8 @@ class BucketStore(Remote):
 
     def new_file(self, workspace: str, path: str) -> NewFile:  # noqa: ARG002
         extras = {"ServerSideEncryption": "AES256"} if self._options.flag("encrypt") else {}
-        return _Upload(self, self.locate(path)[1:], extras)
+        size = max(self._options.integer("blockSizeInMB", USUAL_PART, 0), LEAST_PART)
+        return Upload(self.call, self.locate(path)[1:], extras, size)
 
     def claim_workspace(self, folder: str) -> str:
         """The parts that a killed run sent are out of sight, but take room until aborted."""
@@ -233,59 +234,3 @@ def _refusal(response: dict[str, Any]) -> Exception:
 
 def _prefix(folder: str) -> str:
     return join(folder, "").lstrip("/")
-
-
-class _Upload(NewFile):
-    """Nobody sees the parts of an upload until it is completed."""
-
-    def __init__(self, store: BucketStore, key: str, extras: dict[str, str]) -> None:
-        self._store, self._key, self._extras = store, key, extras
-        self._waiting: list[bytes] = []
-        self._waiting_bytes = 0
-        self._id = ""
-        self._parts: list[Future[Any]] = []
-        self._senders = ThreadPoolExecutor(_PARTS_IN_FLIGHT)
-        self.stream = upload_stream(self._write, lambda _: None)
-
-    def seal(self) -> None:
-        self.stream.close()
-        if self._id and self._waiting:
-            self._send()
-        for part in self._parts:
-            part.result()
-        self._senders.shutdown()
-
-    def publish(self) -> None:
-        if not self._id:
-            self._store.call("put_object", self._key, Body=b"".join(self._waiting), **self._extras)
-            return
-        parts = [
-            {"PartNumber": number, "ETag": part.result()["ETag"]}
-            for number, part in enumerate(self._parts, 1)
-        ]
-        upload = {"UploadId": self._id, "MultipartUpload": {"Parts": parts}}
-        self._store.call("complete_multipart_upload", self._key, **upload)
-
-    def discard(self) -> None:
-        with suppress(OSError, SyncError):
-            self.stream.close()
-        self._senders.shutdown(cancel_futures=True)
-        if self._id:
-            with suppress(OSError, SyncError):
-                self._store.call("abort_multipart_upload", self._key, UploadId=self._id)
-
-    def _write(self, data: bytes) -> None:
-        self._waiting.append(data)
-        self._waiting_bytes += len(data)
-        # An upload has at most 10,000 parts, so they grow.
-        if self._waiting_bytes >= _PART_BYTES * (1 + len(self._parts) // 2000):
-            self._send()
-
-    def _send(self) -> None:
-        call, key = self._store.call, self._key
-        self._id = self._id or call("create_multipart_upload", key, **self._extras)["UploadId"]
-        if len(self._parts) >= _PARTS_IN_FLIGHT:
-            self._parts[-_PARTS_IN_FLIGHT].result()
-        part = {"UploadId": self._id, "PartNumber": len(self._parts) + 1}
-        body, self._waiting, self._waiting_bytes = b"".join(self._waiting), [], 0
-        self._parts.append(self._senders.submit(call, "upload_part", key, Body=body, **part))

@@ -1,5 +1,7 @@
 """The ftp plugins, on an SFTP and an FTP server."""
 
+import asyncio
+
 import asyncssh
 import pytest
 
@@ -64,6 +66,20 @@ def test_a_file_is_read_once_however_many_links_lead_to_it(request, kind):
     if kind == "ftp":
         (days / "whole-path.csv").symlink_to(days / "tuesday/a.csv")
     assert sorted(read_table(place, "days").clean) == [("1",), ("2",)]
+
+
+@pytest.mark.parametrize("offer", ["kex", "host_key"])
+def test_an_sftp_server_with_only_old_algorithms_is_told_as_one(sftp, offer):
+    key = asyncssh.generate_private_key("ssh-dss" if offer == "host_key" else "ssh-ed25519")
+    old = {"kex_algs": ["diffie-hellman-group14-sha1"]} if offer == "kex" else {}
+
+    async def try_it():
+        async with asyncssh.listen("127.0.0.1", 0, server_host_keys=[key], **old) as server:
+            return await asyncio.to_thread(failure, sftp, port=str(server.get_port()))
+
+    error = asyncio.run(try_it())
+    assert "no longer safe" in str(error)
+    assert not error.transient
 
 
 def test_a_name_cannot_carry_a_command(ftp):

@@ -2,8 +2,10 @@
 
 import pytest
 
-from engine.connectors.s3 import store
+from engine.connectors.s3 import store, upload
 from engine.errors import SyncError
+from engine.plans import Mode, WritePlan
+from engine.schema import TableName
 from tests.support.files import plugin, read, write
 from tests.support.systems import connector
 
@@ -59,17 +61,31 @@ def test_the_parts_of_a_failed_upload_are_removed(s3):
         raise SyncError("The source broke.")
 
     with pytest.raises(SyncError, match="broke"):
-        write(writer(s3), [("x" * 1000,)] * 9000, before_commit=fail)
+        write(writer(s3, blockSizeInMB=8), [("x" * 1000,)] * 9000, before_commit=fail)
     assert not unfinished(s3)
 
 
-def test_an_upload_of_several_parts_arrives_in_order(s3):
-    upload = store.BucketStore(store.Options(s3.credentials, "")).new_file("", f"/{s3.path}/big")
-    pieces = [bytes([n]) * (3 << 20) for n in range(10)]
-    upload.stream.writelines(pieces)
-    upload.seal()
-    upload.publish()
+def test_an_upload_of_several_parts_arrives_in_order_and_in_equal_parts(s3):
+    options = store.Options(s3.credentials | {"blockSizeInMB": 9}, "")
+    file = store.BucketStore(options).new_file("", f"/{s3.path}/big")
+    pieces = [bytes([n]) * (n << 20) for n in range(8)]
+    file.stream.writelines(pieces)
+    file.seal()
+    [begun] = unfinished(s3)
+    parts = s3.client.list_parts(Bucket=s3.bucket, Key=begun["Key"], UploadId=begun["UploadId"])
+    assert [part["Size"] / (1 << 20) for part in parts["Parts"]] == [9, 9, 9, 1]
+    file.publish()
     assert s3.contents() == {"big": b"".join(pieces)}
+
+
+def test_a_file_that_outgrows_its_parts_names_the_setting(s3, monkeypatch):
+    monkeypatch.setattr(upload, "_MOST_PARTS", 1)
+    with connector(s3, part_size="5") as bucket:
+        plan = WritePlan(TableName("big"), ("v",), Mode.APPEND)
+        block = bucket.writer_json(plan, portable=False)
+    with pytest.raises(SyncError, match=r"5 MiB each.*Part size"):
+        write(block, [("x" * 1000,)] * 6000)
+    assert (unfinished(s3), s3.contents()) == ([], {})
 
 
 @pytest.mark.parametrize(
@@ -78,6 +94,7 @@ def test_an_upload_of_several_parts_arrives_in_order(s3):
         ("access_key", "nobody"),
         ("secret_key", "wrong"),
         ("bucket", "lacking"),
+        ("part_size", "4"),
         ("endpoint", "http://h/bucket"),
     ],
 )
