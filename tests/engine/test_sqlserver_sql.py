@@ -1,8 +1,10 @@
 """What needs no SQL Server: URLs, scripts, and an independent parser's view of the T-SQL."""
 
 from itertools import product
+from unittest.mock import Mock
 
 import pyarrow as pa
+import pymssql
 import pytest
 import sqlglot
 from sqlglot import exp
@@ -10,6 +12,8 @@ from sqlglot import exp
 from engine.connectors import connect, parse_url
 from engine.connectors.sql.loader import Conflict, LoadSpec
 from engine.connectors.sqlserver import catalog, dependents, tsql, types
+from engine.connectors.sqlserver.loader import JsonLoad
+from engine.connectors.sqlserver.session import Abilities
 from engine.connectors.sqlserver.writes import Statements
 from engine.errors import SyncError
 from engine.plans import Mode, ReadPlan, WritePlan
@@ -228,3 +232,34 @@ def test_a_literal_survives_line_continuation():
 def test_an_upsert_is_not_offered_to_stock_datax():
     with pytest.raises(SyncError, match="staging table"):
         SYSTEM.writer_json(WritePlan(TableName("t"), ("a",), Mode.UPSERT), portable=True)
+
+
+def test_xml_is_sent_without_its_declared_encoding():
+    texts = ['<?xml version="1.0" encoding="UTF-8"?><a encoding="x"/>', "<a encoding='x'/>", None]
+    column = Column("v", types.column_type("xml", -1, 0, 0, ""))
+    sent = JsonLoad._normalized(None, pa.array(texts), column)
+    assert sent.to_pylist() == ['<?xml version="1.0"?><a encoding="x"/>', *texts[1:]]
+
+
+def test_a_read_that_reaches_a_database_without_snapshots_goes_on_without_one():
+    sent = []
+
+    def execute(sql):
+        sent.append(sql)
+        if "archive" in sql and not any("READ COMMITTED" in each for each in sent):
+            error = pymssql.OperationalError()
+            error.messages = [Mock(number=3952, text="Snapshot isolation transaction failed")]
+            raise error
+
+    system = connect("sqlserver", SYSTEM.settings)
+    cursor = Mock(execute=execute, description=None, rowcount=0)
+    system._connection, system.driver_errors = Mock(cursor=lambda: cursor), (pymssql.Error,)
+    system.abilities = Abilities(snapshots=True, row_versions=True, json=True)
+    system.begin_read()
+    system.start("select * from archive.dbo.t")
+    assert sent[-4:] == [
+        "IF @@TRANCOUNT > 0 ROLLBACK",
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+        f"BEGIN TRANSACTION {catalog.READER}",
+        "select * from archive.dbo.t",
+    ]

@@ -105,8 +105,7 @@ class SqlServer(Session, catalog.Tables, dependents.Relations, activity.Activity
         for column in columns:
             catalog.require_plain_type(column)
         with self.explained():
-            cursor = self.connection.cursor()
-            cursor.execute(self.exact_query(query, columns))
+            cursor = self.start(self.exact_query(query, columns))
             yield from batches(cursor.fetchmany, columns)
             if cursor.nextset() and cursor.description:
                 raise SyncError(_("The query gives several sets of rows; it must give one."))

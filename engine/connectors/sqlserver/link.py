@@ -3,11 +3,13 @@
 import os
 import re
 import socket
+import ssl
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+import certifi
 import pymssql
 import pymssql._mssql
 
@@ -69,7 +71,7 @@ def complaint(error: Exception) -> str:
 def _certificate_checks(tls: str, authority: str) -> Iterator[None]:
     lines = ["[global]"]
     if tls.startswith("verify"):
-        lines += [f"ca file = {authority or 'system'}"]
+        lines += [f"ca file = {authority or _usual_authorities()}"]
         lines += [f"check certificate hostname = {'yes' if tls == 'verify-full' else 'no'}"]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".conf") as file:
         print(*lines, sep="\n", file=file, flush=True)
@@ -78,3 +80,8 @@ def _certificate_checks(tls: str, authority: str) -> Iterator[None]:
             yield
         finally:
             del os.environ["FREETDSCONF"]
+
+
+def _usual_authorities() -> str:
+    # The driver's wheel has an OpenSSL of its own, whose "system" is where Red Hat keeps them.
+    return ssl.get_default_verify_paths().cafile or certifi.where()

@@ -49,6 +49,7 @@ _COARSE_TIMES = {
 }
 # One past 14 hours, or with seconds, as local mean times have.
 _ODD_OFFSET = r":.*[+-](1[5-9]|2\d|14:(0[1-9]|[1-5])|\d\d:\d\d:)"
+_XML_ENCODING = r"""^(\x{feff}?<\?xml\s[^>]*?)\s+encoding\s*=\s*(?:"[^"]*"|'[^']*')"""
 _SMALLEST_FLOATS = {32: 2.0**-126, 64: 2.0**-1022}
 
 
@@ -102,6 +103,9 @@ class _SetLoad(Load[Session]):
 
     def _normalized(self, values: pa.Array, column: Column) -> pa.Array:
         type_ = column.type
+        if type_.name == "xml":
+            # It arrives as UTF-16, and may declare nothing else. The server keeps no declaration.
+            return pc.replace_substring_regex(values, _XML_ENCODING, r"\1")
         if type_.kind is Kind.FLOAT and type_.precision == 32:
             # The server reads a real by way of a float, and would round the short text twice.
             return values.cast(pa.float32()).cast(pa.float64()).cast(pa.string())
