@@ -1,6 +1,7 @@
 """What needs no Oracle server: its types, and its SQL as an independent parser reads it."""
 
 import re
+from ctypes.util import find_library
 
 import oracledb
 import pyarrow as pa
@@ -19,6 +20,7 @@ from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.plans import ReadPlan, WritePlan
 from engine.schema import TEXT, Column, ColumnType, Kind, Table, TableName
+from tests.support.servers import free_port
 
 SETTINGS = {"host": "db", "database": "orcl", "username": "etl", "password": "pw"}
 SYSTEM = connect("oracle", SETTINGS)
@@ -279,3 +281,44 @@ def test_the_days_that_oracles_calendar_lacks_are_rejected():
 def test_a_definition_is_never_given_to_the_server_to_describe():
     with pytest.raises(SyncError, match="must be a SELECT"):
         SYSTEM.describe_query("/* select */ drop table t")
+
+
+def test_an_insert_binds_long_values_without_temporary_lobs():
+    codes = ("CLOB", "NCLOB", "BLOB", "XMLTYPE")
+    assert [driver.bind_type(column(code).type, 1 << 20, inserts=True) for code in codes] == [
+        oracledb.DB_TYPE_VARCHAR,
+        oracledb.DB_TYPE_NVARCHAR,
+        oracledb.DB_TYPE_RAW,
+        oracledb.DB_TYPE_CLOB,
+    ]
+
+
+def test_a_new_table_takes_another_systems_empty_text():
+    columns = (
+        Column("note", ColumnType(Kind.TEXT, length=9, system="mysql"), nullable=False),
+        Column("count", ColumnType(Kind.INTEGER, system="mysql"), nullable=False),
+        Column("own", column("VARCHAR", 9).type, nullable=False),
+    )
+    definition = SYSTEM.table_definition(Table(TableName("T"), columns))
+    assert re.findall(r'"(\w+)".* NOT NULL', definition) == ["count", "own"]
+
+
+def test_oracle_11_is_asked_for_nothing_that_came_later():
+    for usual, older in catalog.FOR_ORACLE_11.items():
+        assert not re.search("CON_NAME|oracle_maintained|identity|default_on_null", older)
+        assert len(parsed(older).expressions) == len(parsed(usual).expressions)
+
+
+@pytest.mark.parametrize("code", ["DPY-3010", "DPY-3012", "DPY-3001"])
+def test_what_needs_thick_mode_says_how_to_get_it(code):
+    error = SYSTEM.refusal(f"{code}: not supported in thin mode")
+    assert "SYNCDECK_ORACLE_THICK=1" in str(error)
+    assert not error.transient
+
+
+@pytest.mark.skipif(bool(find_library("clntsh")), reason="Oracle's client is installed")
+def test_thick_mode_without_oracles_client_says_what_to_install(monkeypatch):
+    monkeypatch.setenv("SYNCDECK_ORACLE_THICK", "1")
+    driver._choose_mode.cache_clear()
+    with pytest.raises(SyncError, match="install Instant Client"):
+        connect("oracle", SETTINGS | {"host": "127.0.0.1", "port": str(free_port())}).test()

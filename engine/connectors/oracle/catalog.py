@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from engine.catalog import cached
 from engine.connectors.sql.server import ServerConnector
@@ -81,11 +82,26 @@ ORDER BY 1, 2, 3
 ROLE = "SELECT SYS_CONTEXT('USERENV', 'DATABASE_ROLE') FROM dual"
 # Only transactions that have written are listed, on every instance of a cluster.
 TRANSACTIONS = "SELECT RAWTOHEX(xid), CEIL((SYSDATE - start_date) * 86400) + 1 FROM gv$transaction"
+# Oracle 11 has no containers and no identity columns, and does not mark its own users.
+FOR_ORACLE_11 = {
+    SERVER: SERVER.replace("'CON_NAME'", "'DB_NAME'"),
+    SCHEMAS: SCHEMAS.replace("oracle_maintained = 'N'", "username NOT IN ('SYS', 'SYSTEM')"),
+    COLUMNS: """
+SELECT column_name, nullable, default_length, 'NO',
+       CASE WHEN virtual_column = 'YES' AND default_length > 0 THEN 1 END
+FROM all_tab_cols WHERE owner = :owner AND table_name = :name
+""",
+}
 _PRIMARY, _NOT_UNIQUE = 0, 3
 
 
 class Tables(ServerConnector):
     identity_query, schemas_query, tables_query = SERVER, SCHEMAS, TABLES
+
+    def execute(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        if sql in FOR_ORACLE_11 and self.connection.version.startswith("11."):
+            sql = FOR_ORACLE_11[sql]
+        return super().execute(sql, *parameters)
 
     @cached
     def describe(self, table: TableName) -> Table:

@@ -63,6 +63,13 @@ class Oracle(Session, catalog.Tables, dependents.Relations, activity.Activity):
     def column_types(self, table: Table) -> list[str]:
         return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
 
+    def null_clause(self, column: Column) -> str:
+        # Another system's NOT NULL lets '' in, which is NULL here.
+        return "" if self._may_be_empty(column) else super().null_clause(column)
+
+    def _may_be_empty(self, column: Column) -> bool:
+        return column.type.kind in (Kind.TEXT, Kind.BINARY) and column.type.system != self.kind
+
     # Browsing
 
     @cached
@@ -210,8 +217,7 @@ class Oracle(Session, catalog.Tables, dependents.Relations, activity.Activity):
             yield staging
 
     def _loses_empties(self, column: Column) -> bool:
-        may_be_empty = column.type.kind in (Kind.TEXT, Kind.BINARY)
-        return may_be_empty and column.type.system != self.kind and not self.stores_empty_as_null
+        return self._may_be_empty(column) and not self.stores_empty_as_null
 
     def _loses_characters(self, column: Column) -> bool:
         """DataX's driver passes all text through the database's character set, even NVARCHAR2."""

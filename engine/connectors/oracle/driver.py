@@ -1,6 +1,8 @@
 """Every call to python-oracledb beyond the plain DB-API."""
 
+import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import oracledb
@@ -13,8 +15,10 @@ ERRORS = (oracledb.Error, OSError)
 
 # Rows for each round trip. With LOBs they can be of any size.
 _ROWS, _LOB_ROWS = 2000, 50
-# Past these sizes a value must be bound as a LOB, which costs round trips of its own.
+# Past these sizes a value is no VARCHAR2 or RAW in SQL.
 _LONGEST_BOUND = {Kind.BINARY: 2000, Kind.TEXT: 4000}
+# The driver binds up to 1 GB as a string, and the national character set may double a text.
+_LONGEST_STRING = 500_000_000
 _FETCHED_AS = {
     # As text, a number keeps all of its digits; by default it would become a float.
     oracledb.DB_TYPE_NUMBER: oracledb.DB_TYPE_VARCHAR,
@@ -25,7 +29,15 @@ _FETCHED_AS = {
 }
 
 
+@cache
+def _choose_mode() -> None:
+    """The driver's first connection settles it for the whole process, so no datasource can."""
+    if os.environ.get("SYNCDECK_ORACLE_THICK", "").strip().lower() in ("1", "true", "yes", "on"):
+        oracledb.init_oracle_client()
+
+
 def connect(descriptor: str, username: str, password: str) -> oracledb.Connection:
+    _choose_mode()
     connection = oracledb.connect(
         dsn=descriptor,
         user=username,
@@ -77,9 +89,14 @@ def declare_binds(cursor: oracledb.Cursor, types: Sequence[Any], rows: int) -> N
     cursor.setinputsizes(*(cursor.var(type_, size=1, arraysize=rows) for type_ in types))
 
 
-def bind_type(type_: ColumnType, longest: int) -> Any:
-    """For a column whose longest value has that many bytes. It holds for a batch of NULLs too."""
-    takes_lob = not type_.length and not type_.name.startswith("LONG")
+def bind_type(type_: ColumnType, longest: int, *, inserts: bool = False) -> Any:
+    """For a column whose longest value has that many bytes. It holds for a batch of NULLs too.
+
+    An INSERT takes a string straight into a LOB column. Only an expression, or the query of a
+    MERGE, needs a temporary LOB, which is some forty times as slow.
+    """
+    is_direct = inserts and type_.name in ("CLOB", "NCLOB", "BLOB") and longest < _LONGEST_STRING
+    takes_lob = not (type_.length or type_.name.startswith("LONG") or is_direct)
     if type_.kind is Kind.BINARY:
         is_long = longest > _LONGEST_BOUND[Kind.BINARY] and takes_lob
         return oracledb.DB_TYPE_BLOB if is_long else oracledb.DB_TYPE_RAW

@@ -34,11 +34,15 @@ _LOST_DAYS = r"^1582-10-(0[5-9]|1[0-4])"
 class ArrayLoad(Load[Session]):
     def __init__(self, database: Session, spec: LoadSpec) -> None:
         # Oracle refuses a long text that is bound after a LOB (ORA-24816).
-        lobs = [types.is_unbounded(column.type) for column in spec.columns]
+        lobs = [
+            (types.is_unbounded(column.type), column.type.name in ("XMLTYPE", "JSON"))
+            for column in spec.columns
+        ]
         self._order = sorted(range(len(lobs)), key=lobs.__getitem__)
         spec = replace(spec, columns=tuple(spec.columns[index] for index in self._order))
         super().__init__(database, spec)
         self._statement = statement(database, spec)
+        self._inserts = not matched_keys(spec)
         self._repertoire = Repertoire(database.echo)
 
     def encode(self, batch: Batch) -> list[Row]:
@@ -50,7 +54,7 @@ class ArrayLoad(Load[Session]):
         for values, column in zip(batch.select(self._order).values, self.spec.columns, strict=True):
             self.screen(values, column)
             longest = pc.max(pc.binary_length(values)).as_py() or 0
-            binds.append(driver.bind_type(column.type, longest))
+            binds.append(driver.bind_type(column.type, longest, inserts=self._inserts))
         with self._database.explained():
             cursor = self._database.connection.cursor()
         try:

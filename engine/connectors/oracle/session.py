@@ -14,8 +14,8 @@ from engine.connectors.sql.database import BROWSE_SECONDS, OrphanError, RowError
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
+from engine.messages import compose, gettext_noop
 from engine.messages import gettext as _
-from engine.messages import gettext_noop
 lazy from engine.connectors.oracle import driver
 
 # Keys, checks, NULL, a view's check, values too large or malformed, no partition for the row,
@@ -27,6 +27,8 @@ _ROW_ERROR = re.compile(
 # A lock not granted, deadlock, undo that is gone, a server that starts, stops or is full.
 _PASSING_ERROR = re.compile(r"ORA-(00054|00060|01555|0103[34]|00018|00020|1251[69]|12520|30006)")
 _LOST = re.compile("DPY-(4011|1001)")
+# Native Network Encryption, and a national character set of UTF8.
+_THICK_ONLY = re.compile("DPY-30(01|12)")
 _NO_PARENT = "ORA-02291"
 _COMMIT_IN_PROCEDURE = "ORA-00034"
 
@@ -125,9 +127,15 @@ class Session(DataxServer):
             )
             return SyncError(message, setting="database")
         if "DPY-3010" in text:
-            return SyncError(
-                _("This Oracle is older than 12.1, which only raw jobs on DataX can use.")
+            return SyncError(compose(t"{_('This Oracle is older than 12.1.')} {_thick_mode()}"))
+        if "DPI-1047" in text:
+            message = _(
+                "SYNCDECK_ORACLE_THICK is set, but Oracle's client libraries cannot be loaded; "
+                "install Instant Client, and add its folder to LD_LIBRARY_PATH."
             )
+            return SyncError(message)
+        if _THICK_ONLY.search(text):
+            return self.explain(Exception(text))
         if re.search("ORA-(2800[01]|01045)|DPY-3015", text):
             return SyncError(
                 _("Oracle refused the user: {detail}.", detail=text), setting="username"
@@ -143,6 +151,8 @@ class Session(DataxServer):
             kind = OrphanError if text.startswith(_NO_PARENT) else RowError
             return kind(f"{text}.", column[1] if column else "")
         message = _("Oracle at {address} says: {detail}.", address=self.address, detail=text)
+        if _THICK_ONLY.search(text):
+            message = compose(t"{message} {_thick_mode()}")
         if _COMMIT_IN_PROCEDURE in text:
             message += " " + _(
                 "To run it outside the transaction, write BEGIN its_name; COMMIT; END;"
@@ -197,6 +207,10 @@ class Session(DataxServer):
 
     def release(self) -> None:
         """A new savepoint takes the place of the old one of its name."""
+
+
+def _thick_mode() -> str:
+    return _("To use it, install Oracle Instant Client and set SYNCDECK_ORACLE_THICK=1.")
 
 
 def _said(error: Exception) -> str:
