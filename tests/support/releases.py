@@ -2,6 +2,8 @@
 
 MySQL has its binary log and GTIDs on, and Syncdeck's account there has no SUPER, as on a managed
 server. SYNCDECK_TEST_RELEASES names the folder that holds each release in a folder of its name.
+
+PYTEST_DONT_REWRITE, since other plugins import this one first.
 """
 
 import os
