@@ -21,6 +21,8 @@ LONGEST_VALUE = 10_000
 # A server's complaint often goes on after the value that it quotes.
 _REASON_TAIL = 200
 
+type Value = str | pa.Scalar | None
+
 
 class Fault(NamedTuple):
     """Why a row is rejected. `column` is empty when no single column is to blame."""
@@ -58,26 +60,14 @@ class Rejects:
     def report(self, batch: Batch, faults: Mapping[int, Fault], stage: str = "writer") -> None:
         for index, fault in sorted(faults.items()):
             cells = [column[index] for column in batch.values]
-            size = sum(cell.as_buffer().size for cell in cells if cell.is_valid)
-            row = Rejection(
-                cut_reason(fault.reason),
-                list(map(_cut_cell, cells)),
-                batch.numbers[index].as_py(),
-                batch.source,
-                fault.column,
-                stage,
-            )
-            self._add(row, size)
+            self.add(cells, batch.numbers[index].as_py(), batch.source, fault, stage)
 
     def add(
-        self, values: Sequence[str | None], number: int, source: str, fault: Fault, stage: str
+        self, values: Sequence[Value], number: int, source: str, fault: Fault, stage: str
     ) -> None:
         """Reject one row; raise if that is one too many. `stage`: reader, transformer or writer."""
         kept = list(map(cut_value, values))
         row = Rejection(cut_reason(fault.reason), kept, number, source, fault.column, stage)
-        self._add(row, sum(len(value or "") for value in values))
-
-    def _add(self, row: Rejection, size: int) -> None:
         statistics = self._statistics
         record = {
             "type": row.stage,
@@ -90,7 +80,7 @@ class Rejects:
         line = json.dumps(record, ensure_ascii=False)
         with statistics.lock:
             statistics.rejected += 1
-            statistics.rejected_size += size
+            statistics.rejected_size += sum(len(text or "") for text in kept)
             # Such rows never reach the point where the pipeline counts the rest.
             statistics.rows += row.stage != "writer"
             self.before_writer += row.stage != "writer"
@@ -183,7 +173,9 @@ def brief(value: str) -> str:
     return repr(value if len(value) <= SHOWN_CHARACTERS else value[:SHOWN_CHARACTERS] + "…")
 
 
-def cut_value(value: str | None) -> str | None:
+def cut_value(value: Value) -> str | None:
+    if not isinstance(value, str | None):
+        return _cut_cell(value)
     if value is None or len(value) <= LONGEST_VALUE:
         return value
     return value[:LONGEST_VALUE] + _("… (cut from {count} characters)", count=f"{len(value):,}")
