@@ -22,7 +22,7 @@ _PROGRESS = re.compile(
 _TOTALS = {ROWS_READ: "rows", ROWS_REJECTED: "rejected"}
 _SUMMARY = re.compile(rf"({'|'.join(_TOTALS)}) +: +(\d+)")
 _REJECT_FOLLOWS = re.compile(_PREFIX + r"ERROR \S+ - 脏数据: *$")
-_CAUSE_FOLLOWS = "经DataX智能分析"
+_CAUSE_FOLLOWS = ("经DataX智能分析", "Based on the DataX analysis")
 _SECOND_COPY_OF_REJECT = re.compile(_PREFIX + r"WARN +\S+ - ERROR : record \{")
 # What follows these, up to the next prefix, is a database's complaint and may quote any value.
 _COMPLAINT_FOLLOWS = re.compile(

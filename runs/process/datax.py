@@ -50,6 +50,8 @@ def datax_command(jvm_memory: int | None) -> list[str]:
         f"-Xmx{memory}m",
         # A heap dump would hold the passwords.
         "-XX:-HeapDumpOnOutOfMemoryError",
+        # Its log is read in Chinese, which it speaks by itself only once it has read the job.
+        *("-Duser.language=zh", "-Duser.country=CN"),
         # Java 8 does not know the options that follow, and needs none of them.
         "-XX:+IgnoreUnrecognizedVMOptions",
         *(f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in _OPENED),

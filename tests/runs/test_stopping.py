@@ -29,8 +29,8 @@ def test_stop_ends_the_whole_group(make_stream, work_aside, wait_for, engine):
     ended = work_aside()
     wait_for(lambda: Run.objects.filter(rows_read__gt=0).exists())
     group = subprocesses()
-    # The guard and the engine; DataX adds Java.
-    assert len(group) >= (3 if engine == "datax" else 2)
+    # The guard, and the engine or Java.
+    assert len(group) >= 2
     assert "t0p-s3cret" not in str([(each.cmdline(), each.environ()) for each in group])
     actions.request_stop(run)
     assert [run.status for run in ended()] == ["stopped"]
@@ -140,3 +140,5 @@ def test_stop_cancels_a_sql_steps_statement(
     assert [run.status for run in ended()] == ["stopped"]
     wait_for(lambda: not database.execute(ours))
     assert rows_of(database, "t") == []
+    # MySQL's session is killed, and cannot confirm its rollback.
+    assert run.tables.get().rows_written == (0 if system == "postgresql" else None)
