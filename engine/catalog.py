@@ -1,5 +1,6 @@
 """What a system says of its tables, and how it makes new ones."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -61,6 +62,18 @@ class Catalog(ABC):
     def usual_name(self, name: str) -> str:
         """The spelling to propose for a new table or column of that name."""
         return name
+
+    def column_name(self, name: str) -> str:
+        """That name, or if it is too long here, its start and a hash that tells it from others."""
+        if self.takes_name(name):
+            return name
+        ending = "_" + hashlib.sha256(name.casefold().encode()).hexdigest()[:8]
+        shorter = (name[:length] + ending for length in reversed(range(len(name))))
+        return next(filter(self.takes_name, shorter))
+
+    def takes_name(self, name: str) -> bool:  # noqa: ARG002
+        """Whether a column's name may be that long."""
+        return True
 
     def column_types(self, table: Table) -> list[str]:
         """The type that each column would get in a new table; empty where it gets none."""

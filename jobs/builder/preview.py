@@ -30,7 +30,7 @@ from jobs.parameters.literals import escaped
 from jobs.parameters.variables import Value
 from jobs.plans.cursors import suggest_cursor
 from jobs.plans.patterns import suggest_tables
-from jobs.plans.planner import Planner, match_by_name
+from jobs.plans.planner import Planner
 from jobs.plans.portable_json import portable_job
 from jobs.serializers.tables import TableSerializer
 from jobs.spec import TABLE_SETTINGS, ColumnSpec, JobSpec, TableSpec
@@ -169,10 +169,10 @@ class Preview:
     def _matches(self, planner: Planner, names: Sequence[str]) -> dict[str, str]:
         """The target to suggest for each source column; an empty one if it should not be copied."""
         table, target = self.draft.table, self.target_table
-        usual = {name: planner.target.usual_name(name) for name in names}
-        matches = match_by_name(names, target) if target else usual
+        matches = planner.match_columns(names, target)
         if self.spec.add_new_columns:
-            matches = {name: name for name in names if target and not target.column(name)} | matches
+            lacking = (name for name in names if target and not target.column(name))
+            matches = {name: planner.target.column_name(name) for name in lacking} | matches
         elif table["saved_place"] == self.draft.place and not table["by_name"]:
             # A column that the source has gained is not copied just because the job was opened.
             saved = {column["source"] for column in table["columns"] if column["chosen"]}

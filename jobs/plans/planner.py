@@ -104,6 +104,15 @@ class Planner:
             error_limit=spec.error_limit,
         )
 
+    def match_columns(self, names: Sequence[str], table: Table | None) -> dict[str, str]:
+        """The target column for each name that has one, or that would get one in a new table."""
+        target = self.target
+        if table is None:
+            return {name: target.column_name(target.usual_name(name)) for name in names}
+        fitting = {name: target.column_name(name) for name in names}
+        matches = _match_by_name(list(fitting.values()), table)
+        return {name: matches[short] for name, short in fitting.items() if short in matches}
+
     def compare(self, table: TableSpec) -> Comparison:
         """Raises if a column that is copied has vanished from the source."""
         names = [column.name for column in self.source_columns(table)]
@@ -114,11 +123,8 @@ class Planner:
             names = _spelt_as(saved or noted.matched_columns, names)
         expected = [item.source for item in columns if item.origin == Origin.COLUMN and item.target]
         if not columns:
-            expected, matches = noted.matched_columns, match_by_name(names, target_table)
-            spelling = str if target_table else self.target.usual_name
-            columns = tuple(
-                ColumnSpec(source=each, target=spelling(matches[each])) for each in matches
-            )
+            expected, matches = noted.matched_columns, self.match_columns(names, target_table)
+            columns = tuple(ColumnSpec(source=each, target=matches[each]) for each in matches)
         if vanished := [name for name in expected if name not in names]:
             message = _("The source has no column %(names)s: restore it, or edit and save the job.")
             raise SyncError(message % {"names": ", ".join(vanished)})
@@ -195,13 +201,11 @@ def _spelt_as(saved: Sequence[str], names: Sequence[str]) -> list[str]:
     ]
 
 
-def match_by_name(names: Sequence[str], target: Table | None) -> dict[str, str]:
+def _match_by_name(names: Sequence[str], target: Table) -> dict[str, str]:
     """The target column for each name that has one, ignoring case and underscores.
 
     A closer spelling wins, and a name that two columns fit equally well is left unmatched.
     """
-    if target is None:
-        return {name: name for name in names}
     free = [column.name for column in target.columns if not column.generated]
     matches: dict[str, str] = {}
     for spelling in (str, str.casefold, _loose):

@@ -18,7 +18,7 @@ from engine.plans import CopyPlan, Selected
 from engine.target_tables import new_table
 from jobs.choices import Engine
 from jobs.models import TableMapping
-from jobs.plans.planner import Comparison, Planner, match_by_name
+from jobs.plans.planner import Comparison, Planner
 from jobs.spec import ROWS_COPIED, TABLE_NAMES, ColumnSpec, TableSpec
 from runs.execution.added_columns import add_to_target
 from runs.execution.steps import Steps
@@ -173,12 +173,13 @@ def _add_columns(
 ) -> tuple[ColumnSpec, ...]:
     """Add the new source columns to the target, and give their mappings."""
     plan, target = comparison.plan, comparison.target_table
-    matches = match_by_name(comparison.unmapped, target)
+    matches = planner.match_columns(comparison.unmapped, target)
+    fitting = planner.target.column_name
     # A new column whose name is taken by another mapping stays unmapped, and is reported.
-    wanted = {name: matches.get(name, name) for name in comparison.unmapped}
+    wanted = {name: matches.get(name, fitting(name)) for name in comparison.unmapped}
     wanted = {name: goal for name, goal in wanted.items() if goal not in plan.write.columns}
     if target and (lacking := [name for name in wanted if not target.column(wanted[name])]):
         read = replace(plan.read, columns=tuple(map(Selected, lacking)))
-        write = replace(plan.write, columns=tuple(lacking))
+        write = replace(plan.write, columns=tuple(wanted[name] for name in lacking))
         add_to_target(planner, CopyPlan(read, write), log)
     return tuple(ColumnSpec(source=name, target=goal) for name, goal in wanted.items())

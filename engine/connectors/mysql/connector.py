@@ -23,6 +23,7 @@ lazy from engine.connectors.mysql.views import ViewLoad
 lazy from engine.connectors.sql.loader import LoadSpec
 
 _SERVER_PREPARES = "&useServerPrepStmts=true&emulateUnsupportedPstmts=false"
+_NAME_CHARACTERS = 64
 _MOST_PARAMETERS = 65_535
 _DATAX_BATCH_SIZE = 2048
 
@@ -36,6 +37,9 @@ class MySQL(catalog.Tables, dependents.Relations, activity.Activity, TemporaryTa
     staging_types = ("longtext", "longblob")
 
     # Names and types
+
+    def takes_name(self, name: str) -> bool:
+        return len(name) <= _NAME_CHARACTERS
 
     def literal(self, text: str) -> str:
         # Hex means the same whether or not NO_BACKSLASH_ESCAPES is set.

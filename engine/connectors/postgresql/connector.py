@@ -25,6 +25,7 @@ lazy from engine.connectors.postgresql.rows import copy_out, copy_out_packed
 lazy from engine.connectors.postgresql.swap import PostgresSwap, begin_swap
 lazy from engine.connectors.sql.loader import LoadSpec
 
+_NAME_BYTES = 63
 _TRUNCATE_TRIES = 20
 _SHOWS_ALL = """
 SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHERE oid = %s::regclass
@@ -44,6 +45,9 @@ class PostgreSQL(
     def usual_name(self, name: str) -> str:
         # A name in capitals comes from a system that folds upwards, and would need quotes here.
         return name.lower() if re.fullmatch("[A-Z_][A-Z0-9_]*", name) else name
+
+    def takes_name(self, name: str) -> bool:
+        return len(name.encode()) <= _NAME_BYTES
 
     def literal(self, text: str) -> str:
         # The E form means the same whether or not standard_conforming_strings is on.
