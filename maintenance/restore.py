@@ -24,7 +24,7 @@ from jobs.parameters.variables import Value, values_of
 from maintenance.backups import END, FORMAT, saved_models
 from maintenance.key_rotation import is_sealed, reencrypted
 from runs.models import ACTIVE, Status, live_workers
-from runs.queue.loads import Loads
+from runs.queue.table_loads import Loads
 from watermarks.models import Watermark
 from watermarks.windows import new_watermark
 

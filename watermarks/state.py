@@ -9,10 +9,10 @@ from msgspec import Struct, field
 from jobs.parameters.variables import EPOCH
 from jobs.spec import JobSpec
 from watermarks.late_commits import SettledRange
+from watermarks.late_window_rows import PastWindows
 from watermarks.renumbering import Samples
 from watermarks.row_hashes import ALWAYS_CHECKED, RowRange, depths
 from watermarks.source import KeyRuns
-from watermarks.spans import PastWindows
 from watermarks.target_history import TargetHistory
 
 

@@ -29,7 +29,7 @@ from jobs.models import TableMapping
 from jobs.serializers.fields import plain
 from jobs.serializers.tables import TableSerializer
 from jobs.spec import TABLE_SETTINGS, TableSpec, names_of
-from jobs.versions.tables import is_added
+from jobs.versions.table_identity import is_added
 
 _COLUMN_NAMES = ("split_key", "cursor")
 _SUGGESTED = ("target_table", "mode", *_COLUMN_NAMES)

@@ -24,7 +24,7 @@ from jobs.models import Job
 from jobs.raw_json.masks import masked_json
 from jobs.serializers.fields import changed_spec
 from jobs.spec import COPY_SETTINGS, TableSpec, names_of
-from jobs.versions.tables import mappings_for
+from jobs.versions.table_identity import mappings_for
 
 _ADVANCED = {"engine", "jvm_memory", *COPY_SETTINGS} - {"source", "target"}
 _MOST_LISTED = 50

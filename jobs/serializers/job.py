@@ -30,7 +30,7 @@ from jobs.serializers.schedules import ScheduleSerializer, save_schedule
 from jobs.serializers.tables import TableSerializer
 from jobs.spec import COPY_SETTINGS, RUN_SETTINGS, WINDOW_SETTINGS, JobSpec
 from jobs.versions.store import refuse_stale, save_spec
-from jobs.versions.tables import mappings_for
+from jobs.versions.table_identity import mappings_for
 from teams import audit
 from teams.access import home_project, visible
 from teams.fields import NameField, ProjectField

@@ -9,7 +9,7 @@ from rest_framework import serializers
 
 from jobs.models import Job, JobVersion
 from jobs.spec import JobSpec, names_of
-from jobs.versions.tables import save_mappings
+from jobs.versions.table_identity import save_mappings
 from teams import audit
 from teams.access import current
 from teams.models import Verb

@@ -21,7 +21,7 @@ from runs.execution.executor import Executor
 from runs.execution.steps import Steps
 from runs.execution.table_runs import TableRuns
 from runs.execution.window_load import deletes
-from watermarks.spans import with_late_rows
+from watermarks.late_window_rows import with_late_rows
 lazy from engine.connectors.sql.connector import DatabaseConnector
 
 

@@ -19,8 +19,8 @@ from runs.execution.target_guard import TargetGuard
 from runs.execution.window_load import deletes
 from runs.models import GOOD, PUBLISHED, TableRun
 from runs.process.fork_server import ForkServer
+from watermarks.late_window_rows import with_late_rows
 from watermarks.receipts import drop_receipt
-from watermarks.spans import with_late_rows
 
 
 class TablesExecutor(Executor):

@@ -16,8 +16,8 @@ from jobs.parameters.variables import Window
 from runs.execution.steps import Steps
 from watermarks import loads
 from watermarks.late_commits import await_commits
+from watermarks.late_window_rows import LateWindowRows, SpanCheck
 from watermarks.models import LoadRecord
-from watermarks.spans import LateWindowRows, SpanCheck
 from watermarks.windows import NextWindow
 
 
@@ -159,10 +159,11 @@ class WindowLoad:
             was_refused = isinstance(error, SyncError) and not error.transient
             if spec.is_all_or_nothing:
                 is_untouched = not table.committing or (was_refused and not steps.receipt)
+            elif spec.is_script and not spec.direct_writes:
+                is_untouched = not steps.launched or steps.rolled_back
             else:
-                # A script's own transaction undoes it, and DataX tells what it has read.
-                has_read = table.rows_read and not (spec.is_script and not spec.direct_writes)
-                is_untouched = not steps.launched or (table.exit_code == 1 and not has_read)
+                # DataX tells what it has read, and a step what its statements have changed.
+                is_untouched = not steps.launched or (table.exit_code == 1 and not table.rows_read)
             record.receipt = steps.receipt
             loads.note_failure(record, error, can_repeat=is_untouched)
             raise

@@ -15,7 +15,7 @@ from jobs.dependencies import ancestors, ancestors_of_each
 from jobs.models import Dependency, Job
 from runs.models import ACTIVE, BY_HAND, Run, Status, Trigger
 from runs.queue.dates import Dates
-from runs.queue.rounds import pass_over_old_successes
+from runs.queue.parent_rounds import pass_over_old_successes
 from runs.queue.states import stop
 from runs.queue.triggers import automatic_run, queue_all
 from runs.queue.wakeups import wake_for

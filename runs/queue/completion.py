@@ -18,11 +18,7 @@ from runs.queue import states
 from runs.queue.children import release_children, tell_children
 from runs.queue.job_status import note_on_job
 from runs.queue.lock import queue_lock
-from runs.queue.retries import retry_of, save_retry
-from runs.queue.wakeups import wake_for
-
-DEFAULT_RETRIES = 3
-_LONGEST_DELAY = 3600
+from runs.queue.retries import try_again
 
 
 def finish(
@@ -43,7 +39,7 @@ def finish(
         if not states.end(run, status, only_if, finished_at=now, **facts):
             return False
         _count(run, now)
-        goes_on = status not in GOOD and not run.stop_requested and _try_again(run, now, requeue)
+        goes_on = status not in GOOD and not run.stop_requested and try_again(run, now, requeue)
         if run.rows_written is None and not goes_on:
             _warn_of_unseen_rows(run)
         note_on_job(run, now)
@@ -88,27 +84,6 @@ def give_up_on_silent_runs() -> None:
         else:
             cause = _("The worker %(worker)s stopped answering.") % {"worker": run.worker}
             finish(run, Status.LOST, only_if=silent, cause=cause, transient=True)
-
-
-def _try_again(run: Run, now: datetime, at_once: bool) -> bool:
-    spec = run.spec
-    if not (run.transient or at_once):
-        return False
-    unsure = run.tables.filter(rows_written=None)
-    if spec.retries is not None:
-        # Its owner accepts some repeated rows, but a commit that was cut off may hold them all.
-        unsure = unsure.filter(committing=True)
-    if not all(table.is_safe_to_repeat for table in unsure):
-        return False
-    allowed = DEFAULT_RETRIES if spec.retries is None else spec.retries
-    if (run.attempt > allowed and not at_once) or not (retry := retry_of(run)):
-        return False
-    if not at_once:
-        delay = min(spec.retry_delay << (run.attempt - 1), max(_LONGEST_DELAY, spec.retry_delay))
-        retry.not_before = now + timedelta(seconds=delay)
-    save_retry(retry)
-    wake_for([retry])
-    return True
 
 
 def _warn_of_unseen_rows(run: Run) -> None:

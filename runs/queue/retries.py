@@ -5,13 +5,14 @@ Everything here is called inside the queue's lock.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import F, Q
 
 from jobs.choices import JobKind
 from runs.models import ACTIVE, BY_HAND, GOOD, PUBLISHED, Run, Status, TableRun
-from runs.queue.loads import Loads
+from runs.queue.table_loads import Loads
+from runs.queue.wakeups import wake_for
 
 _KEPT = (
     *("trigger", "requested_by", "sealed_parameters", "shown_parameters", "scheduled_for"),
@@ -19,6 +20,30 @@ _KEPT = (
     *("job_version", "engine", "source_id", "target_id"),
 )
 _MOST_COMPARED = 1000
+DEFAULT_RETRIES = 3
+_LONGEST_DELAY = 3600
+
+
+def try_again(run: Run, now: datetime, at_once: bool) -> bool:
+    """Queue the retry of a run that did not succeed, if it may have one."""
+    spec = run.spec
+    if not (run.transient or at_once):
+        return False
+    unsure = run.tables.filter(rows_written=None)
+    if spec.retries is not None:
+        # Its owner accepts some repeated rows, but a commit that was cut off may hold them all.
+        unsure = unsure.filter(committing=True)
+    if not all(table.is_safe_to_repeat for table in unsure):
+        return False
+    allowed = DEFAULT_RETRIES if spec.retries is None else spec.retries
+    if (run.attempt > allowed and not at_once) or not (retry := retry_of(run)):
+        return False
+    if not at_once:
+        delay = min(spec.retry_delay << (run.attempt - 1), max(_LONGEST_DELAY, spec.retry_delay))
+        retry.not_before = now + timedelta(seconds=delay)
+    _save_retry(retry)
+    wake_for([retry])
+    return True
 
 
 def retry_of(run: Run) -> Run | None:
@@ -88,7 +113,7 @@ def join_retries(runs: Sequence[Run], seen_at: datetime | None) -> list[Run]:
     return [next((retry for retry in found[run.job_id] if _join(run, retry)), run) for run in runs]
 
 
-def save_retry(retry: Run) -> None:
+def _save_retry(retry: Run) -> None:
     """Someone may have asked for the same load while the run still seemed alive: that is it."""
     asked = retry.job.runs.filter(status=Status.QUEUED, trigger__in=BY_HAND, retry_of=None)
     for run in asked.order_by("pk"):

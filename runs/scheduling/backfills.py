@@ -17,7 +17,7 @@ from jobs.parameters.values import masked_values
 from jobs.parameters.variables import EPOCH, IDS, values_of, zone_of
 from jobs.timetable import Timetable, timetable
 from runs.models import ACTIVE, Period, Run
-from runs.queue.loads import Loads, TableId
+from runs.queue.table_loads import Loads, TableId
 from runs.scheduling.periods import Periods
 
 MAX_BACKFILL = 1000

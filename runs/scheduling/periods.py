@@ -8,7 +8,7 @@ from jobs.parameters.values import masked_values
 from jobs.parameters.variables import EPOCH, Value, values_of
 from jobs.spec import JobSpec
 from runs.models import Period, Run
-from runs.queue.loads import Loads, TableId
+from runs.queue.table_loads import Loads, TableId
 
 
 class Periods:

@@ -174,3 +174,18 @@ def test_a_table_has_a_watermark_for_its_cursor_and_one_for_its_window(make_job,
     assert [each["time"] for each in api.get(window).json()] == ["2025-01-09T00:00:00Z"]
     assert api.put(window, {}, format="json").json() == []
     assert [each["value"] for each in api.get(marks).json()] == ["3"]
+
+
+@pytest.mark.parametrize(
+    ("middle", "is_repeated"), [("do 1", True), ("create table t (n int)", False)]
+)
+def test_a_failed_step_repeats_its_window_only_if_it_was_undone(
+    make_job, run_job, mariadb, middle, is_repeated
+):
+    mariadb.execute("create table log (since bigint)")
+    script = f"insert into log values (${{start_time}}); {middle}; select * from later"
+    job = make_job(target=mariadb, script=script)
+    assert run_job(job).status == "failed"
+    mariadb.execute("create table later (n int)", "drop table if exists t")
+    assert (run_job(job).status == "succeeded") is is_repeated
+    assert rows_of(mariadb, "log") == [(0,)]
