@@ -20,7 +20,14 @@ from engine.target_tables import output_columns, require_pairs, target_table, up
 lazy from engine.coercion import fit, is_wide_enough
 lazy from engine.coercion.rule import Policy
 
-_NARROWER = _(
+NO_COLUMN = _("%(table)s has no column %(column)s.")
+NO_KEY = _("An upsert needs a primary or unique key of %(table)s among the mapped columns.")
+NO_SUCH_KEY = _("An upsert needs a primary or unique key on %(key)s, and %(table)s has none.")
+NARROWER_CHARSET = _(
+    "%(column)s is in the character set %(charset)s, which lacks characters that its source can "
+    "have. A row with one is rejected."
+)
+NARROWER = _(
     "%(column)s is %(target)s, which cannot hold every %(source)s. "
     "A row that does not fit is rejected."
 )
@@ -28,22 +35,32 @@ _NARROWER = _(
 
 def check(source: Connector, target: Connector, plan: CopyPlan, *, on_datax: bool) -> list[Finding]:
     """Errors first. A system that cannot be reached raises `SyncError`, as a run's would."""
+    return arranged(separate_findings(source, target, plan, on_datax=on_datax))
+
+
+def arranged(findings: list[Finding]) -> list[Finding]:
+    return sorted(_gathered(findings), key=lambda finding: finding.level)
+
+
+def separate_findings(
+    source: Connector, target: Connector, plan: CopyPlan, *, on_datax: bool
+) -> list[Finding]:
     try:
         columns = output_columns(source, plan.read)
         table = target_table(source, target, plan)
-        findings = [
+        return [
             *_same_view(source, plan, table),
             *_own_source(source, target, plan),
             *filtered_source(source, plan.read),
             *_mapping(plan, columns, table),
+            *_charsets(target, plan, columns, table),
             *_writing(target, plan, table, on_datax=on_datax),
             *(_datax(source, target, plan) if on_datax else ()),
         ]
     except SyncError as error:
         if error.transient or error.setting:
             raise
-        findings = [Finding.of(error)]
-    return sorted(_gathered(findings), key=lambda finding: finding.level)
+        return [Finding.of(error)]
 
 
 def filtered_source(source: Connector, plan: ReadPlan) -> list[Finding]:
@@ -79,16 +96,19 @@ def cursor_findings(source: Connector, plan: ReadPlan, cursor: str) -> list[Find
 
 def _gathered(findings: list[Finding]) -> list[Finding]:
     """Between two systems most columns differ a little, and a line for each would bury the rest."""
-    narrower = [finding.values for finding in findings if finding.template == _NARROWER]
+    narrower = [finding for finding in findings if finding.template == NARROWER]
     if len(narrower) < 2:
         return findings
     message = _(
         "These columns cannot hold every value of their source, and a row that does not fit is "
         "rejected: %(columns)s."
     )
-    columns = ", ".join("{column} ({source} → {target})".format_map(each) for each in narrower)
-    others = [finding for finding in findings if finding.template != _NARROWER]
-    return [*others, Finding("warning", message, {"columns": columns})]
+    columns = ", ".join("{column} ({source} → {target})".format_map(f.values) for f in narrower)
+    cures = [finding.cure for finding in narrower if finding.cure]
+    statements = tuple(statement for each in cures for statement in each.statements)
+    cure = replace(cures[0], statements=statements) if cures else None
+    others = [finding for finding in findings if finding.template != NARROWER]
+    return [*others, Finding("warning", message, {"columns": columns}, cure=cure)]
 
 
 def _same_view(source: Connector, plan: CopyPlan, table: Table) -> Iterator[Finding]:
@@ -124,7 +144,7 @@ def _mapping(plan: CopyPlan, columns: Sequence[Column], table: Table) -> Iterato
         if name in names[:index]:
             yield Finding("error", _("The column %(column)s is written twice."), values, name)
         elif written is None:
-            yield Finding(certainty, _("%(table)s has no column %(column)s."), values, name)
+            yield Finding(certainty, NO_COLUMN, values, name)
         elif written.generated:
             message = _("%(table)s computes its column %(column)s, so it cannot be written.")
             yield Finding("error", message, values, name)
@@ -148,7 +168,7 @@ def _fit(
             yield Finding("error", message, {**values, "reason": reasons[0]}, written.name)
         return
     if not is_wide_enough(column.type, written.type):
-        yield Finding("warning", _NARROWER, values, written.name)
+        yield Finding("warning", NARROWER, values, written.name)
     elif column.type.kind is Kind.INSTANT and written.type.kind is Kind.DATETIME:
         message = _("%(column)s has no time zone, so it gets the time that the source shows.")
         yield Finding("warning", message, values, written.name)
@@ -156,6 +176,19 @@ def _fit(
     if is_known and column.nullable and column.type.system and table.refuses_null(written):
         message = _("%(column)s cannot be NULL, but its source can. Such a row is rejected.")
         yield Finding("warning", message, values, written.name)
+
+
+def _charsets(
+    target: Connector, plan: CopyPlan, columns: Sequence[Column], table: Table
+) -> Iterator[Finding]:
+    selections = plan.read.columns or [Selected(column.name) for column in columns]
+    for column, selected, name in zip(columns, selections, plan.write.columns, strict=True):
+        written = table.column(name)
+        # A table that is yet to be made is described by its source's own types.
+        if not written or written.type == column.type or selected.origin is Origin.CONSTANT:
+            continue
+        if charset := target.narrower_charset(column.type, written.type):
+            yield Finding("warning", NARROWER_CHARSET, {"column": name, "charset": charset}, name)
 
 
 def _writing(
@@ -166,12 +199,7 @@ def _writing(
     if write.mode not in target.modes:
         yield Finding("error", _("%(system)s cannot be written in this mode."), values)
     elif write.mode is Mode.UPSERT and not upsert_key(table, write.columns, write.key):
-        message = (
-            _("An upsert needs a primary or unique key on %(key)s, and %(table)s has none.")
-            if write.key
-            else _("An upsert needs a primary or unique key of %(table)s among the mapped columns.")
-        )
-        yield Finding("error", message, values)
+        yield Finding("error", NO_SUCH_KEY if write.key else NO_KEY, values)
     if not write.direct_writes:
         obstacle = target.atomicity_obstacle(write)
         if on_datax and isinstance(target, OnDatax):

@@ -9,7 +9,7 @@ from engine.connectors.base import Connector, Plugin
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import ReadPlan, Staging, WritePlan
-from engine.schema import Column
+from engine.schema import Column, ColumnType, Table, TableName
 
 
 class Scripts(Connector):
@@ -24,6 +24,38 @@ class Scripts(Connector):
     def cancel(self) -> None:
         """From any thread, make the server itself give up the statement that is running."""
         self.interrupt()
+
+
+class Alterable(Connector):
+    """Its tables can be made to fit their source. A statement is empty where there is none."""
+
+    @abstractmethod
+    def is_type(self, type_: ColumnType, declared: str) -> bool:
+        """Whether a column that is declared as `column_types` says has that type."""
+
+    @abstractmethod
+    def may_alter(self, table: Table) -> bool: ...
+
+    @abstractmethod
+    def column_statement(self, table: TableName, column: Column) -> str: ...
+
+    @abstractmethod
+    def key_statement(self, table: TableName, key: Sequence[str]) -> str: ...
+
+    def widening_statement(
+        self,
+        table: Table,  # noqa: ARG002
+        column: Column,  # noqa: ARG002
+        wider: ColumnType | None,  # noqa: ARG002
+        *,
+        to_unicode: bool,  # noqa: ARG002
+    ) -> str:
+        """It gives the column that type, or all of Unicode, or both, and keeps all else."""
+        return ""
+
+    @abstractmethod
+    def run_alteration(self, table: TableName, statement: str) -> None:
+        """Give up within seconds if others are using the table."""
 
 
 class OnDatax(Connector):

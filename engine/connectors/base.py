@@ -13,10 +13,11 @@ lazy import pyarrow as pa
 
 from engine.catalog import Catalog, cached
 from engine.errors import SyncError
+from engine.findings import Finding
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, Sample, WritePlan
-from engine.schema import Column, Kind, Table, TableName
+from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.statements import split_statements
 lazy from engine.datax.options import Options
 lazy from engine.transfer import Context, Reader, Writer, quiet_context
@@ -194,6 +195,28 @@ class Connector(Capabilities, Catalog, Receipts):
     def atomicity_obstacle(self, plan: WritePlan) -> str:  # noqa: ARG002
         """Why this write could not be all or nothing; empty if it can."""
         return "" if self.all_or_nothing else _(CANNOT_UNDO, system=_(self.label))
+
+    def write_findings(
+        self,
+        plan: WritePlan,  # noqa: ARG002
+        table: Table,  # noqa: ARG002
+        *,
+        is_new: bool,  # noqa: ARG002
+        is_staged: bool,  # noqa: ARG002
+    ) -> list[Finding]:
+        """What the account may not do, of all that the load would. Asking changes nothing.
+
+        The load would first make `table` if it `is_new`, and DataX's place if it `is_staged`.
+        """
+        return []
+
+    def closed_schema_statements(self, schema: str) -> list[str]:  # noqa: ARG002
+        """For an administrator, if the account may not even look into that schema."""
+        return []
+
+    def narrower_charset(self, source: ColumnType, target: ColumnType) -> str:  # noqa: ARG002
+        """The character set of `target`, if it lacks characters that `source` can have."""
+        return ""
 
     @cached
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:

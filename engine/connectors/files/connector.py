@@ -5,8 +5,8 @@ from urllib.parse import unquote, urlsplit
 
 from engine.connectors.files.local import LocalStore
 from engine.connectors.files.reader import FileReader
+from engine.connectors.files.rights import LocalRights
 from engine.connectors.files.settings import FORMAT_FIELDS, folder_field
-from engine.connectors.files.system import FileSystem
 from engine.connectors.files.writer import FileWriter
 from engine.datax.options import Options
 from engine.errors import SyncError
@@ -15,7 +15,7 @@ from engine.messages import gettext_noop
 from engine.transfer import Context
 
 
-class Folder(FileSystem):
+class Folder(LocalRights):
     kind = "folder"
     label = gettext_noop("Folder of files")
     fields = (folder_field(required=True, local_path=True), *FORMAT_FIELDS)

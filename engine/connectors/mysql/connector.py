@@ -6,7 +6,15 @@ from datetime import datetime
 
 from engine.catalog import cached
 from engine.connectors.base import Batches, Plugin
-from engine.connectors.mysql import activity, catalog, dependents, row_sizes, types
+from engine.connectors.mysql import (
+    activity,
+    alterations,
+    catalog,
+    dependents,
+    rights,
+    row_sizes,
+    types,
+)
 from engine.connectors.mysql.temporary_tables import TemporaryTables
 from engine.connectors.sql.database import BROWSE_SECONDS, RowError, no_columns
 from engine.connectors.sql.swap import SwapsTables
@@ -28,7 +36,15 @@ _MOST_PARAMETERS = 65_535
 _DATAX_BATCH_SIZE = 2048
 
 
-class MySQL(catalog.Tables, dependents.Relations, activity.Activity, TemporaryTables, SwapsTables):
+class MySQL(
+    rights.Rights,
+    alterations.Alterations,
+    catalog.Tables,
+    dependents.Relations,
+    activity.Activity,
+    TemporaryTables,
+    SwapsTables,
+):
     kind = plugin = types.SYSTEM
     unchecked_keys_sql = "SET foreign_key_checks = 0"
     upserts_on_any_key = True

@@ -7,7 +7,15 @@ from typing import Self
 
 from engine.catalog import cached
 from engine.connectors.base import Batches, Plugin
-from engine.connectors.oracle import activity, catalog, dependents, plsql, types
+from engine.connectors.oracle import (
+    activity,
+    alterations,
+    catalog,
+    dependents,
+    plsql,
+    rights,
+    types,
+)
 from engine.connectors.oracle.session import Session
 from engine.connectors.sql.database import no_columns
 from engine.connectors.sql.datax import LOSES_CHARACTERS
@@ -26,7 +34,14 @@ lazy from engine.datax.options import Options
 _UNICODE = "é名ก😀"
 
 
-class Oracle(Session, catalog.Tables, dependents.Relations, activity.Activity):
+class Oracle(
+    rights.Rights,
+    alterations.Alterations,
+    Session,
+    catalog.Tables,
+    dependents.Relations,
+    activity.Activity,
+):
     kind = plugin = types.SYSTEM
     datax_runs_session_sql = True
     add_column = "ADD"

@@ -9,7 +9,15 @@ lazy import pyarrow as pa
 
 from engine.catalog import cached
 from engine.connectors.base import Batches, Plugin
-from engine.connectors.postgresql import activity, catalog, dependents, snapshots, types
+from engine.connectors.postgresql import (
+    activity,
+    alterations,
+    catalog,
+    dependents,
+    rights,
+    snapshots,
+    types,
+)
 from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
 from engine.connectors.sql.geometry import POSTGIS, is_mysql_geometry
 from engine.connectors.sql.swap import SwapsTables
@@ -33,7 +41,13 @@ SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHER
 
 
 class PostgreSQL(
-    dependents.Relations, catalog.Tables, activity.Activity, snapshots.Snapshots, SwapsTables
+    rights.Rights,
+    alterations.Alterations,
+    dependents.Relations,
+    catalog.Tables,
+    activity.Activity,
+    snapshots.Snapshots,
+    SwapsTables,
 ):
     kind = plugin = types.SYSTEM
     unchecked_keys_sql = "SET session_replication_role = replica"

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Self
 
 from engine.catalog import cached
 from engine.connectors.base import Place, Plugin, where
-from engine.connectors.sql import places, receipts, scripts
+from engine.connectors.sql import alterations, places, receipts, rights, scripts
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
@@ -22,9 +22,7 @@ lazy from engine.transfer import Context, Reader, Writer
 # The watermarks and the datax-web import take the interface from here.
 
 
-class DatabaseConnector(scripts.TransactionalScripts, receipts.ReceiptTable):
-    add_column: ClassVar[str] = "ADD COLUMN"
-
+class DatabaseConnector(scripts.TransactionalScripts, rights.Rights, alterations.Alterations):
     @property
     @abstractmethod
     def jdbc_url(self) -> str: ...
@@ -124,18 +122,8 @@ class DatabaseConnector(scripts.TransactionalScripts, receipts.ReceiptTable):
     def column_types(self, table: Table) -> list[str]:
         return [self.type_name(column.type) for column in table.columns]
 
-    def null_clause(self, column: Column) -> str:
-        return "" if column.nullable else " NOT NULL"
-
     def create_table(self, table: Table) -> None:
         self.execute(self.table_definition(table))
-
-    def add_columns(self, table: TableName, columns: Sequence[Column]) -> None:
-        for column in columns:
-            # The rows that are there already have no value for it.
-            null = self.null_clause(replace(column, nullable=True))
-            definition = f"{self.quote(column.name)} {self.type_name(column.type)}{null}"
-            self.alter(table, f"{self.add_column} {definition}")
 
     def atomicity_obstacle(self, plan: WritePlan) -> str:
         table = self.find_table(plan.table)

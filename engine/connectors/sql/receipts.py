@@ -12,7 +12,7 @@ _PUBLISHED, _VOID = "published", "void"
 
 class ReceiptTable(Database):
     def open_receipts(self, table: TableName) -> None:
-        name = _place(table)
+        name = receipts_beside(table)
         if self.find_table(name):
             return
         receipts = Table(name, _COLUMNS, primary_key=("receipt",))
@@ -49,13 +49,15 @@ class ReceiptTable(Database):
 def signing(database: Database, beside: TableName, receipt: str, outcome: str = _PUBLISHED) -> str:
     columns = database.quote_all([column.name for column in _COLUMNS])
     values = f"{database.literal(receipt)}, {database.literal(outcome)}"
-    return f"INSERT INTO {database.qualified(_place(beside))} ({columns}) VALUES ({values})"
+    return (
+        f"INSERT INTO {database.qualified(receipts_beside(beside))} ({columns}) VALUES ({values})"
+    )
 
 
 def _row(database: Database, beside: TableName, receipt: str) -> str:
     condition = database.compare(_COLUMNS[0], "=", receipt)
-    return f"FROM {database.qualified(_place(beside))} WHERE {condition}"
+    return f"FROM {database.qualified(receipts_beside(beside))} WHERE {condition}"
 
 
-def _place(beside: TableName) -> TableName:
-    return TableName(RECEIPTS, beside.schema)
+def receipts_beside(table: TableName) -> TableName:
+    return TableName(RECEIPTS, table.schema)

@@ -80,9 +80,11 @@ class WritableDatabase(Database):
         self.execute(statement)
         return True
 
-    def alter(self, table: TableName, change: str) -> None:
-        statement = f"ALTER TABLE {self.qualified(table)} {change}"
-        if not retry(lambda: self.try_exclusive(statement), _LOCK_TRIES):
+    def alter_statement(self, table: TableName, change: str) -> str:
+        return f"ALTER TABLE {self.qualified(table)} {change}"
+
+    def alter(self, table: TableName, statement: str, tries: int = _LOCK_TRIES) -> None:
+        if not retry(lambda: self.try_exclusive(statement), tries):
             message = _("{table} cannot be altered while another transaction uses it.", table=table)
             raise SyncError(message, transient=True)
 

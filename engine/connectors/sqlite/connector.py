@@ -1,5 +1,6 @@
 """The SQLite connector."""
 
+import os
 import re
 import sqlite3
 import time
@@ -249,6 +250,17 @@ class SQLite(activity.Activity, DatabaseConnector):
             self.close()
             raise
         return True
+
+    def read_only_reason(self) -> str:
+        path = Path(self.address).resolve()
+        # The journal is a new file beside it, unless a write-ahead log is there already.
+        needed = [path] if Path(f"{path}-wal").exists() else [path, path.parent]
+        closed = next((each for each in needed if not os.access(each, os.W_OK)), None)
+        return _("Syncdeck may not write {path}.", path=closed) if closed else ""
+
+    def key_statement(self, table: TableName, key: Sequence[str]) -> str:
+        index = self.quote("_".join((table.name, *key, "key")))
+        return f"CREATE UNIQUE INDEX {index} ON {self.quote(table.name)} ({self.quote_all(key)})"
 
     def server_id(self) -> str:
         return str(Path(self.address).resolve())

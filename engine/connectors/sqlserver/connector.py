@@ -5,7 +5,15 @@ from dataclasses import replace
 
 from engine.connectors.base import Batches, OpenTransactions, Plugin
 from engine.connectors.sql.datax import LOSES_CHARACTERS
-from engine.connectors.sqlserver import activity, catalog, dependents, tsql, types
+from engine.connectors.sqlserver import (
+    activity,
+    alterations,
+    catalog,
+    dependents,
+    rights,
+    tsql,
+    types,
+)
 from engine.connectors.sqlserver.session import Session
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -18,7 +26,14 @@ lazy from engine.connectors.sql.objects import batches
 lazy from engine.connectors.sqlserver.loader import JsonLoad, LiteralLoad
 
 
-class SqlServer(Session, catalog.Tables, dependents.Relations, activity.Activity):
+class SqlServer(
+    rights.Rights,
+    alterations.Alterations,
+    Session,
+    catalog.Tables,
+    dependents.Relations,
+    activity.Activity,
+):
     kind = plugin = types.SYSTEM
     datax_runs_session_sql = True
     add_column = "ADD"

@@ -1,0 +1,80 @@
+"""Widening a MySQL column, and its character set. MODIFY forgets whatever it does not repeat."""
+
+import re
+
+from engine.catalog import cached
+from engine.connectors.mysql.catalog import definition
+from engine.connectors.mysql.session import Session
+from engine.connectors.mysql.types import SYSTEM
+from engine.schema import Column, ColumnType, Kind, Table, TableName
+
+_ALL_OF_UNICODE = ("utf8mb4", "utf16", "utf16le", "utf32", "gb18030", "binary")
+_BASIC_PLANE = ("utf8", "utf8mb3", "ucs2")
+# Their limits are in bytes, and a character may come to take more of those.
+_NEXT_LARGER = {"tinytext": "text", "text": "mediumtext", "mediumtext": "longtext"}
+_CHARSET = re.compile(r"^(?: CHARACTER SET \w+)?(?: COLLATE \w+)?")
+_TEXT_OR_CLOCK = re.compile(r"('(?:[^'\\]|\\.|'')*')|current_timestamp(?:\(\d?\))?", re.I)
+
+
+class Alterations(Session):
+    type_spellings = {r"(int|year)\(\d+\)": r"\1"}
+
+    def narrower_charset(self, source: ColumnType, target: ColumnType) -> str:
+        charset = target.collation.partition("_")[0]
+        if target.kind is not Kind.TEXT or target.choices or charset in ("", *_ALL_OF_UNICODE):
+            return ""
+        given = source.collation.partition("_")[0] if source.system == SYSTEM else ""
+        is_basic = given not in ("", *_ALL_OF_UNICODE)
+        fits = (
+            source.kind not in (Kind.TEXT, Kind.JSON, Kind.ANY)
+            or given in (charset, "ascii")
+            or (is_basic and charset in _BASIC_PLANE)
+            or (bool(source.choices) and "".join(source.choices).isascii())
+        )
+        return "" if fits else charset
+
+    def widening_statement(
+        self, table: Table, column: Column, wider: ColumnType | None, *, to_unicode: bool
+    ) -> str:
+        old, rest = column.type.name, self._properties(table.name, column)
+        new = self.type_name(wider) if wider else _NEXT_LARGER.get(old, old)
+        is_indexed = column.name in table.indexed or table.is_keyed(column)
+        if rest is None or "zerofill" in old or (is_indexed and new.endswith(("text", "blob"))):
+            return ""
+        if to_unicode:
+            collation = self._unicode_collation(column.type.collation)
+            rest = _CHARSET.sub(f" CHARACTER SET utf8mb4 COLLATE {collation}", rest, count=1)
+        if wider and wider.has_seconds:
+            # The server wants the same digits in the column's default as in its type.
+            clock = f"CURRENT_TIMESTAMP({wider.scale})"
+            rest = _TEXT_OR_CLOCK.sub(lambda found: found[1] or clock, rest)
+        return self.alter_statement(table.name, f"MODIFY {self.quote(column.name)} {new}{rest}")
+
+    def _properties(self, table: TableName, column: Column) -> str | None:
+        """All that follows its type; None if the server's own text would not say the same again."""
+        start = re.escape(f"\n  {self.quote(column.name)} {column.type.name}")
+        found = re.search(rf"{start}((?: [^\n]*?)?),?\n", self._table_definition(table))
+        mode = self._sql_mode()
+        if not found or "NO_FIELD_OPTIONS" in mode:
+            return None
+        # A default's characters beyond utf8mb3 are shown as question marks.
+        is_altered = re.search(r"DEFAULT '(?:[^']|'')*\?", found[1]) or (
+            "\\" in found[1] and "NO_BACKSLASH_ESCAPES" in mode
+        )
+        return None if is_altered else found[1]
+
+    @cached
+    def _table_definition(self, table: TableName) -> str:
+        return definition(self, table)
+
+    @cached
+    def _sql_mode(self) -> str:
+        return str(self.execute("SELECT @@sql_mode")[0][0])
+
+    @cached
+    def _unicode_collation(self, old: str) -> str:
+        """The one that compares most nearly as the old one does."""
+        namesake = "utf8mb4_" + old.partition("_")[2]
+        if self.execute("SHOW COLLATION WHERE Collation = %s", namesake):
+            return namesake
+        return "utf8mb4_general_ci" if old.endswith("_ci") else "utf8mb4_bin"

@@ -1,0 +1,55 @@
+"""The type that holds every value of a target's column and of its source."""
+
+from dataclasses import replace
+
+from engine.schema import ColumnType, Kind, Trait
+
+# Every system has decimals of that many digits, and seconds of that many.
+_MOST_DIGITS = 38
+_MOST_SECOND_DIGITS = 6
+
+
+def wider_type(source: ColumnType, target: ColumnType) -> ColumnType | None:
+    """Of the target's own kind, so that its values stay as they are; None if there is none."""
+    if target.fixed or target.choices or target.traits & {Trait.YEAR, Trait.TRUTHS}:
+        return None
+    if target.kind is Kind.DECIMAL:
+        return _decimal(source, target)
+    if source.kind is not target.kind:
+        return None
+    if target.kind is Kind.INTEGER:
+        return _integer(source, target)
+    if target.kind in (Kind.TEXT, Kind.BINARY) and target.length:
+        is_longer = source.length is None or source.length > target.length
+        return ColumnType(target.kind, length=source.length) if is_longer else None
+    if target.kind is Kind.FLOAT and target.precision == 32 and target.scale is None:
+        return ColumnType(Kind.FLOAT, precision=64)
+    if target.has_seconds and target.scale is not None:
+        scale = _MOST_SECOND_DIGITS if source.scale is None else source.scale
+        if target.scale < scale <= _MOST_SECOND_DIGITS:
+            return replace(target, name="", system="", scale=scale)
+    return None
+
+
+def _integer(source: ColumnType, target: ColumnType) -> ColumnType | None:
+    ends = (source.minimum, source.maximum, target.minimum, target.maximum)
+    known = [end for end in ends if end is not None]
+    if len(known) < len(ends):
+        return None
+    both = ColumnType(Kind.INTEGER, minimum=min(known), maximum=max(known))
+    return both if both.fits_bits(64) or both == ColumnType.integer(64, signed=False) else None
+
+
+def _decimal(source: ColumnType, target: ColumnType) -> ColumnType | None:
+    if source.kind is Kind.DECIMAL and source.precision is None:
+        # Only its own system is sure to have a decimal without limits.
+        return source if source.system == target.system else None
+    size = source.decimal_size if source.kind is Kind.DECIMAL else None
+    if source.kind is Kind.INTEGER and source.maximum:
+        size = len(str(source.maximum)), 0
+    if not (size and (own := target.decimal_size)):
+        return None
+    scale = max(size[1], own[1])
+    precision = max(size[0] - size[1], own[0] - own[1]) + scale
+    is_wider = precision <= _MOST_DIGITS and (precision, scale) != own
+    return ColumnType(Kind.DECIMAL, precision=precision, scale=scale) if is_wider else None
