@@ -15,7 +15,8 @@ from common.paging import LatestVersionFirst
 from common.validation import StrictSerializer, blame, valid
 from engine.errors import SyncError
 from jobs import history, pauses
-from jobs.checks.inspection import check_job, saved_findings
+from jobs.checks.cures import apply_cure
+from jobs.checks.inspection import check_job, obstacles, saved_findings
 from jobs.clones import clone
 from jobs.datax_import.files import Importer
 from jobs.models import Job, JobVersion, TableMapping
@@ -32,11 +33,23 @@ from teams.models import Role
 _Findings = shape("Findings", findings=FindingSerializer(many=True))
 _SCHEDULE_IF_ANY = {200: schedules.ScheduleSerializer, 204: None}
 _Definition = shape("Definition", sql=serializers.CharField())
-_Imported = shape("Imported", job=JobSerializer(), note=serializers.CharField())
+_Imported = shape(
+    "Imported",
+    job=JobSerializer(),
+    note=serializers.CharField(),
+    obstacles=serializers.ListField(
+        child=serializers.CharField(),
+        help_text=gettext_lazy("Why it cannot run yet; empty if nothing is in its way."),
+    ),
+)
 
 
 class CloneSerializer(StrictSerializer):
     name = serializers.CharField(default="", allow_blank=True, max_length=200)
+
+
+class CureRequestSerializer(StrictSerializer):
+    id = serializers.CharField(help_text=gettext_lazy("The id of a finding's cure."))
 
 
 class ImportSerializer(StrictSerializer):
@@ -82,13 +95,24 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         importer = Importer(asked.get("project"), replace=asked["replace"], keep_raw=asked["raw"])
         with blame("text"):
             job, note = importer.import_job(asked["name"], BytesIO(asked["text"].encode()))
-        return Response({"job": JobSerializer(job).data, "note": note}, status.HTTP_201_CREATED)
+        answer = {"job": JobSerializer(job).data, "note": note, "obstacles": obstacles(job)}
+        return Response(answer, status.HTTP_201_CREATED)
 
     @post(gettext_lazy("Find what would go wrong if it ran now."), _Findings)
     def check(self, _request: Request, **_kwargs: int) -> Response:
         job = self.get_object()
         check_job(job)
-        return Response({"findings": FindingSerializer(saved_findings(job), many=True).data})
+        return _findings(job)
+
+    @post(
+        gettext_lazy("Run a finding's cure on the target, and check the job again."),
+        _Findings,
+        request=CureRequestSerializer,
+    )
+    def cure(self, request: Request, **_kwargs: int) -> Response:
+        job = self.get_object()
+        apply_cure(job, valid(CureRequestSerializer(data=request.data)).validated_data["id"])
+        return _findings(job)
 
     @post(
         gettext_lazy("Make a copy, with its schedule paused."),
@@ -169,6 +193,10 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         if not (switched.followers or job.after.exists()):
             raise SyncError(_("This job has no schedule."))
         return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+def _findings(job: Job) -> Response:
+    return Response({"findings": FindingSerializer(saved_findings(job), many=True).data})
 
 
 @describe_list(gettext_lazy("Projects group jobs and datasources, and grant roles."))

@@ -10,6 +10,7 @@ urlpatterns = [
     path("jobs/<int:pk>/edit/", editors.edit, name="job-edit"),
     path("jobs/<int:pk>/clone/", editors.clone, name="job-clone"),
     path("jobs/<int:pk>/check/", editors.check, name="job-check"),
+    path("jobs/<int:pk>/cure/", editors.cure, name="job-cure"),
     path("jobs/<int:pk>/json/", editors.download_raw, name="job-json"),
     path("jobs/<int:pk>/tables/<int:table>/json/", editors.download_table, name="table-json"),
     path("jobs/<int:pk>/versions/", versions.version_list, name="job-versions"),

@@ -20,6 +20,7 @@ from import_export.datax_web.cipher import decrypt, opens
 from import_export.datax_web.cursors import as_cursor, last_copied
 from import_export.datax_web.tables import Row, Site
 from import_export.models import MovedJob
+from jobs.checks.inspection import obstacles
 from jobs.datax_import.files import ImportedJob, Importer
 from jobs.models import Job
 from jobs.parameters.variables import zone_of
@@ -41,6 +42,8 @@ class Line:
     name: str
     result: Literal["new", "known", "left"] = "new"
     notes: list[str] = field(default_factory=list)
+    # Why a job that came over cannot run yet.
+    obstacles: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -79,6 +82,8 @@ class Move:
         for each in pending:
             if each.job and each.draft and not dry_run:
                 self._importer.check(each.job)
+            if each.job and each.line.result != "left" and not (each.draft and dry_run):
+                each.line.obstacles = obstacles(each.job)
         return [*self._lines, *(each.line for each in pending)]
 
     def _look_up(self, row: Row) -> _Pending:

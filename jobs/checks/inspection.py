@@ -1,7 +1,7 @@
 """What would go wrong if a job ran now, and which engine suits it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from django.conf import settings
@@ -11,13 +11,17 @@ from django.utils.translation import gettext_noop
 from datasources.models import Datasource
 from engine import checks
 from engine.connectors import KIND_OF_PLUGIN, connector_class
+from engine.connectors.abilities import Alterable
 from engine.connectors.base import Connector
-from engine.datax.jobfile import parse_job
+from engine.datax.jobfile import parse_job, variable_names
 from engine.datax_hazards import datax_hazards
 from engine.errors import SyncError
-from engine.findings import Finding, about
+from engine.findings import Cure, CureKind, Finding, about
+from engine.full_check import full_check
 from engine.messages import compose
+from engine.plans import CopyPlan, Mode
 from engine.schema import Table
+from jobs.checks.raw_jobs import NO_ANSWER, absent_plugins, connection_findings
 from jobs.checks.targets import FIRST_REPLACE, target_findings
 from jobs.choices import Engine
 from jobs.dependencies import in_cycles, layers
@@ -26,9 +30,9 @@ from jobs.parameters.scrubber import scrubber_of
 from jobs.parameters.values import parameters_of
 from jobs.parameters.variables import preview_values
 from jobs.plans.cursors import cursor_doubts
-from jobs.plans.planner import Planner
+from jobs.plans.planner import Comparison, Planner
 from jobs.raw_json import raw
-from jobs.spec import JobSpec, TableSpec
+from jobs.spec import ColumnSpec, JobSpec, TableSpec
 from jobs.versions.references import ends_of
 from jobs.versions.store import note_engine
 
@@ -48,7 +52,7 @@ class Report:
 
 def inspect(job: Job, spec: JobSpec, mappings: Sequence[TableMapping]) -> Report:
     """Check a spec, saved or not. With no engine yet, it is checked for the one that suits it."""
-    report = Report(hazards=missing_plugins(spec))
+    report = Report(absent_plugins(spec), missing_plugins(spec))
     # A table that is not saved has no id, so here each goes by its position.
     spec = replace(spec, tables=tuple(replace(each, id=at) for at, each in enumerate(spec.tables)))
     try:
@@ -70,13 +74,44 @@ def inspect_defaults(job: Job, spec: JobSpec, mappings: Sequence[TableMapping]) 
     template = gettext_noop("Not checked, because a parameter has no default: %(names)s.")
     findings = [Finding("warning", template, {"names": ", ".join(unset)})]
     # Nothing shows that DataX would leave this job's values alone.
-    return Report(findings, hazards=missing_plugins(spec) if spec.is_raw else findings)
+    hazards = missing_plugins(spec) if spec.is_raw else findings
+    return Report([*absent_plugins(spec), *_whatever_the_parameters(spec), *findings], hazards)
 
 
-def check_job(job: Job) -> None:
-    """Check a saved job and keep the findings on it. A job with no engine gets one."""
-    report = inspect_defaults(job, job.spec, list(job.tables.all()))
+def _whatever_the_parameters(spec: JobSpec) -> Iterator[Finding]:
+    try:
+        with ExitStack() as stack:
+            ends = [stack.enter_context(_answering(each)) for each in ends_of(spec)]
+            for table in spec.tables:
+                if not (table.query or variable_names(str(table.source))):
+                    bare = TableSpec(
+                        source_schema=table.source_schema, source_table=table.source_table
+                    )
+                    planner = Planner(replace(spec, source_session_sql=""), {}, ends[0], ends[1])
+                    try:
+                        planner.source_columns(bare)
+                    except SyncError as error:
+                        yield Finding.of(error, table=str(table))
+    except SyncError as error:
+        yield Finding.of(error)
+
+
+def check_job(job: Job, silent: set[str] | None = None) -> None:
+    """Check a saved job and keep the findings on it. A job with no engine gets one.
+
+    `silent` has the addresses that did not answer a moment ago, which are not waited for again.
+    """
+    silent = set() if silent is None else silent
+    addresses = dict.fromkeys(end.system.address for end in ends_of(job.spec)) if silent else {}
+    if away := [Finding("error", NO_ANSWER, {"address": a}) for a in addresses if a in silent]:
+        # Nothing shows that DataX would leave its values alone.
+        report = Report(away, hazards=away)
+    else:
+        report = inspect_defaults(job, job.spec, list(job.tables.all()))
     note_engine(job, report.engine)
+    if job.spec.is_raw:
+        # Not in `inspect`, since a raw job is inspected while an import holds a lock.
+        report.findings += connection_findings(job.spec, silent)
     keep_report(job, report)
 
 
@@ -85,14 +120,33 @@ def keep_report(job: Job, report: Report) -> None:
         positions = [at or 0 for at, each in report.depths.items() if each == depth]
         job.tables.filter(position__in=positions).exclude(depth=depth).update(depth=depth)
     scrub = scrubber_of(job.spec)
+    scrub.learn(job.spec.raw_secrets.values())
     job.findings = [each.stored(scrub) for each in report.findings]
     job.checked_at = timezone.now()
-    job.save(update_fields=["findings", "checked_at"])
+    # An edit that came meanwhile has a check of its own.
+    same = Job.objects.filter(pk=job.pk, version=job.version)
+    same.update(findings=job.findings, checked_at=job.checked_at)
+
+
+def drop_disproved(job: Job, loaded: Collection[str]) -> None:
+    """Forget that those tables would fail to load. The name "" stands for the job as a whole."""
+    kept = [
+        each for each in job.findings if each["level"] != "error" or each["table"] not in loaded
+    ]
+    if kept != job.findings:
+        Job.objects.filter(pk=job.pk, checked_at=job.checked_at).update(findings=kept)
+        job.findings = kept
+
+
+def obstacles(job: Job) -> list[str]:
+    """Why it cannot run yet, by its last check."""
+    errors = (each for each in saved_findings(job) if each.level == "error")
+    return [compose(t"{f.table}: {f.message}") if f.table else f.message for f in errors]
 
 
 def saved_findings(job: Job) -> list[Finding]:
     has_run = job.checked_at and job.last_success_at and job.last_success_at > job.checked_at
-    findings = (Finding(**finding) for finding in job.findings)
+    findings = (Finding.restored(finding) for finding in job.findings)
     return [each for each in findings if not (has_run and each.template == FIRST_REPLACE)]
 
 
@@ -139,9 +193,10 @@ def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
             if settings.DATAX_HOME and not spec.engine:
                 report.hazards += about(str(table), datax_hazards(*ends, comparison.plan))
         except SyncError as error:
-            report.findings.append(Finding.of(error, table=str(table)))
+            failure = Finding.of(error, table=str(table))
+            report.findings.append(replace(failure, cure=_schema_cure(planner, table)))
             continue
-        plans.append((str(table), comparison.plan))
+        plans.append((str(table), _whole_plan(planner, table, comparison)))
         targets.append((table, comparison.target_table))
         if comparison.unmapped and not spec.add_new_columns:
             template = gettext_noop("These source columns are not copied: %(names)s.")
@@ -152,9 +207,36 @@ def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
     on_datax = (spec.engine or report.engine) == Engine.DATAX
     for label, plan in plans:
         try:
-            report.findings += about(label, checks.check(*ends, plan, on_datax=on_datax))
+            report.findings += about(label, full_check(*ends, plan, on_datax=on_datax))
         except SyncError as error:
             report.findings.append(Finding.of(error, table=label))
+
+
+def _whole_plan(planner: Planner, table: TableSpec, comparison: Comparison) -> CopyPlan:
+    """With the receipt that a run would add, and the new columns that it would fail to add."""
+    plan, existing, target = comparison.plan, comparison.target_table, planner.target
+    new = comparison.unmapped if planner.spec.add_new_columns else []
+    matched = planner.match_columns(new, existing)
+    lacking = comparison.to_add + [
+        ColumnSpec(source=n, target=target.column_name(n)) for n in new if n not in matched
+    ]
+    lacking = [each for each in lacking if each.target not in plan.write.columns]
+    if lacking and existing and isinstance(target, Alterable) and not target.may_alter(existing):
+        more = planner.copy_plan(table, lacking)
+        read = replace(plan.read, columns=plan.read.columns + more.read.columns)
+        write = replace(plan.write, columns=plan.write.columns + more.write.columns)
+        plan = replace(plan, read=read, write=write)
+    if table.cursor and plan.write.mode is Mode.APPEND and not plan.write.direct_writes:
+        plan = replace(plan, write=replace(plan.write, receipt="0"))
+    return plan
+
+
+def _schema_cure(planner: Planner, table: TableSpec) -> Cure | None:
+    with suppress(SyncError):
+        schema = planner.target_name(table).schema
+        if schema and (statements := planner.target.closed_schema_statements(schema)):
+            return Cure(CureKind.GRANT, tuple(statements))
+    return None
 
 
 def _order_loads(

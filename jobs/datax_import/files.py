@@ -15,8 +15,7 @@ from datasources.imported import existing_equal, save_shared
 from datasources.models import Datasource
 from engine.datax.jobfile import MAX_JOB_BYTES, parse_job
 from engine.errors import SyncError
-from jobs.checks.inspection import check_job
-from jobs.choices import Engine
+from jobs.checks.inspection import check_job, obstacles
 from jobs.datax_import.form_job import FormJob, form_job
 from jobs.models import Job
 from jobs.parameters.variables import preview_values
@@ -25,8 +24,6 @@ from jobs.raw_json.masks import MASK
 from jobs.serializers.entries import blank_job
 from jobs.serializers.job import JobSerializer
 from jobs.spec import COPY_SETTINGS, JobSpec
-from jobs.versions.references import ends_of
-from jobs.versions.store import note_engine
 from teams.access import home_project, visible
 from teams.models import Project, Role
 
@@ -39,6 +36,10 @@ class Imported:
     job: Job | None = None
     problem: str = ""
     note: str = ""
+
+    @property
+    def obstacles(self) -> list[str]:
+        return obstacles(self.job) if self.job else []
 
 
 @dataclass
@@ -119,11 +120,7 @@ class Importer:
         return not any(end.system.address in self._silent for end in ends)
 
     def check(self, job: Job) -> None:
-        if self.can_reach(*ends_of(job.spec)):
-            check_job(job)
-        else:
-            # Nothing shows that DataX would leave its values alone.
-            note_engine(job, Engine.BUILTIN.value)
+        check_job(job, self._silent)
 
 
 def _form_settings(form: FormJob, project: Project) -> dict[str, Any]:

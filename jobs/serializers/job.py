@@ -69,11 +69,23 @@ class ParentField(NameField[Job]):
         return jobs | Job.objects.filter(pk__in=job.after.all()) if job and job.pk else jobs
 
 
+class CureSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    kind = serializers.CharField(
+        help_text=gettext_lazy("One of widen, add_column, add_key and grant.")
+    )
+    sql = serializers.CharField()
+    may_apply = serializers.BooleanField(
+        help_text=gettext_lazy("The target's own account has the right to run it.")
+    )
+
+
 class FindingSerializer(serializers.Serializer[Any]):
     level = serializers.CharField()
     message = serializers.CharField()
     table = serializers.CharField()
     column = serializers.CharField()
+    cure = CureSerializer(allow_null=True)
 
 
 class JobSummarySerializer(serializers.ModelSerializer[Job]):

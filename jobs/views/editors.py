@@ -17,6 +17,7 @@ from jobs import clones
 from jobs.builder.draft import Draft
 from jobs.builder.page import BuilderPage
 from jobs.builder.texts import RawPage, ScriptPage, TextPage
+from jobs.checks.cures import apply_cure
 from jobs.checks.inspection import check_job
 from jobs.choices import JobKind
 from jobs.datax_import.files import Importer
@@ -98,6 +99,15 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     check_job(job)
     if not job.findings:
         messages.success(request, _("The check found nothing wrong."))
+    return redirect(job)
+
+
+@require_POST
+def cure(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    with show_refusal(request):
+        apply_cure(job, request.POST.get("id", ""))
+        messages.success(request, _("The target was altered, and the job was checked again."))
     return redirect(job)
 
 

@@ -15,6 +15,7 @@ from common.filters import containing
 from common.paging import ByPosition, Page, page_of
 from common.redirects import show_refusal, try_to_delete
 from common.validation import valid_or_told
+from jobs.checks.cures import may_cure
 from jobs.checks.inspection import saved_findings
 from jobs.models import Job
 from jobs.parameters.values import Parameter, parameters_of
@@ -52,6 +53,7 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "drifted": job.tables.exclude(new_columns=[])[:_LISTED_FINDINGS],
         "findings": sorted(findings, key=lambda finding: finding.level)[:_LISTED_FINDINGS],
         "finding_count": len(findings),
+        "may_cure": any(finding.cure for finding in findings) and may_cure(job),
         "parameters": parameter_controls(parameters, posted(request)),
         "has_window": bool(job.last_run_id) and listed_watermarks(job).exists(),
         "has_variables": any(parameter.automatic for parameter in parameters),

@@ -353,3 +353,11 @@ def test_a_job_that_is_not_utf8_is_left_with_its_place_named(old):
         old.add(job_desc=name, job_json=text.encode(encoding))
     assert "In job_info, the job_json of row 2 is not UTF-8" in old.move()
     assert [job.name for job in Job.objects.all()] == ["good"]
+
+
+def test_the_report_names_the_jobs_that_cannot_run_yet(old):
+    old.add(job_desc="sound", job_json=stream_job())
+    old.add(job_desc="stuck", job_json=stream_job().replace("streamreader", "mongodbreader"))
+    report = old.move()
+    assert "It cannot run yet. Neither the built-in engine nor DataX here has" in report
+    assert "Imported, but cannot run yet (1): stuck\n" in report

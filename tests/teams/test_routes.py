@@ -34,7 +34,7 @@ LEAST = {
         api:job-check api:job-pause api:job-resume api:job-stop api:job-backfill
         api:job-table-range api:run-stop api:run-again api:run-retry api:run-rejects""",
     "editor": """job-new job-new-script job-edit job-clone job-delete job-restore
-        api:datasource-query api:job-clone api:job-restore""",
+        api:datasource-query api:job-clone api:job-restore job-cure api:job-cure""",
     "admin": """datasource-new datasource-edit datasource-delete job-new-raw job-import project
         project-defaults project-delete audit api:datasource-test-unsaved api:job-import
         api:event-list""",

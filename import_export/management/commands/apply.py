@@ -1,4 +1,5 @@
 import sys
+import textwrap
 import time
 from argparse import ArgumentParser
 from pathlib import Path
@@ -65,3 +66,5 @@ class Command(SiteCommand):
             for finding in saved_findings(job):
                 where = f"{finding.table}: " if finding.table else ""
                 self.stdout.write(f"  Check, {finding.level}: {where}{finding.message}")
+                if finding.cure:
+                    self.stdout.write(textwrap.indent(finding.cure.sql, "    "))

@@ -43,7 +43,11 @@ class Command(SiteCommand):
                 self.stdout.write(f"{heading} ({len(group)}):")
             for line in group:
                 self.stdout.write(f"  {line.kind} {line.name}")
-                self.stdout.write("".join(f"    {note}\n" for note in line.notes), ending="")
+                notes = [*line.notes, *(f"It cannot run yet. {each}" for each in line.obstacles)]
+                self.stdout.write("".join(f"    {note}\n" for note in notes), ending="")
+        if stuck := [line.name for line in lines if line.obstacles]:
+            told = f"Imported, but cannot run yet ({len(stuck)}): {', '.join(stuck)}"
+            self.stdout.write(told, self.style.WARNING)
         self.stdout.write("Users, run history and executor groups are never brought over.")
         if dry_run:
             self.stdout.write("This was a dry run, so nothing was saved.")

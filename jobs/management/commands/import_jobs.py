@@ -27,7 +27,10 @@ class Command(SiteCommand):
         files, refused = [file for path in paths for file in _job_files(path)], 0
         for file in files:
             result = _import(importer, file)
-            if result.job:
+            if result.obstacles:
+                told = f"Imported {result.job} from {file}, but it cannot run yet. {result.note}"
+                self.stdout.write("\n  ".join([told, *result.obstacles]), self.style.WARNING)
+            elif result.job:
                 self.stdout.write(f"Imported {result.job} from {file}. {result.note}")
             else:
                 refused += 1
