@@ -13,13 +13,14 @@ from runs.models import FAILING, GOOD, PUBLISHED, Run, Status, Trigger
 
 # A warning may hold for good, and a job that runs each minute must not be checked as often.
 _CHECK_LASTS = timedelta(hours=1)
+_CLEAN = (Status.SUCCEEDED, Status.UNCHANGED)
 
 
 def note_on_job(run: Run, now: datetime) -> None:
     """Call it inside the queue's lock. An alert waits for a whole run, as children do."""
     # Another process may have changed either since the run began.
     job = Job.objects.get(pk=run.job_id)
-    if job.findings and run.status != Status.UNCHANGED and run.job_version == job.version:
+    if job.findings and run.job_version == job.version:
         _review_findings(job, run, now)
     is_failing, facts = job.last_status in FAILING, dict[str, Any](last_finished_at=now)
     shown: Run | None = run
@@ -38,24 +39,24 @@ def note_on_job(run: Run, now: datetime) -> None:
 
 
 def _review_findings(job: Job, run: Run, now: datetime) -> None:
-    """A load disproves its table's errors. Only a check can tell which warnings still hold."""
+    """A load disproves its table's errors. Only a check can tell what else still holds."""
     if not (job.checked_at and run.started_at and job.checked_at < run.started_at):
         return
     loaded = set(run.tables.filter(status__in=PUBLISHED).values_list("name", flat=True))
     drop_disproved(job, loaded | ({""} if run.whole and run.status in PUBLISHED else set()))
     may_be_fixed = (
         run.trigger == Trigger.PAGE
-        or job.last_status not in (Status.SUCCEEDED, Status.UNCHANGED)
+        or job.last_status not in _CLEAN
         or now - job.checked_at > _CHECK_LASTS
     )
-    if run.status == Status.SUCCEEDED and may_be_fixed:
+    if run.status in _CLEAN and may_be_fixed:
         # Outside the queue's lock, since it waits for both ends.
         transaction.on_commit(partial(_check_again, job.pk), robust=True)
 
 
 def _check_again(job_id: int) -> None:
     job = Job.objects.filter(pk=job_id).first()
-    if job and any(finding.level == "warning" for finding in saved_findings(job)):
+    if job and saved_findings(job):
         check_job(job)
 
 

@@ -69,8 +69,8 @@ def test_widening_on_mysql_keeps_the_rest_of_each_column(request, server):
     )
     plan, before = plan_for(database, "a", "b"), database.execute(kept)
     charsets = [each for each in checked(database, database, plan) if "charset" in each.values]
-    assert [(each.column, each.values["charset"]) for each in charsets] == [
-        ("v", "utf8mb3"),
+    assert [(each.column, each.values["charset"].removesuffix("mb3")) for each in charsets] == [
+        ("v", "utf8"),
         ("t", "latin1"),
     ]
     cure_all(database, database, plan)

@@ -156,9 +156,9 @@ def test_asking_changes_nothing_and_a_missing_schema_is_named(request, server):
     assert rows_of(database, "t") == [(1, 0), (9, 0)]
     with connector(database) as system:
         assert sorted(system.all_tables("")) == ["a", "child", "t"]
-    elsewhere = replace(plan.write, table=TableName("t", "nowhere"))
+    elsewhere = replace(plan.write, table=TableName("t", "test_nowhere"))
     [finding] = checked(database, database, replace(plan, write=elsewhere))
-    assert "The schema nowhere does not exist" in finding.message
+    assert "The schema test_nowhere does not exist" in finding.message
     assert finding.cure.sql.startswith("CREATE ")
 
 

@@ -102,7 +102,7 @@ def test_a_green_run_removes_what_it_disproves_and_keeps_what_holds(make_job, cl
     assert levels(job) == []
 
 
-def test_a_run_that_finds_nothing_new_disproves_nothing(make_job, clerk, run_job):
+def test_a_run_that_finds_nothing_new_disproves_nothing_by_itself(make_job, clerk, run_job, work):
     clerk.execute(f"grant all on copy to {clerk.username}")
     job = make_job(clerk, clerk, [TABLE | {"cursor": "id"}])
     run_job(job)
@@ -110,3 +110,7 @@ def test_a_run_that_finds_nothing_new_disproves_nothing(make_job, clerk, run_job
     check_job(job)
     assert run_job(job).status == Status.UNCHANGED
     assert "error" in levels(job)
+    clerk.execute(f"grant insert on copy to {clerk.username}")
+    actions.queue_run(job, {}, Trigger.PAGE)
+    work()
+    assert "error" not in levels(job)
