@@ -289,3 +289,13 @@ def test_the_builders_json_runs_as_it_is(sqlserver, on_engine, mode):
         jobs.run(job_json(system, system, plan, portable=True), datax_home=on_engine).succeeded()
         assert system.sample(ReadPlan(query='select id from "group" order by id'), 1).rows
     assert rows_of(sqlserver, '"group"') == [(1, "名", "it's 名"), (7, "b", "it's 名")]
+
+
+def test_nothing_commits_by_itself_once_the_server_has_ended_the_transaction(sqlserver):
+    sqlserver.execute("create table dst (id int)", "insert into dst values (1)")
+    with connector(sqlserver) as system:
+        system.begin_write()
+        for statement in ("set xact_abort on; select 1 / 0", "delete from dst"):
+            with pytest.raises(SyncError, match="zero"):
+                system.execute(statement)
+    assert rows_of(sqlserver, "dst") == [(1,)]

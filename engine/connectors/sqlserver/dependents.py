@@ -22,7 +22,9 @@ SELECT 1 FROM sys.triggers
 WHERE parent_id = OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s)) AND is_disabled = 0
   AND OBJECTPROPERTY(object_id, 'ExecIsDeleteTrigger') = 1
 """
+# Babelfish and SQL Server before 2016 have no such view.
 POLICIES = """
+IF OBJECT_ID('sys.security_predicates') IS NOT NULL
 SELECT OBJECT_NAME(f.target_object_id) FROM sys.security_predicates f
 JOIN sys.security_policies p ON p.object_id = f.object_id
 WHERE p.is_enabled = 1 AND f.predicate_type_desc = 'FILTER'

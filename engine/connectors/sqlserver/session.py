@@ -1,7 +1,7 @@
 """A session of SQL Server: its statements and transactions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import tzinfo
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from engine.connectors.sql.database import (
 from engine.connectors.sql.writable import LOCK_SECONDS
 from engine.connectors.sqlserver import catalog, tsql
 from engine.connectors.sqlserver.connection import Connection, LockError
-from engine.errors import rephrased
+from engine.errors import SyncError, rephrased
 from engine.messages import gettext as _
 from engine.report import log
 from engine.schema import TableName
@@ -39,7 +39,9 @@ class Session(Connection):
     # A session has no zone here, so the load gives the job's to wall times; without one it is UTC.
     zone: tzinfo | None = None
     _takes_identities = ""
-    _in_snapshot = False
+    _in_snapshot = _is_writing = False
+    # The failure with which the server has ended a write's transaction by itself.
+    _rolled_back_by: SyncError | None = None
 
     # Statements
 
@@ -78,6 +80,24 @@ class Session(Connection):
         return cursor
 
     def _run(self, sql: str, parameters: tuple[object, ...]) -> tuple[list[tuple[Any, ...]], int]:
+        # A caller may pass over a refusal, and what it sent next would then commit by itself.
+        if self._rolled_back_by:
+            raise self._rolled_back_by
+        try:
+            return self._results(sql, parameters)
+        except SyncError as error:
+            if self._is_writing and not error.transient and not self._has_transaction():
+                self._rolled_back_by = error
+            raise
+
+    def _has_transaction(self) -> bool:
+        with suppress(SyncError):
+            return self._results("SELECT @@TRANCOUNT", ())[0] != [(0,)]
+        return False
+
+    def _results(
+        self, sql: str, parameters: tuple[object, ...]
+    ) -> tuple[list[tuple[Any, ...]], int]:
         """The batch's last rows, or its count. A later statement may fail, so all are awaited."""
         with self.explained():
             cursor = self.start(sql, parameters)
@@ -107,9 +127,8 @@ class Session(Connection):
         if self._takes_identities:
             self.execute(f"SET IDENTITY_INSERT {self._takes_identities} OFF")
         if table_sql:
-            with rephrased(
-                "{error} " + _("Writing an identity column takes the right to ALTER its table.")
-            ):
+            hint = _("Writing an identity column takes the right to ALTER its table.")
+            with rephrased("{error} {hint}", hint=hint):
                 self.execute(f"SET IDENTITY_INSERT {table_sql} ON")
         self._takes_identities = table_sql
 
@@ -157,14 +176,21 @@ class Session(Connection):
         # With the first on, a refused row would end it all; with the second off, text would be cut.
         self.execute("SET XACT_ABORT OFF; SET ANSI_WARNINGS ON; SET IMPLICIT_TRANSACTIONS OFF")
         self.execute("BEGIN TRANSACTION")
+        self._is_writing = True
 
     def commit(self) -> None:
         # If preSql began a transaction of its own, one COMMIT would only count down.
         self.execute("COMMIT; WHILE @@TRANCOUNT > 0 COMMIT")
+        self._is_writing = False
 
     def roll_back(self) -> None:
+        self._is_writing, self._rolled_back_by = False, None
         # Some errors have done so already.
         self.execute("IF @@TRANCOUNT > 0 ROLLBACK")
+
+    def close(self) -> None:
+        self._is_writing, self._rolled_back_by = False, None
+        super().close()
 
     def execute_within(self, statement: str) -> None:
         super().execute_within(statement)
