@@ -117,6 +117,8 @@ class Verb(models.TextChoices):
     RESET = "reset", _("Reset the watermark")
 
 
+# A list of settings, or a change of role; not the SQL of a cure.
+_KEYS = re.compile(r"\w+(?:, \w+)*|\S+ → \S+")
 _LABELS = {
     "project": _("Project"),
     "job_defaults": _("Defaults for new jobs"),
@@ -157,13 +159,13 @@ class Event(models.Model):
     @property
     def shown_detail(self) -> str:
         """With the settings and the roles that it lists in the viewer's language."""
-        if self.verb not in (Verb.CHANGED, Verb.RESTORED):
+        # What comes before is a user's name, or a version's number.
+        subject, colon, keys = self.detail.rpartition(": ")
+        if self.verb not in (Verb.CHANGED, Verb.RESTORED) or not _KEYS.fullmatch(keys):
             return self.detail
         model = apps.get_model(self.kind)
         labels = {field.name: capfirst(field.verbose_name) for field in model._meta.fields}
         labels |= _LABELS | dict(Role.choices) | getattr(model, "setting_labels", dict)()
-        # What comes before is a user's name, or a version's number.
-        subject, colon, keys = self.detail.rpartition(": ")
         return subject + colon + re.sub(r"\w+", lambda key: str(labels.get(key[0], key[0])), keys)
 
     @property

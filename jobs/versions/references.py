@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from datasources.models import Datasource
 from engine.errors import SyncError
-from engine.messages import gettext as _
+from engine.messages import gettext
 from jobs.models import Job
 from jobs.spec import JobSpec, Reference
 from teams.access import current
@@ -93,7 +95,7 @@ def _datasources(references: list[Reference]) -> list[Datasource]:
     rows = Datasource.objects.filter(pk__in=[each.id for each in references if each.id])
     found = {reference_to(each): each for each in rows}
     for gone in (each for each in references if each not in found):
-        message = _("The datasource %(name)s has been deleted since this version was saved.")
+        message = gettext("The datasource %(name)s has been deleted since this version was saved.")
         raise SyncError(message % {"name": gone.name})
     return [found[each] for each in references]
 

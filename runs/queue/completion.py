@@ -42,7 +42,6 @@ def finish(
         goes_on = status not in GOOD and not run.stop_requested and try_again(run, now, requeue)
         if run.rows_written is None and not goes_on:
             _warn_of_unseen_rows(run)
-        note_on_job(run, now)
         if run.whole and not goes_on:
             tell_children(run, succeeded=status in GOOD)
             if status in GOOD:
@@ -50,6 +49,8 @@ def finish(
             elif status in FAILING:
                 incidents.failed(run.job, run.cause, run.get_absolute_url(), blamed)
         release_children(failed=run.job_id if run.whole and status not in GOOD else None)
+        # Last, since the check that it may call for must not keep the children waiting.
+        note_on_job(run, now)
     return True
 
 

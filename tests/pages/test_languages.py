@@ -10,6 +10,8 @@ from datasources.models import Datasource
 from engine.messages import compose, edited, from_json, gettext, to_json
 from jobs.models import Job
 from runs.models import Run
+from teams import audit
+from teams.models import Verb
 from tests.pages.forms import text_of
 from tests.support.dashboard import edit
 from tests.support.people import command
@@ -92,3 +94,8 @@ def test_a_secret_that_spans_two_values_leaves_no_part_behind():
         "*** must not be empty",
         False,
     )
+
+
+def test_the_audit_leaves_a_statement_as_it_was_run(make_job, signed_in):
+    audit.record(Verb.CHANGED, make_job(), "ALTER TABLE t ADD timeout int")
+    assert "ALTER TABLE t ADD timeout int" in text_of(signed_in.get("/audit/"))
