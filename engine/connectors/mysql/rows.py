@@ -60,12 +60,14 @@ def exact_query(
         # These are a table's own columns, which would lose their offset in a subquery.
         items, rest = select_list(query)
         items = [database.quote(column.name) for column in columns] if items == ["*"] else items
-        inner = [
-            f"{new} AS {database.quote(column.name)}" if is_own else old
-            for old, new, column, is_own in zip(items, select(items), columns, own, strict=True)
-        ]
+        # Under its column's name, the text would take the column's place in an ORDER BY.
         texts = [
-            Column(c.name, TEXT) if is_own else c for c, is_own in zip(columns, own, strict=True)
+            Column(f"syncdeck_{name}", TEXT) if is_own else column
+            for name, column, is_own in zip(numbered, columns, own, strict=True)
+        ]
+        inner = [
+            f"{new} AS {text.name}" if is_own else old
+            for old, new, text, is_own in zip(items, select(items), texts, own, strict=True)
         ]
         return exact_query(
             database, f"SELECT {', '.join(inner)} {rest}", texts, offset_is_known=offset_is_known
