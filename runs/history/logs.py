@@ -112,7 +112,7 @@ class LogWriter:
             return self.clean(line)
         # Cleaned before it is cut, so that no half of a secret is left.
         text = self.clean(line[: LONGEST_LINE + _LONGEST_SECRET])[:LONGEST_LINE]
-        return f"{text} " + _("[cut: the line has %(count)d characters]") % {"count": len(line)}
+        return f"{text} " + _("[cut after %(count)d characters]") % {"count": LONGEST_LINE}
 
     def _append(self, text: str) -> None:
         if isinstance(text, Message):

@@ -55,7 +55,7 @@ def test_a_huge_line_is_cut_and_shows_no_half_of_a_secret(run):
     listener = SimpleNamespace(on_line=log.relay, keep_going=lambda: True)
     assert launch([sys.executable, "-c", program], {}, listener, builtin=False) == 0
     log.store()
-    assert log_of(run).endswith("x***** [cut: the line has 20100005 characters]\nnext\n")
+    assert log_of(run).endswith("x***** [cut after 100000 characters]\nnext\n")
 
 
 @pytest.mark.django_db(transaction=True)
