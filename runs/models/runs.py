@@ -1,9 +1,8 @@
-import json
-from collections.abc import Iterator
-from datetime import datetime, timedelta
+"""A run, and each of its tables."""
+
+from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -12,12 +11,10 @@ from django.utils.translation import gettext_lazy as _
 from common.message_field import MessageField
 from datasources.encryption import Encrypted
 from datasources.models import Datasource
-from engine.messages import from_json
 from engine.plans import Mode
 from jobs.choices import Engine
 from jobs.models import Job, TableMapping
 from jobs.spec import JobSpec
-from teams.models import Project
 
 
 class Status(models.TextChoices):
@@ -244,75 +241,6 @@ class TableRun(Statistics):
         return mapping.mode != Mode.APPEND or bool(settles)
 
 
-class LogChunk(models.Model):
-    """The characters from `start` up to `end` of a run's log."""
-
-    run = models.ForeignKey(Run, models.CASCADE, related_name="log_chunks", db_index=False)
-    start = models.BigIntegerField()
-    end = models.BigIntegerField()
-    text = models.TextField()
-    # Syncdeck's own lines as messages, each with its place in the log and its length there.
-    messages = models.JSONField(null=True)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "end"], name="one_chunk_per_place")]
-
-    def __str__(self) -> str:
-        return f"{self.start}-{self.end}"
-
-    def pieces(self, start: int, end: int) -> Iterator[tuple[int, int, str]]:
-        """That part of the log in the reader's language, each piece with where it starts and ends.
-
-        A message of which only a part is asked for stays as it was written.
-        """
-        at, end = max(start, self.start), min(end, self.end)
-        for place, length, message in self.messages or ():
-            if at <= place and place + length <= end:
-                yield at, place, self.text[at - self.start : place - self.start]
-                yield place, (at := place + length), from_json(message)
-        yield at, end, self.text[at - self.start : max(end - self.start, 0)]
-
-
-class RejectedRow(models.Model):
-    table = models.ForeignKey(TableRun, models.CASCADE, related_name="rejects")
-    # Its place in the source, its file and its column; DataX tells none of them.
-    number = models.BigIntegerField(null=True)
-    source = models.TextField(blank=True)
-    column = models.TextField(blank=True)
-    reason = MessageField()
-    # A JSON list, as text: PostgreSQL's JSON cannot hold NUL, which is a reason to reject a row.
-    values_json = models.TextField()
-
-    class Meta:
-        ordering = ["id"]
-
-    def __str__(self) -> str:
-        return self.reason
-
-    @property
-    def values(self) -> list[str | None]:
-        return list(json.loads(self.values_json))
-
-
-class Period(models.Model):
-    """The dates, or the window of time, that a table has been loaded for. It outlives its runs."""
-
-    job = models.ForeignKey(Job, models.CASCADE, related_name="periods", db_index=False)
-    mapping = models.ForeignKey(TableMapping, models.CASCADE, related_name="+", null=True)
-    # The parameters and the dates that it was run with, with secrets masked.
-    values = models.JSONField(default=dict)
-    # The start of its window, if it has one.
-    since = models.DateTimeField(null=True)
-    # The time that it was for. There is none if its dates were given as parameters.
-    until = models.DateTimeField(null=True)
-
-    class Meta:
-        indexes = [models.Index(fields=["job", "mapping", "until"])]
-
-    def __str__(self) -> str:
-        return str(self.until or self.values)
-
-
 class IdempotencyKey(models.Model):
     """A request that queued runs. If it comes again, it gets the same runs."""
 
@@ -324,64 +252,3 @@ class IdempotencyKey(models.Model):
 
     def __str__(self) -> str:
         return self.digest
-
-
-class Tally(models.Model):
-    """The runs that ended in one hour. It outlives them."""
-
-    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
-    hour = models.DateTimeField(db_index=True)
-    succeeded = models.PositiveIntegerField(default=0)
-    unchanged = models.PositiveIntegerField(default=0)
-    failed = models.PositiveIntegerField(default=0)
-    rows_written = models.BigIntegerField(default=0)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "hour"], name="one_tally_each")]
-
-    def __str__(self) -> str:
-        return str(self.hour)
-
-
-def _silent_since() -> datetime:
-    """A process whose last heartbeat is older than this is dead."""
-    return timezone.now() - timedelta(seconds=settings.LOST_AFTER_SECONDS)
-
-
-class Worker(models.Model):
-    """A worker or a scheduler, as its last heartbeat described it."""
-
-    class Role(models.TextChoices):
-        WORKER = "worker", _("Worker")
-        SCHEDULER = "scheduler", _("Scheduler")
-
-    name = models.CharField(max_length=255, unique=True)
-    role = models.CharField(max_length=10, choices=Role, default=Role.WORKER)
-    groups = models.JSONField(default=list)
-    slots = models.PositiveIntegerField(default=0)
-    engines = models.JSONField(default=list)
-    # Its machine's load over the last minute, for each core; and its memory in bytes.
-    load = models.FloatField(default=0)
-    memory_used = models.BigIntegerField(default=0)
-    memory_total = models.BigIntegerField(default=0)
-    started_at = models.DateTimeField(default=timezone.now)
-    heartbeat_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ["name"]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def has_datax(self) -> bool:
-        return Engine.DATAX in self.engines
-
-    @property
-    def is_alive(self) -> bool:
-        return self.heartbeat_at >= _silent_since()
-
-
-def live_workers() -> models.QuerySet[Worker]:
-    """The schedulers are among them."""
-    return Worker.objects.filter(heartbeat_at__gte=_silent_since())
