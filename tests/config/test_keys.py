@@ -77,6 +77,9 @@ def test_a_bad_setting_stops_the_start_with_one_line_that_names_it(tmp_path, nam
 
 def test_the_manual_lists_every_setting():
     names = re.findall(r'env\.\w+\(\s*"(\w+)"', (ROOT / "config/settings.py").read_text())
+    # The engine runs without Django's settings, and reads this one itself.
+    driver = (ROOT / "engine/connectors/oracle/driver.py").read_text()
+    names += re.findall(r'environ\.get\("(SYNCDECK_\w+)"', driver)
     listed = re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs/configuration.md").read_text(), re.M)
     assert sorted(listed) == sorted(names)
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from engine.catalog import cached
 from engine.connectors.oracle.session import Session
+from engine.connectors.sql.accounts import AccountRights
 from engine.connectors.sql.database import STAGING_PREFIX
 from engine.connectors.sql.rights import Need, Right
 from engine.errors import unless_refused
-from engine.messages import gettext as _
 from engine.schema import TableName
 
 _SESSION = """
-SELECT USER, SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), SYS_CONTEXT('USERENV', 'DATABASE_ROLE')
+SELECT USER, SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'),
+  CASE SYS_CONTEXT('USERENV', 'DATABASE_ROLE') WHEN 'PHYSICAL STANDBY' THEN 1 ELSE 0 END
 FROM dual
 """
 _GRANTED = """
@@ -24,20 +25,8 @@ UNION ALL SELECT privilege, column_name FROM all_col_privs WHERE {_GRANTED}
 """
 
 
-class Rights(Session):
-    @cached
-    def _facts(self) -> tuple[str, ...]:
-        return tuple(self.execute(_SESSION)[0])
-
-    def grantee(self) -> str:
-        return self.quote(self._facts()[0])
-
-    def default_schema(self) -> str:
-        return self._facts()[1]
-
-    def read_only_reason(self) -> str:
-        message = _("{address} is read-only for this account.", address=self.address)
-        return message if self._facts()[2] == "PHYSICAL STANDBY" else ""
+class Rights(AccountRights, Session):
+    account_query = _SESSION
 
     @cached
     def has_schema(self, schema: str) -> bool:
@@ -60,7 +49,7 @@ class Rights(Session):
         system = self._system_privileges(need.table.schema)
         if need.right in (Right.CREATE, Right.TEMPORARY):
             return bool({self._system_privilege(need), "CREATE ANY TABLE"} & system)
-        if need.table.schema == self._facts()[0] or self._system_privilege(need) in system:
+        if need.table.schema == self.account().name or self._system_privilege(need) in system:
             return True
         columns = {name for right, name in self._on_table(need.table) if right == need.right}
         return None in columns or (bool(need.columns) and set(need.columns) <= columns)
@@ -69,7 +58,7 @@ class Rights(Session):
         # The table of a replace's keys is an ordinary one, in the session's schema.
         schema = self.default_schema() if need.right is Right.TEMPORARY else need.table.schema
         if need.right in (Right.CREATE, Right.TEMPORARY):
-            return "CREATE TABLE" if schema == self._facts()[0] else "CREATE ANY TABLE"
+            return "CREATE TABLE" if schema == self.account().name else "CREATE ANY TABLE"
         return f"{need.right} ANY TABLE"
 
     @cached

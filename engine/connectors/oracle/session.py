@@ -127,7 +127,8 @@ class Session(DataxServer):
             )
             return SyncError(message, setting="database")
         if "DPY-3010" in text:
-            return SyncError(compose(t"{_('This Oracle is older than 12.1.')} {_thick_mode()}"))
+            message = _("This Oracle is older than 12.1.")
+            return SyncError(compose(t"{message} {_thick_mode()}"))
         if "DPI-1047" in text:
             message = _(
                 "SYNCDECK_ORACLE_THICK is set, but Oracle's client libraries cannot be loaded; "

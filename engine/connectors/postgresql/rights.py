@@ -5,13 +5,12 @@ from dataclasses import replace
 
 from engine.catalog import cached
 from engine.connectors.postgresql.session import Session
+from engine.connectors.sql.accounts import AccountRights
 from engine.connectors.sql.rights import Need, Occasion, Right, failing
-from engine.messages import gettext as _
 from engine.schema import Table, TableName
 
 _SESSION = """
-SELECT current_user, current_database(), current_setting('transaction_read_only')::bool,
-       current_schema(), current_setting('search_path')
+SELECT current_user, coalesce(current_schema(), ''), current_setting('transaction_read_only')::bool
 """
 # COPY will not do for these, so their rows go through a temporary table.
 _TAKES_NO_COPY = """
@@ -34,24 +33,16 @@ WHERE oid = %s::regclass AND relkind = 'r' AND NOT relhassubclass AND pg_relatio
 """
 
 
-class Rights(Session):
-    @cached
-    def _facts(self) -> tuple[str, str, bool, str | None, str]:
-        role, database, is_read_only, schema, path = self.execute(_SESSION)[0]
-        return role, database, is_read_only, schema, path
-
-    def grantee(self) -> str:
-        return self.quote(self._facts()[0])
-
-    def read_only_reason(self) -> str:
-        message = _("{address} is read-only for this account.", address=self.address)
-        return message if self._facts()[2] else ""
+class Rights(AccountRights, Session):
+    account_query = _SESSION
 
     def default_schema(self) -> str:
-        *_others, schema, path = self._facts()
+        if schema := super().default_schema():
+            return schema
+        [(path,)] = self.execute("SHOW search_path")
         # The server passes over the schemas that are missing, or closed to the role.
         named = (self.parse_name(each.strip()) for each in path.split(",") if "$user" not in each)
-        return schema or next((each.name for each in named if each), "public")
+        return next((each.name for each in named if each), "public")
 
     @cached
     def has_schema(self, schema: str) -> bool:
@@ -119,8 +110,9 @@ class Rights(Session):
         return " AND ".join(each) or f"has_table_privilege({table}, '{need.right}')"
 
     def grant_statements(self, need: Need) -> list[str]:
+        [(database,)] = self.execute("SELECT current_database()")
         what = {
-            Right.TEMPORARY: f"TEMPORARY ON DATABASE {self.quote(self._facts()[1])}",
+            Right.TEMPORARY: f"TEMPORARY ON DATABASE {self.quote(database)}",
             Right.CREATE: f"USAGE, CREATE ON SCHEMA {self.quote(need.table.schema)}",
             Right.USAGE: f"USAGE ON SEQUENCE {self.qualified(need.table)}",
         }.get(need.right)

@@ -3,31 +3,20 @@
 from collections.abc import Sequence
 
 from engine.catalog import cached
+from engine.connectors.sql.accounts import AccountRights
 from engine.connectors.sql.database import STAGING_PREFIX
 from engine.connectors.sql.rights import Need, Right, failing
 from engine.connectors.sqlserver.session import Session
-from engine.messages import gettext as _
 from engine.schema import Table, TableName
 
 _SESSION = """
-SELECT USER_NAME(), SCHEMA_NAME(), CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS sysname)
+SELECT USER_NAME(), COALESCE(SCHEMA_NAME(), 'dbo'),
+  IIF(CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS sysname) = 'READ_ONLY', 1, 0)
 """
 
 
-class Rights(Session):
-    @cached
-    def _facts(self) -> tuple[str, ...]:
-        return tuple(self.execute(_SESSION)[0])
-
-    def grantee(self) -> str:
-        return self.quote(self._facts()[0])
-
-    def default_schema(self) -> str:
-        return self._facts()[1] or "dbo"
-
-    def read_only_reason(self) -> str:
-        message = _("{address} is read-only for this account.", address=self.address)
-        return message if self._facts()[2] == "READ_ONLY" else ""
+class Rights(AccountRights, Session):
+    account_query = _SESSION
 
     @cached
     def has_schema(self, schema: str) -> bool:
