@@ -22,6 +22,10 @@ from runs.process.group import ProcessGroup
 ROOT = Path(__file__).parents[2]
 ENGINE = [sys.executable, "-m", "engine"]
 _LONGEST_SECONDS = 300
+# DataX's own launcher does not open these, and fails without them from Java 17 on.
+_OPENS = " ".join(
+    f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in ("lang", "net", "util")
+)
 
 
 @dataclass
@@ -94,6 +98,7 @@ def run(document, *arguments, datax_home=None):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=ROOT,
+            env=os.environ | {"JDK_JAVA_OPTIONS": _OPENS},
             timeout=_LONGEST_SECONDS,
             check=False,
         )
