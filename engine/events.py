@@ -40,6 +40,49 @@ class Rejection:
 
 
 @dataclass(frozen=True)
+class Reconciled:
+    """What a mirror has written, and will commit."""
+
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    # Rows that are to go, but that tables in `MirrorPlan.later_tables` still refer to.
+    deferred: int = 0
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """The job fails because it would remove too many of the target's rows."""
+
+    rows: int
+    removed: int
+
+
+@dataclass(frozen=True)
+class Compared:
+    """The totals of a comparison. Pending rows are not among the missing or the changed."""
+
+    source_rows: int = 0
+    target_rows: int = 0
+    missing: int = 0
+    extra: int = 0
+    changed: int = 0
+    pending: int = 0
+
+
+@dataclass(frozen=True)
+class DifferingRow:
+    """Its values are in the order of the written columns, and come after every mask."""
+
+    # "missing" has only `source`, "extra" only `target`, and "changed" both.
+    kind: str
+    source: list[str | None] | None
+    target: list[str | None] | None
+    # The positions of the values that differ in a changed row.
+    cells: list[int]
+
+
+@dataclass(frozen=True)
 class Failure:
     cause: str
     # Another try may pass.
@@ -63,7 +106,18 @@ class ReadyToCommit:
     """The engine waits until it is sent `LEAVE_TO_COMMIT`, or is stopped."""
 
 
-type Event = Progress | Rejection | Failure | Note | RolledBack | ReadyToCommit
+type Event = (
+    Progress
+    | Rejection
+    | Reconciled
+    | Shrinkage
+    | Compared
+    | DifferingRow
+    | Failure
+    | Note
+    | RolledBack
+    | ReadyToCommit
+)
 
 _KINDS = {kind.__name__: kind for kind in get_args(Event.__value__)}
 

@@ -7,11 +7,20 @@ from enum import StrEnum
 from engine.messages import gettext, gettext_noop
 from engine.schema import Column, TableName
 
+# The column in which a mirror that flags deletes notes when a row left its source.
+DELETED_AT = "_deleted_at"
+# The share of its rows that a mirror may remove in one run, unless its job says otherwise.
+DEFAULT_SHRINK = 0.5
+
 _SAMPLE_CHARACTERS = 200
 _LABELS = {
     "append": gettext_noop("Append"),
     "replace": gettext_noop("Replace"),
     "upsert": gettext_noop("Upsert"),
+    "mirror": gettext_noop("Mirror"),
+    "remove": gettext_noop("Remove the row"),
+    "flag": gettext_noop("Set _deleted_at"),
+    "keep": gettext_noop("Keep the row"),
     "column": gettext_noop("Column"),
     "constant": gettext_noop("Constant"),
     "expression": gettext_noop("Expression"),
@@ -28,6 +37,21 @@ class Mode(Choice):
     APPEND = "append"
     REPLACE = "replace"
     UPSERT = "upsert"
+    MIRROR = "mirror"
+
+    @property
+    def updates(self) -> bool:
+        """A row that is there already is brought up to date, so writing it twice does no harm."""
+        return self in (Mode.UPSERT, Mode.MIRROR)
+
+
+class Deletes(Choice):
+    """What a mirror does with a row that its source no longer has."""
+
+    REMOVE = "remove"
+    FLAG = "flag"
+    # For the repair of a table whose own mode never deletes.
+    KEEP = "keep"
 
 
 class Origin(Choice):
@@ -68,6 +92,22 @@ class ReadPlan:
 
 
 @dataclass(frozen=True)
+class MirrorPlan:
+    """How a target is held against its source, to reconcile or to compare them."""
+
+    deletes: Deletes = Deletes.REMOVE
+    # Target columns with the values that mark this source's rows, where shards share a table.
+    shard: tuple[tuple[str, str], ...] = ()
+    # Target columns that are written with a row, but whose values make no difference.
+    uncompared: tuple[str, ...] = ()
+    # None if all of the source is read. Else only the rows that come are reconciled, and the
+    # target's rows with these keys, which go unless they come.
+    scope: tuple[tuple[str, ...], ...] | None = None
+    # Tables that lose their own rows later in the run. A row that they refer to waits for that.
+    later_tables: tuple[TableName, ...] = ()
+
+
+@dataclass(frozen=True)
 class WritePlan:
     """Where to write. `columns` pair with the read plan's by position."""
 
@@ -92,6 +132,9 @@ class WritePlan:
     direct_writes: bool = False
     # Hex digits that are published in one step with the rows; see `Connector.was_published`.
     receipt: str = ""
+    # The share of a table's rows, from 0 to 1, that a mirror or a replace may remove.
+    max_shrink: float | None = None
+    mirror: MirrorPlan = MirrorPlan()
 
 
 @dataclass(frozen=True)

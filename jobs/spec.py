@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.messages import gettext
 from engine.messages import gettext_noop as _
-from engine.plans import Mode, Origin, Transform
+from engine.plans import DEFAULT_SHRINK, Deletes, Mode, Origin, Transform
 from engine.schema import TableName
 from jobs.choices import CatchUp, Engine, JobKind, Overlap, choices_of
 
@@ -82,6 +82,23 @@ class TableSpec:
     where: str = setting("", _("Filter"), _("Optional. An SQL condition, without WHERE."), **_SQL)
     mode: Mode = setting(Mode.APPEND, _("Mode"), choices=choices_of(Mode))
     key: tuple[str, ...] = ()
+    deletes: Deletes = setting(
+        Deletes.REMOVE,
+        _("Deleted rows"),
+        _("What a mirror does with a row that has left the source."),
+        choices=choices_of((Deletes.REMOVE, Deletes.FLAG)),
+    )
+    max_shrink: float | None = setting(
+        None,
+        _("Most shrinkage"),
+        _(
+            "A run that would remove more than this share of 100 rows or more stops. "
+            "If empty: 0.5 for a mirror, and no limit for a replace."
+        ),
+        min_value=0,
+        max_value=1,
+        advanced=True,
+    )
     split_key: str = setting(
         "",
         _("Split key"),
@@ -127,6 +144,11 @@ class TableSpec:
     @property
     def target(self) -> TableName:
         return TableName(self.target_table, self.target_schema)
+
+    @property
+    def shrink_limit(self) -> float | None:
+        is_usual = self.max_shrink is None and self.mode == Mode.MIRROR
+        return DEFAULT_SHRINK if is_usual else self.max_shrink
 
     @property
     def look_back_if_hidden(self) -> int:

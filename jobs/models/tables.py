@@ -27,6 +27,9 @@ class TableMapping(models.Model):
     matched_columns = models.JSONField(default=list)
     # `Planner.target_key` at its last replace, after which that table's rows are the job's own.
     replaced_target = models.TextField(blank=True)
+    # When a mirror's last look for deleted rows began, and how long a sweep for them took.
+    swept_at = models.DateTimeField(null=True)
+    sweep_seconds = models.FloatField(default=0)
 
     class Meta:
         ordering = ["position"]

@@ -94,6 +94,8 @@ class Planner:
             allow_rounding=spec.allow_rounding,
             zero_dates_as_null=spec.zero_dates_as_null,
             direct_writes=spec.direct_writes,
+            max_shrink=table.shrink_limit,
+            mirror=plans.MirrorPlan(table.deletes),
         )
         return plans.CopyPlan(
             self.read_plan(table, copied),

@@ -21,6 +21,7 @@ _FLAGS = ("takes_parameters", "advanced")
 _FIELDS: dict[object, type] = {
     str: serializers.CharField,
     int: serializers.IntegerField,
+    float: serializers.FloatField,
     bool: serializers.BooleanField,
     datetime: serializers.DateTimeField,
 }

@@ -58,6 +58,8 @@ class Steps:
     receipt: Receipt = field(default_factory=dict)
     # Those that the load has mapped by itself, since the source has gained them.
     new_columns: tuple[ColumnSpec, ...] = ()
+    # What the last subprocess has told.
+    report: Report = field(default_factory=Report)
     _saved_rejects: int = 0
 
     def begin(self) -> None:
@@ -87,7 +89,8 @@ class Steps:
         self.heartbeat.moved()
         if self.heartbeat.must_stop():
             raise StoppedError
-        step = _Step(self, Report(Masks.of(ready)), engine, publishing=publishing)
+        self.report = Report(Masks.of(ready))
+        step = _Step(self, self.report, engine, publishing=publishing)
         self.launched = True
         try:
             table.exit_code = launch(command, ready, step, builtin=engine != Engine.DATAX)

@@ -71,6 +71,10 @@ class Statistics(models.Model):
     # Unknown after a failed load that was not all or nothing.
     rows_written = models.BigIntegerField(null=True, default=0)
     rows_rejected = models.BigIntegerField(default=0)
+    # Only a mirror, or a repair, tells these apart.
+    rows_inserted = models.BigIntegerField(null=True)
+    rows_updated = models.BigIntegerField(null=True)
+    rows_deleted = models.BigIntegerField(null=True)
     bytes_read = models.BigIntegerField(default=0)
     # From 0 to 1.
     progress = models.FloatField(default=0)
@@ -131,6 +135,8 @@ class Run(Statistics):
     only_tables = models.JSONField(default=list)
     # {"after": text, "through": text}: copy this range of one table's cursor again.
     cursor_range = models.JSONField(null=True)
+    # Someone has chosen to run it whatever share of a table's rows it removes.
+    allow_shrink = models.BooleanField(default=False)
     # It stands for the whole job, so that its end counts for children, freshness and alerts.
     whole = models.BooleanField(default=True)
     attempt = models.PositiveSmallIntegerField(default=1)
@@ -222,6 +228,8 @@ class TableRun(Statistics):
     log_end = models.BigIntegerField(null=True)
     # The engine was let commit. Until then, a load that is all or nothing has changed nothing.
     committing = models.BooleanField(default=False)
+    # {"rows": number, "removed": number}, if it stopped because it would remove too many rows.
+    shrinkage = models.JSONField(null=True)
 
     class Meta:
         ordering = ["id"]

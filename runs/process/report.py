@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from engine.events import Event, Failure, Progress, Rejection
+from engine.events import (
+    Compared,
+    DifferingRow,
+    Event,
+    Failure,
+    Progress,
+    Reconciled,
+    Rejection,
+    Shrinkage,
+)
 from engine.messages import gettext as _
 from engine.redaction import without_rows, without_values
 from runs.process.reject_masks import Masks
@@ -14,6 +23,10 @@ class Report:
     progress: Progress = field(default_factory=Progress)
     # Those that have not been saved yet.
     rejects: list[Rejection] = field(default_factory=list)
+    reconciled: Reconciled | None = None
+    shrinkage: Shrinkage | None = None
+    compared: Compared | None = None
+    differing: list[DifferingRow] = field(default_factory=list)
     _last_reject: Rejection | None = None
     _failure: Failure | None = None
     _last_line: str = ""
@@ -25,6 +38,14 @@ class Report:
             case Rejection():
                 self._last_reject = event
                 self.rejects.append(self.masks.apply(event))
+            case Reconciled():
+                self.reconciled = event
+            case Shrinkage():
+                self.shrinkage = event
+            case Compared():
+                self.compared = event
+            case DifferingRow():
+                self.differing.append(event)
             case Failure():
                 self._failure = event
 
