@@ -108,6 +108,7 @@ class Trait(StrEnum):
     DOUBLE_NUMBERS = "double_numbers"  # numbers are stored as 64-bit integers or floats
     REPEATED_HOUR = "repeated_hour"  # an instant that can only be read as a local time
     UNIQUE_KEYS = "unique_keys"  # JSON that keeps one member of each name
+    EXACT_CASE = "exact_case"  # asked of a new column: it tells a from A, at its whole length
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,13 @@ class TableName:
 
 
 @dataclass(frozen=True)
+class Index:
+    """An index that is no key."""
+
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Table:
     name: TableName
     columns: tuple[Column, ...]
@@ -163,6 +171,8 @@ class Table:
     estimated_rows: int | None = None
     # The tables that its foreign keys point at.
     references: tuple[TableName, ...] = ()
+    # Those that a new table gets after its first load.
+    indexes: tuple[Index, ...] = ()
 
     @property
     def keys(self) -> tuple[tuple[str, ...], ...]:
@@ -175,7 +185,9 @@ class Table:
         return tuple(key for key in self.keys if key == self.primary_key or not nullable & {*key})
 
     def is_keyed(self, column: Column) -> bool:
-        return any(column.name in key for key in self.keys)
+        """Whether a new table must give it a type that a key takes."""
+        is_exact = Trait.EXACT_CASE in column.type.traits
+        return is_exact or any(column.name in key for key in self.keys)
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)

@@ -1,13 +1,16 @@
 """What follows from a plan: its columns, the table that would hold them, the keys to use."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from engine.catalog import Catalog
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
-from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
-from engine.schema import Column, ColumnType, Kind, Table
+from engine.plans import DELETED_AT, CopyPlan, Deletes, Mode, Origin, ReadPlan, Selected
+from engine.schema import Column, ColumnType, Index, Kind, Table, Trait
 lazy from engine.transformers import result_column
+
+_SHARD = ColumnType(Kind.TEXT, length=255, traits=frozenset({Trait.EXACT_CASE}))
 
 
 def output_columns(source: Catalog, plan: ReadPlan) -> tuple[Column, ...]:
@@ -39,20 +42,52 @@ def new_table(source: Catalog, plan: CopyPlan) -> Table:
     ]
     keeps_primary = bool(original.primary_key) and set(original.primary_key) <= copied.keys()
     primary = keys[0] if keeps_primary else ()
-    if write.mode is Mode.UPSERT and write.key and set(write.key) not in map(set, keys):
+    shard = tuple(name for name, _value in write.mirror.shard)
+    wanted = tuple(name for name in write.key if name not in shard) if write.mode.updates else ()
+    if wanted and set(wanted) not in map(set, keys):
         # The source's keys say nothing of rows that are merged by another one.
-        primary, keys = write.key, []
+        primary, keys = wanted, []
     required = {copied.get(each.name) for each in original.columns if not each.nullable}
     if write.zero_dates_as_null:
         required -= {copied.get(each.name) for each in original.columns if each.type.is_dated}
-    return Table(
+    table = Table(
         write.table,
         tuple(
-            Column(name, column.type, nullable=name not in {*required, *primary})
+            Column(name, _SHARD, nullable=False)
+            if name in shard
+            else Column(name, column.type, nullable=name not in {*required, *primary})
             for column, name in zip(columns, write.columns, strict=True)
         ),
         primary_key=primary,
         unique_keys=tuple(key for key in keys if key != primary),
+    )
+    if write.mode is Mode.MIRROR and write.mirror.deletes is Deletes.FLAG:
+        table = _with_flag(table, wanted)
+    return _led_by(shard, table) if shard else table
+
+
+def _with_flag(table: Table, wanted: Collection[str]) -> Table:
+    """A flagged row keeps its values, so only the key that rows are matched by stays unique."""
+    key = upsert_key(table, [column.name for column in table.columns], wanted)
+    is_sure = key in table.sure_keys
+    kept = (key,) if key and (is_sure or wanted) else ()
+    flag = Column(DELETED_AT, ColumnType(Kind.INSTANT, scale=6))
+    return replace(
+        table,
+        columns=table.columns if table.column(DELETED_AT) else (*table.columns, flag),
+        primary_key=key if is_sure else (),
+        unique_keys=() if is_sure else kept,
+        indexes=tuple(Index(each) for each in table.keys if each not in kept),
+    )
+
+
+def _led_by(shard: tuple[str, ...], table: Table) -> Table:
+    """A shard's keys hold only among its own rows. Without a key, an index finds those rows."""
+    return replace(
+        table,
+        primary_key=table.primary_key and (*shard, *table.primary_key),
+        unique_keys=tuple((*shard, *key) for key in table.unique_keys),
+        indexes=table.indexes if table.keys else (Index(shard), *table.indexes),
     )
 
 

@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.support.systems import copy, insert, rows_of
+from engine.plans import DELETED_AT, Deletes, MirrorPlan, Mode, Origin, Selected
+from engine.schema import Kind
+from engine.target_tables import new_table
+from tests.support.systems import connector, copy, insert, plan_for, rows_of
 
 MYSQLS = ("mariadb", "mysql", "mysql_5_7")
 # Longitude first. It is no latitude, so a point whose axes were swapped would be refused.
@@ -73,3 +76,31 @@ def test_a_geometry_that_does_not_fit_is_rejected(mysql, postgis, on_engine):
         assert [each["row"] for each in outcome.rejects] == [1]
     assert rows_of(mysql, "places", "id") == [(1,), (2,), (4,)]
     assert rows_of(postgis, "points", "id") == [(1,), (6,)]
+
+
+def created(source, target, **options):
+    plan = plan_for(source, "people", "copied", **options)
+    with connector(source) as reader, connector(target) as writer:
+        writer.create_table(new_table(reader, plan))
+        return writer.describe(plan.write.table)
+
+
+@pytest.mark.parametrize(("key", "primary"), [((), ("id",)), (("mail",), ("mail",))])
+def test_a_mirror_that_flags_deletes_keeps_only_its_own_key(sqlite, postgresql, key, primary):
+    sqlite.execute("create table people (id integer primary key, mail text not null unique)")
+    mirror = MirrorPlan(deletes=Deletes.FLAG)
+    table = created(sqlite, postgresql, write={"mode": Mode.MIRROR, "key": key, "mirror": mirror})
+    assert table.keys == (primary,)
+    flag = table.column(DELETED_AT)
+    assert (flag.type.kind, flag.nullable) == (Kind.INSTANT, True)
+
+
+@pytest.mark.parametrize("key", ["", ", primary key (a, b, c), unique (a)"])
+def test_a_shard_leads_each_key_with_its_whole_name(sqlite, mariadb, key):
+    sqlite.execute(f"create table people (a text, b text, c text{key})")
+    columns = (*map(Selected, "abc"), Selected("one", Origin.CONSTANT))
+    write = {"columns": (*"abc", "_source"), "mirror": MirrorPlan(shard=(("_source", "one"),))}
+    table = created(sqlite, mariadb, read={"columns": columns}, write=write)
+    assert table.keys == ((("_source", *"abc"), ("_source", "a")) if key else ())
+    insert(mariadb, "copied", [(*"abc", letter * 255) for letter in "xX"])
+    assert mariadb.execute("select count(distinct _source) from copied") == [(2,)]

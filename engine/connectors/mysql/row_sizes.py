@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from engine.connectors.mysql.types import type_name
-from engine.schema import Table
+from engine.schema import Table, Trait
 
 # A row has 65,535 bytes for all but its TEXT and BLOB columns, and an index entry has 3,072.
 _ROW_CHARACTERS = 15_000
@@ -21,18 +21,25 @@ _NARROW = re.compile(r"\w*int\b|float|double|date|time|year|bit|enum|set")
 
 def column_types(table: Table, exact_collation: str) -> list[str]:
     types = {column.name: type_name(column.type) for column in table.columns}
-    in_keys = {name: len(key) for key in sorted(table.keys, key=len) for name in key}
-    for name, parts in in_keys.items():
-        types[name] = _key_type(types[name], parts, exact_collation)
+    whole = {c.name: c.type.length or 0 for c in table.columns if Trait.EXACT_CASE in c.type.traits}
+    in_keys = dict(whole)
+    for key in table.keys:
+        rest = [name for name in key if name not in whole]
+        room = _KEY_CHARACTERS - sum(whole.get(name, 0) for name in key)
+        for name in rest:
+            in_keys[name] = min(room // len(rest), in_keys.get(name, room))
+    for name, share in in_keys.items():
+        types[name] = _key_type(types[name], share, exact_collation)
     _fit_page(types, in_keys)
     _fit_row(types, in_keys)
     return list(types.values())
 
 
-def _key_type(type_: str, parts: int, exact_collation: str) -> str:
-    sized, longest = _SIZED.fullmatch(type_), min(_KEY_CHARACTERS // parts, 255)
+def _key_type(type_: str, share: int, exact_collation: str) -> str:
+    """`share` is how many characters the column may have of each key that it is in."""
+    sized, longest = _SIZED.fullmatch(type_), min(share, 255)
     if type_.endswith("text") or (sized and "char" in type_):
-        length = int(sized[2]) if sized and int(sized[2]) * parts <= _KEY_CHARACTERS else longest
+        length = int(sized[2]) if sized and int(sized[2]) <= share else longest
         # The usual collations would take a and A, or e and é, for one key.
         return f"varchar({length}) COLLATE {exact_collation}"
     return f"varbinary({longest})" if type_.endswith("blob") else type_
