@@ -1,6 +1,6 @@
 """Rows in flight: one Arrow array for each column, never a Python object for each value."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -45,6 +45,10 @@ class Batch:
         values = tuple(values.filter(keep) for values in self.values)
         return replace(self, values=values, numbers=self.numbers.filter(keep))
 
+    def take(self, indexes: pa.Array) -> Self:
+        values = tuple(values.take(indexes) for values in self.values)
+        return replace(self, values=values, numbers=self.numbers.take(indexes))
+
     def select(self, positions: Sequence[int]) -> Self:
         columns = tuple(self.columns[index] for index in positions)
         return replace(self, columns=columns, values=tuple(self.values[i] for i in positions))
@@ -65,6 +69,12 @@ class Batch:
             values=(*self.values[:index], values, *self.values[index + 1 :]),
         )
 
+    def with_extra_column(self, column: Column, values: pa.Array) -> Self:
+        return self.with_column(len(self.columns), column, values)
+
+    def rows(self) -> Iterator[tuple[str | None, ...]]:
+        return zip(*map(texts, self.values), strict=True)
+
     def row(self, index: int) -> list[str | None]:
         """One row for people to read."""
         return [show(values[index]) for values in self.values]
@@ -75,6 +85,10 @@ class PackedBatch(Batch):
 
     `values` is one array of rows, which only that system's load can read.
     """
+
+
+def texts(values: pa.Array) -> list[str | None]:
+    return list(values.to_pylist() if values.type == pa.string() else map(show, values))
 
 
 def show(scalar: pa.Scalar) -> str | None:

@@ -26,6 +26,8 @@ class Progress:
     rejected: int = 0
     # How much of the job is done, from 0 to 1.
     fraction: float = 0
+    # It grows while there is work that brings no new rows, so that such a job has not stalled.
+    steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Reconciled:
     deleted: int = 0
     # Rows that are to go, but that tables in `MirrorPlan.later_tables` still refer to.
     deferred: int = 0
+    # Their keys, unless they are too many to name.
+    deferred_keys: list[list[str | None]] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,11 @@ class Shrinkage:
 
     rows: int
     removed: int
+
+
+@dataclass(frozen=True)
+class SweepNeeded:
+    """The job fails because a row that its source may have deleted is in a new row's way."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +120,7 @@ type Event = (
     | Rejection
     | Reconciled
     | Shrinkage
+    | SweepNeeded
     | Compared
     | DifferingRow
     | Failure

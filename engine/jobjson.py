@@ -1,14 +1,20 @@
 """From a plan to job JSON."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from engine.comparison.plans import comparison_block, with_pending_flag
 from engine.connectors.abilities import on_datax
 from engine.connectors.base import Connector, Plugin
+from engine.datax.job import COMPARISON
 from engine.datax.phone_mask import with_script
+from engine.difference.keys import matching_key
+from engine.errors import SyncError
+from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode, Selected, WritePlan
 from engine.target_tables import may_repeat_keys, output_columns, target_table, upsert_key
 
@@ -27,6 +33,13 @@ def job_json(
     source: Connector, target: Connector, plan: CopyPlan, *, portable: bool = False
 ) -> Document:
     """The job, with credentials. A `portable` one also runs on stock DataX as it is."""
+    if portable and plan.write.mode is Mode.MIRROR:
+        raise SyncError(
+            _(
+                "DataX on its own cannot mirror a table. Run the job in Syncdeck, which gives "
+                "DataX a staging table and reconciles its rows, or choose another write mode."
+            )
+        )
     reader = source.reader_json(plan.read)
     writer = target.writer_json(_with_key(source, target, plan), portable=portable)
     steps = _transformers(plan.read.columns, lambda _: True)
@@ -61,6 +74,25 @@ def staged_jobs(
         yield carrying, _document(staging.reader, writer, filters, unthrottled)
 
 
+def comparison_json(
+    source: Connector,
+    target: Connector,
+    plan: CopyPlan,
+    *,
+    pending: str = "",
+    most_rows: int = 1000,
+) -> Document:
+    """A job, for the built-in engine alone, that only reads, and tells which rows differ.
+
+    `pending` is a condition on the source, true of the rows that wait for the next run.
+    """
+    reader = source.reader_json(with_pending_flag(source, plan.read, pending))
+    parameter = comparison_block(source, target, plan) | {"pending": bool(pending)}
+    writer = {"name": COMPARISON, "parameter": parameter | {"mostRows": most_rows}}
+    steps = _transformers(plan.read.columns, lambda _: True)
+    return _document(reader, writer, steps, replace(plan, error_limit=sys.maxsize))
+
+
 def script_json(connector: Connector, statements: Sequence[str], *, direct: bool) -> Document:
     """A job, for the built-in engine alone, that runs those statements."""
     script = {"kind": connector.kind, "settings": connector.settings, "directWrite": direct}
@@ -82,6 +114,8 @@ def report_rejects(job: Document, most: int) -> Document:
 def _with_key(source: Connector, target: Connector, plan: CopyPlan) -> WritePlan:
     """An upsert that names no key would, in MySQL, overwrite whichever row it clashes with."""
     write = plan.write
+    if write.mode is Mode.MIRROR:
+        return replace(write, key=matching_key(source, target, plan))
     if write.mode is not Mode.UPSERT:
         return write
     table = target_table(source, target, plan)

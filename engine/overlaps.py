@@ -8,8 +8,9 @@ from engine.schema import TableName
 
 
 def destroys_source(source: Connector, target: Connector, plan: CopyPlan) -> bool:
-    """A replace would delete the rows that it reads, and new files would be read in their turn."""
-    if source.kind != target.kind or (source.speaks_sql and plan.write.mode is not Mode.REPLACE):
+    """A load would delete the rows that it reads, or new files would be read in their turn."""
+    deletes = plan.write.mode in (Mode.REPLACE, Mode.MIRROR)
+    if source.kind != target.kind or (source.speaks_sql and not deletes):
         return False
     if source.address != target.address and source.server_id() != target.server_id():
         return False

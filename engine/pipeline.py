@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.datax.job import DataxJob
+from engine.datax.job import COMPARISON, DataxJob
 from engine.datax.summary import print_summary, report_progress
 from engine.errors import SyncError
 from engine.events import worker
@@ -21,6 +21,7 @@ from engine.rejects import Rejects
 from engine.report import Statistics, log
 from engine.throttle import Throttle
 from engine.transfer import Context, Task, Writer
+lazy from engine.comparison.writer import ComparisonWriter
 lazy from engine.transformers import Chain
 
 _BATCHES_AHEAD = 2
@@ -40,8 +41,8 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
     statistics = Statistics(has_transformers=bool(job.transformers))
     rejects = Rejects(job.error_limit, statistics, rejects_path, job.printed_rejects)
     rejects.before_writer = job.staging_rejects
-    context = Context(job.channels, rejects, job.formats)
-    writer = make_writer(job.writer, context)
+    context = Context(job.channels, rejects, job.formats, statistics.count_step)
+    writer = _writer(job, context)
     if writer.ordered:
         context = replace(context, channels=1)
     reader = make_reader(job.reader, context)
@@ -51,14 +52,9 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
     gc.freeze()
     gc.enable()
 
-    log(
-        "INFO",
-        _(
-            "Copying from {reader} to {writer}.",
-            reader=job.reader.text("name"),
-            writer=job.writer.text("name"),
-        ),
-    )
+    if not writer.only_reads:
+        names = {"reader": job.reader.text("name"), "writer": job.writer.text("name")}
+        log("INFO", _("Copying from {reader} to {writer}.", **names))
     with closing(writer), closing(reader):
         columns, tasks = reader.open()
         columns = chain.columns(columns) if chain else columns
@@ -79,10 +75,13 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
             rejects.enforce_share()
             writer.finish()
             rejects.finish()
-            worker.await_commit()
-            writer.commit()
+            if not writer.only_reads:
+                worker.await_commit()
+                writer.commit()
             statistics.fraction = 1
-    written = statistics.rows - statistics.rejected
+    if writer.only_reads:
+        return
+    written = statistics.rows - statistics.rejected - writer.unchanged
     log(
         "INFO",
         _(
@@ -93,6 +92,12 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
         ),
     )
     print_summary(statistics)
+
+
+def _writer(job: DataxJob, context: Context) -> Writer:
+    if job.writer.text("name") == COMPARISON:
+        return ComparisonWriter(job.writer.block("parameter"), context, worker.send)
+    return make_writer(job.writer, context)
 
 
 def _refuse_shortfall(job: DataxJob, statistics: Statistics) -> None:

@@ -102,7 +102,9 @@ class MirrorPlan:
     uncompared: tuple[str, ...] = ()
     # None if all of the source is read. Else only the rows that come are reconciled, and the
     # target's rows with these keys, which go unless they come.
-    scope: tuple[tuple[str, ...], ...] | None = None
+    scope: tuple[tuple[str | None, ...], ...] | None = None
+    # No sweep has looked for deleted rows, one of which may be in the way of a new one.
+    is_unswept: bool = False
     # Tables that lose their own rows later in the run. A row that they refer to waits for that.
     later_tables: tuple[TableName, ...] = ()
 

@@ -59,12 +59,16 @@ class Statistics:
     waited_for_reader: float = 0
     # How much of the job is done, from 0 to 1.
     fraction: float = 0
+    steps: int = 0
     # Several threads count.
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def seconds(self) -> float:
         return max(time.time() - self.started, 0.001)
+
+    def count_step(self) -> None:
+        self.steps += 1
 
     def draw_bar(self) -> None:
         done = round(self.fraction * _BAR_WIDTH)

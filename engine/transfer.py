@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from engine.batch import Batch
 from engine.datax.javatime import job_zone
 from engine.datax.options import Options
 from engine.rejects import ErrorLimit, Rejects
 from engine.report import Statistics
-from engine.schema import Column
+from engine.schema import Column, ColumnType
 
 # One stream of batches: a table, a range of one, a query or a file.
 Task = Callable[[], Iterator[Batch]]
@@ -23,6 +25,8 @@ class Context:
     rejects: Rejects
     # The job's `common.column` block: timeZone, datetimeFormat and the like.
     formats: Options
+    # Called between the steps of long work that brings no new rows, to show that it is alive.
+    on_step: Callable[[], None] = lambda: None
 
     @property
     def named_zone(self) -> str:
@@ -46,6 +50,10 @@ class Reader(ABC):
     def pack(self, columns: Sequence[Column]) -> None:  # noqa: B027 - it is only an offer
         """From now on, rows with just those types may be given as a `PackedBatch`."""
 
+    def as_stored(self, values: pa.Array, source: ColumnType, target: ColumnType) -> pa.Array:  # noqa: ARG002
+        """See `SqlConnector.as_stored`. It is asked only after the last row has been read."""
+        return values
+
     def close(self) -> None:  # noqa: B027 - not every reader holds something
         """Let go of everything. It may be called twice, and while tasks still run."""
 
@@ -58,6 +66,10 @@ class Writer(ABC):
 
     # The rows must come in the source's order, so tasks run one after another.
     ordered = False
+    # It changes nothing, so it needs no leave to commit.
+    only_reads = False
+    # After `finish`: the rows that it did not write, since the target had them already.
+    unchanged = 0
 
     @abstractmethod
     def check(self, source: Sequence[Column]) -> None:

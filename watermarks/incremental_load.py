@@ -6,7 +6,7 @@ from copy import replace
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django.utils import timezone
 
@@ -55,7 +55,7 @@ class Increment:
     _is_for_the_past: bool = False
 
     @classmethod
-    def of(cls, planner: Planner, mapping: TableSpec) -> Increment:
+    def of(cls, planner: Planner, mapping: TableSpec) -> Self:
         source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
         return cls(planner, mapping, marks.current_mark(planner, mapping), source)
 
@@ -145,8 +145,7 @@ class Increment:
         new = self._recorded() if self.repeated else self._next_state
         if not self.repeated:
             unsure = replace(new.row_counts, is_unsure=appends)
-            new = replace(new, columns=list(plan.write.columns), row_counts=unsure)
-            new = replace(new, definitions=definitions_of(self.mapping.columns))
+            new = self._loaded_state(replace(new, row_counts=unsure), plan)
         after, through = self._ends()
         facts = {"after": after, "through": through, "is_repeat": bool(self.repeated)}
         record = loads.begin(self.mark, new, run_id=run_id, receipt=receipt, **facts)
@@ -163,6 +162,10 @@ class Increment:
                 self._amend(self._after_load(old, new, plan, read))
         drop_receipt(self.planner.target, receipt)
         return written
+
+    def _loaded_state(self, state: CursorState, plan: CopyPlan) -> CursorState:
+        definitions = definitions_of(self.mapping.columns)
+        return replace(state, columns=list(plan.write.columns), definitions=definitions)
 
     @property
     def _next_state(self) -> CursorState:
@@ -222,7 +225,7 @@ class Increment:
 
     def _take_next(self, *, everything: bool = False) -> None:
         old = self.mark.cursor
-        if self.mapping.mode != Mode.UPSERT:
+        if not self.mapping.mode.updates:
             old = self._without_digests(old)
         check, has_slid = self._check(old.row_counts), bool(self._dates)
         try:

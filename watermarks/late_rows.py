@@ -12,9 +12,10 @@ from copy import replace
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from engine.batch import texts
 from watermarks import row_hashes
 from watermarks.models import Watermark
-from watermarks.relation import NOTHING, all_of, any_of, none_of, texts
+from watermarks.relation import NOTHING, all_of, any_of, none_of
 from watermarks.row_hashes import HASH, HASHED_KINDS, MOST_NAMED, Hashes, RowHash, depths
 from watermarks.source import Source
 from watermarks.state import Band, RowCounts

@@ -7,7 +7,6 @@ from functools import reduce
 
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.plans import Mode
 from jobs.spec import TableSpec
 from watermarks import renumbering
 from watermarks.late_commits import CommitTracker, SettledRange
@@ -72,7 +71,7 @@ def probe_source(
         return settled
 
     settled = listed(tracker.advance(old.settled))
-    if mapping.mode == Mode.UPSERT:
+    if mapping.mode.updates:
         rows, new = next_upsert(source, settled, old)
     else:
         rows, new = next_append(

@@ -6,9 +6,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Self
 
-import pyarrow as pa
-
-from engine.batch import show
+from engine.batch import texts
 from engine.connectors.base import Connector, SqlConnector
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -119,7 +117,3 @@ class Relation:
         query = database.limited(query + (f" ORDER BY {order}" if order else ""), most)
         for _columns, values in database.batches(query, columns):
             yield from zip(*map(texts, values), strict=True)
-
-
-def texts(values: pa.Array) -> list[str | None]:
-    return list(values.to_pylist() if values.type == pa.string() else map(show, values))

@@ -65,6 +65,8 @@ class CursorState(Struct, frozen=True):
     columns: list[str] = field(default_factory=list)
     # How those columns were filled; see `definitions_of`.
     definitions: dict[str, str] | None = None
+    # Of a mirror: a digest of the types that the source's columns had then.
+    types: str = ""
     # What the source had below the floor, and what some of its numbers stood for.
     row_counts: RowCounts = field(default_factory=RowCounts, name="inventory")
     samples: Samples = field(default_factory=dict)

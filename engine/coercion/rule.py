@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import pyarrow as pa
 
+from engine.datax.javatime import zone_info
+from engine.datax.options import Options
 from engine.messages import compose
 from engine.messages import gettext as _
 from engine.rejects import brief
@@ -26,6 +28,15 @@ class Policy:
     empty_as_null: bool = True
     # The job's time zone, if it names one.
     zone: tzinfo | None = None
+
+    @classmethod
+    def of(cls, writer: Options, zone: str) -> Self:
+        return cls(
+            rounding=writer.flag("allowRounding"),
+            zero_dates_as_null=writer.flag("zeroDatesAsNull"),
+            empty_as_null=writer.flag("emptyAsNull", default=True),
+            zone=zone_info(zone) if zone else None,
+        )
 
 
 class Rule:

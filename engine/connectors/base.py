@@ -3,10 +3,11 @@
 import re
 import sys
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from typing import Any, ClassVar, Self
 
 lazy import pyarrow as pa
@@ -34,6 +35,10 @@ DIRECT_HINT = gettext_noop(
     'To write anyway, choose direct writes in the job ("directWrite": true in the writer).'
 )
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_HEX = re.compile(r"\\x(?:[0-9a-f]{2})*")
+# Oracle takes no more in one list.
+_LIST_LENGTH = 1000
+_CHAIN_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -291,6 +296,15 @@ class SqlConnector(Connector):
     @abstractmethod
     def select(self, plan: ReadPlan, expressions: Sequence[str] = ()) -> str: ...
 
+    def own_rows(self, table: TableName) -> str:  # noqa: ARG002
+        """A condition that leaves out the rows which it shows but other tables own, if any."""
+        return ""
+
+    def shard_rows(self, table: Table, shard: Sequence[tuple[str, str]]) -> str:
+        """A condition for those of its own rows that have these values; empty for all."""
+        marks = (self.compare(require_column(table, name), "=", text) for name, text in shard)
+        return " AND ".join(filter(None, [self.own_rows(table.name), *marks]))
+
     def has_rows(self, table: TableName, condition: str = "") -> bool:
         query = f"SELECT 1 FROM {self.qualified(table)}{where(condition)}"
         return bool(self.execute(self.limited(query, 1)))
@@ -326,8 +340,54 @@ class SqlConnector(Connector):
 
     def compare(self, column: Column, operator: str, text: str) -> str:
         """A condition on the column, against a value in the text that `batches` gives for it."""
+        return f"{self.quote(column.name)} {operator} {self.value_sql(column, text)}"
+
+    def value_sql(self, column: Column, text: str) -> str:
+        """One of the column's values, from its text. Bytes come in hex, as `show` gives them."""
+        if column.type.kind is Kind.BINARY and _HEX.fullmatch(text):
+            return self.bytes_sql(text.removeprefix("\\x"))
         is_number = column.type.kind in (Kind.INTEGER, Kind.DECIMAL) and _NUMBER.fullmatch(text)
-        return f"{self.quote(column.name)} {operator} {text if is_number else self.literal(text)}"
+        return text if is_number else self.literal(text)
+
+    def bytes_sql(self, digits: str) -> str:
+        return f"X'{digits}'"
+
+    def one_of(self, column: Column, texts: Sequence[str]) -> list[str]:
+        """Conditions of which one is true where the column has one of those values."""
+        name, lists = self.quote(column.name), batched(texts, _LIST_LENGTH, strict=False)
+        return [
+            f"{name} IN ({', '.join(self.value_sql(column, t) for t in part)})" for part in lists
+        ]
+
+    def among(self, columns: Sequence[Column], keys: Iterable[Sequence[str | None]]) -> str:
+        """A condition for the rows with those keys."""
+        *leading, last = columns
+        groups = defaultdict(list)
+        for *start, end in keys:
+            groups[tuple(start)].append(end)
+        terms = []
+        for prefix, ends in groups.items():
+            same = [self._is(*each) for each in zip(leading, prefix, strict=True)]
+            lists = self.one_of(last, [end for end in ends if end is not None])
+            lists += [self._is(last, None)] if None in ends else []
+            terms += [" AND ".join([*same, each]) for each in lists]
+        # SQLite refuses a chain of 1,000 terms, but not a tree of them.
+        while len(terms) > _CHAIN_LENGTH:
+            terms = [
+                f"({' OR '.join(part)})" for part in batched(terms, _CHAIN_LENGTH, strict=False)
+            ]
+        return f"({' OR '.join(terms) or '1 = 0'})"
+
+    def _is(self, column: Column, text: str | None) -> str:
+        return (
+            f"{self.quote(column.name)} IS NULL"
+            if text is None
+            else self.compare(column, "=", text)
+        )
+
+    def as_stored(self, values: pa.Array, source: ColumnType, target: ColumnType) -> pa.Array:  # noqa: ARG002
+        """Values that fit `target` as it would give them back, where only the server can tell."""
+        return values
 
     def present(self, column: Column) -> str:
         """SQL for the least value that a row written from now on gets; empty if none is known."""
@@ -344,6 +404,12 @@ class SqlConnector(Connector):
     @abstractmethod
     def row_hash(self, columns: Sequence[Column]) -> str:
         """SQL for a signed 32-bit hash of those values of a row, the same in every session."""
+
+
+def require_column(table: Table, name: str) -> Column:
+    if column := table.column(name):
+        return column
+    raise SyncError(_("The table {table} has no column {name}.", table=table.name, name=name))
 
 
 def where(*conditions: str) -> str:

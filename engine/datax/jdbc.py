@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+lazy import msgspec
+
 from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.plans import Mode, WritePlan
+from engine.plans import DEFAULT_SHRINK, MirrorPlan, Mode, WritePlan
 from engine.statements import split_list
 
 type Parameter = dict[str, Any]
@@ -25,14 +27,15 @@ SWITCHES = {
 }
 WRITER_KEYS = (
     *(*_SHARED_KEYS, "writeMode", "preSql", "postSql", "batchSize", "batchByteSize"),
-    *("distinctKeys", *SWITCHES),
+    *("distinctKeys", "maxShrink", "mirror", *SWITCHES),
 )
 CONNECTION_KEYS = ("jdbcUrl", "table", "querySql")
 
 # Syncdeck's replace, named as the file writers name it. DataX refuses it, and so cannot append.
 _REPLACE = "truncate"
 _WRITE_MODE = re.compile(
-    rf"(insert(?:\s+ignore)?|replace|update|{_REPLACE})(?:\s+into)?\s*(?:\((.*)\))?", re.I | re.S
+    rf"(insert(?:\s+ignore)?|replace|update|mirror|{_REPLACE})(?:\s+into)?\s*(?:\((.*)\))?",
+    re.I | re.S,
 )
 _TABLE_RANGE = re.compile(r"((?:\w+\.)?\w*)\[(\d+)-(\d+)\](.*)")
 _MOST_TABLES = 10_000
@@ -87,11 +90,27 @@ def write_mode(options: Options) -> WriteMode:
     verb = " ".join(match[1].lower().split())
     if verb in ("replace", "update"):
         return WriteMode(Mode.UPSERT, verb, split_list(match[2] or ""))
+    if verb == Mode.MIRROR:
+        return WriteMode(Mode.MIRROR, "insert", split_list(match[2] or ""))
     return (
         WriteMode(Mode.REPLACE, "insert", [])
         if verb == _REPLACE
         else WriteMode(Mode.APPEND, verb, [])
     )
+
+
+def mirror_plan(options: Options) -> MirrorPlan:
+    try:
+        return msgspec.convert(options.block("mirror").values, MirrorPlan)
+    except msgspec.ValidationError as error:
+        raise options.error("mirror", _("cannot be read: {error}", error=error)) from None
+
+
+def max_shrink(options: Options, mode: Mode) -> float | None:
+    share = options.number("maxShrink")
+    if share is not None and not 0 <= share <= 1:
+        raise options.error("maxShrink", _("must be a fraction from 0 to 1, such as 0.02"))
+    return DEFAULT_SHRINK if share is None and mode is Mode.MIRROR else share
 
 
 def switches(plan: WritePlan) -> Parameter:
@@ -110,8 +129,11 @@ def query_reader(url: str, query: str) -> Parameter:
 
 def writer(url: str, table: str, plan: WritePlan, quote: Callable[[str], str]) -> Parameter:
     key = f"({', '.join(map(quote, plan.key))})" if plan.key else ""
+    verbs = {Mode.UPSERT: f"update{key}", Mode.REPLACE: _REPLACE, Mode.MIRROR: f"mirror{key}"}
+    limit = {} if plan.max_shrink is None else {"maxShrink": plan.max_shrink}
     optional = {
-        "writeMode": {Mode.UPSERT: f"update{key}", Mode.REPLACE: _REPLACE}.get(plan.mode),
+        "writeMode": verbs.get(plan.mode),
+        "mirror": plan.mode is Mode.MIRROR and msgspec.to_builtins(plan.mirror),
         "session": list(plan.session_sql),
         "preSql": list(plan.pre_sql),
         "postSql": list(plan.post_sql),
@@ -121,6 +143,7 @@ def writer(url: str, table: str, plan: WritePlan, quote: Callable[[str], str]) -
     return {
         "column": list(map(quote, plan.columns)),
         **_given(optional),
+        **limit,
         **switches(plan),
         "connection": [{"jdbcUrl": url, "table": [table]}],
     }

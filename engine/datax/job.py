@@ -9,6 +9,9 @@ from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.rejects import ErrorLimit
 
+# The writer plugin that compares the rows in place of writing them.
+COMPARISON = "comparison"
+
 _MOST_CHANNELS = 8
 
 # Keys that people put one level too high or too low, where DataX ignores them in silence.

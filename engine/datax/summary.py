@@ -9,7 +9,7 @@ ROWS_READ, ROWS_REJECTED = "读出记录总数", "读写失败总数"
 
 
 def report_progress(job: Statistics) -> None:
-    worker.send(Progress(job.rows, job.size, job.rejected, job.fraction))
+    worker.send(Progress(job.rows, job.size, job.rejected, job.fraction, job.steps))
     log("INFO", _progress(job))
 
 

@@ -35,7 +35,8 @@ logger = logging.getLogger(__name__)
 
 _RESULT = (
     *("status", "finished_at", "exit_code", "rows_written"),
-    *("progress", "cause", "transient", "log_end"),
+    *("progress", "cause", "transient", "log_end", "shrinkage"),
+    *("rows_inserted", "rows_updated", "rows_deleted"),
 )
 
 
@@ -100,6 +101,8 @@ class Executor(ABC):
                 steps.table_runs.note_unchanged(table)
                 return
             table.rows_written = written or 0
+            if steps.is_unfinished:
+                return
             table.status = Status.WITH_REJECTS if table.rows_rejected else Status.SUCCEEDED
         if table.status in PUBLISHED:
             counts = {"written": table.rows_written, "rejected": table.rows_rejected}

@@ -1,6 +1,7 @@
 """The subprocesses that carry out one plan, on either engine."""
 
 from contextlib import ExitStack
+from dataclasses import asdict, replace
 
 from engine.datax_hazards import unstaged_hazard
 from engine.errors import SyncError
@@ -15,6 +16,24 @@ from runs.execution.steps import Steps
 
 def run_plan(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
     """Gives the number of rows written."""
+    table = steps.table
+    if table.run.allow_shrink:
+        plan = replace(plan, write=replace(plan.write, max_shrink=1))
+    try:
+        written = _run_steps(planner, steps, plan)
+    except SyncError:
+        if shrinkage := steps.report.shrinkage:
+            table.shrinkage = asdict(shrinkage)
+        raise
+    if (done := steps.report.reconciled) is None:
+        return written
+    table.rows_inserted = (table.rows_inserted or 0) + done.inserted
+    table.rows_updated = (table.rows_updated or 0) + done.updated
+    table.rows_deleted = (table.rows_deleted or 0) + done.deleted
+    return done.inserted + done.updated
+
+
+def _run_steps(planner: Planner, steps: Steps, plan: CopyPlan) -> int:
     source, target = planner.source, planner.target
     steps.table.columns = list(plan.write.columns)
     if planner.spec.engine != Engine.DATAX:

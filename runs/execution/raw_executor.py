@@ -43,7 +43,7 @@ class _RawLoad:
 
     @property
     def overwrites(self) -> bool:
-        return self._mode is Mode.UPSERT
+        return self._mode.updates
 
     @property
     def clears_first(self) -> bool:

@@ -58,6 +58,8 @@ class Steps:
     receipt: Receipt = field(default_factory=dict)
     # Those that the load has mapped by itself, since the source has gained them.
     new_columns: tuple[ColumnSpec, ...] = ()
+    # It has rows to delete once other tables have had their turn, and is attempted again then.
+    is_unfinished: bool = False
     # What the last subprocess has told.
     report: Report = field(default_factory=Report)
     _saved_rejects: int = 0
@@ -103,6 +105,22 @@ class Steps:
         if self.heartbeat.must_stop():
             raise StoppedError
         raise step.error(table.exit_code)
+
+    def ask(self, job: Mapping[str, Any]) -> Report:
+        """Run a job that only reads, and leave no trace of it in the table's history."""
+        self.log.learn_secrets(secrets_in(job))
+        step = _Question(self, Report(Masks.of(job)), Engine.BUILTIN, publishing=True)
+        exit_code = launch(self.forks or builtin_command(), job, step, builtin=True)
+        if self.heartbeat.must_stop():
+            raise StoppedError
+        if exit_code:
+            raise step.error(exit_code)
+        return step.report
+
+    def forget_rejects(self) -> None:
+        """Before the same rows are read again."""
+        retry_in_outage(self.table.rejects.all().delete)
+        self.table.rows_rejected = self._saved_rejects = 0
 
     def note_commit(self) -> bool:
         """False if the run was given up meanwhile, so that it cannot commit beside its retry."""
@@ -196,3 +214,12 @@ class _Step:
             self._datax_log.finish()
         failure = self.report.failure(exit_code)
         return SyncError(failure.cause, transient=failure.transient)
+
+
+class _Question(_Step):
+    def on_event(self, event: Event) -> None:
+        if not isinstance(event, Note | Rejection):
+            self.report.take(event)
+
+    def record(self) -> None:
+        """Its figures are not the table's."""

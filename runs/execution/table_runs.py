@@ -7,6 +7,7 @@ from django.db import transaction
 from runs.models import Run, Status, TableRun
 
 _SUMMED = ("rows_read", "rows_rejected", "bytes_read")
+_RECONCILED = ("rows_inserted", "rows_updated", "rows_deleted")
 
 
 class TableRuns:
@@ -43,6 +44,9 @@ class TableRuns:
         totals = {name: sum(getattr(table, name) for table in tables) for name in _SUMMED}
         written = [table.rows_written for table in tables]
         totals["rows_written"] = None if None in written else sum(filter(None, written))
+        for name in _RECONCILED:
+            counts = [count for table in tables if (count := getattr(table, name)) is not None]
+            totals[name] = sum(counts) if counts else None
         totals["progress"] = sum(table.progress for table in tables) / len(tables)
         if any(getattr(run, name) != total for name, total in totals.items()):
             Run.objects.filter(pk=run.pk).update(**totals)

@@ -11,7 +11,9 @@ from engine.plans import Mode, ReadPlan
 from jobs.plans.planner import Planner, planning
 from jobs.spec import TableSpec
 from runs.execution.added_columns import add_mapped_columns, keep_new_columns
+from runs.execution.delete_order import DeleteOrder
 from runs.execution.executor import Executor
+from runs.execution.mirror import MirrorLoad
 from runs.execution.steps import Steps
 from runs.execution.table_copy import copy_table
 from runs.execution.table_runs import TableRuns
@@ -31,23 +33,32 @@ class TablesExecutor(Executor):
             guard = TargetGuard(planner, lambda mapping: self.windows.table_values(mapping).values)
             table_runs = self._table_runs(planner)
             forks = server if len(table_runs.tables) > 1 else None
-            for table in table_runs.tables:
+            mappings = [self.spec.tables_by_id[each.mapping_id] for each in table_runs.tables]
+            order, unfinished = DeleteOrder(planner, mappings), []
+            for table, mapping in zip(table_runs.tables, mappings, strict=True):
                 if self.heartbeat.run_halt:
                     break
-                mapping = self.spec.tables_by_id[table.mapping_id]
                 steps = Steps(table, table_runs, self.log, self.heartbeat, forks)
-                self.attempt(steps, _TableLoad(planner, guard, mapping))
+                self._load(steps, load := _TableLoad(planner, guard, order, mapping))
                 if steps.new_columns:
                     new_columns[mapping] = steps.new_columns
-                if table.status in PUBLISHED:
-                    drop_receipt(planner.target, steps.receipt)
-                if table.status not in GOOD:
-                    # They may be broken, or in the middle of something.
-                    planner.source.close()
-                    planner.target.close()
-                    self.look_for_outage(table)
+                if steps.is_unfinished and table.is_active:
+                    unfinished.append((steps, load))
+            for steps, load in reversed(unfinished):
+                self._load(steps, load)
         keep_new_columns(self.run.job, new_columns)
         return table_runs
+
+    def _load(self, steps: Steps, load: _TableLoad) -> None:
+        table, planner = steps.table, load.planner
+        self.attempt(steps, load)
+        if table.status in PUBLISHED:
+            drop_receipt(planner.target, steps.receipt)
+        if table.status not in GOOD and not table.is_active:
+            # They may be broken, or in the middle of something.
+            planner.source.close()
+            planner.target.close()
+            self.look_for_outage(table)
 
     def _table_runs(self, planner: Planner) -> TableRuns:
         run, mappings = self.run, planner.mappings
@@ -63,11 +74,12 @@ class TablesExecutor(Executor):
 class _TableLoad:
     planner: Planner
     guard: TargetGuard
+    order: DeleteOrder
     mapping: TableSpec
 
     @property
     def overwrites(self) -> bool:
-        return self.mapping.mode == Mode.UPSERT or bool(self.mapping.cursor)
+        return self.mapping.mode.updates or bool(self.mapping.cursor)
 
     @property
     def clears_first(self) -> bool:
@@ -89,4 +101,6 @@ class _TableLoad:
         planner = replace(self.planner, values=values)
         with planner.source.cached_catalog():
             add_mapped_columns(planner, self.mapping, steps.log)
+            if self.mapping.mode == Mode.MIRROR:
+                return MirrorLoad(planner, self.mapping, steps, self.guard, self.order).run()
             return copy_table(planner, self.mapping, steps, self.guard)

@@ -11,6 +11,7 @@ from engine.events import (
     Reconciled,
     Rejection,
     Shrinkage,
+    SweepNeeded,
 )
 from engine.messages import gettext as _
 from engine.redaction import without_rows, without_values
@@ -25,6 +26,7 @@ class Report:
     rejects: list[Rejection] = field(default_factory=list)
     reconciled: Reconciled | None = None
     shrinkage: Shrinkage | None = None
+    needs_sweep: bool = False
     compared: Compared | None = None
     differing: list[DifferingRow] = field(default_factory=list)
     _last_reject: Rejection | None = None
@@ -42,6 +44,8 @@ class Report:
                 self.reconciled = event
             case Shrinkage():
                 self.shrinkage = event
+            case SweepNeeded():
+                self.needs_sweep = True
             case Compared():
                 self.compared = event
             case DifferingRow():

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from engine.checks import check
 from engine.errors import MissingTableError
+from engine.events import Compared
 from engine.plans import Mode, ReadPlan
 from engine.schema import TableName
 from tests.support import file_fixtures, systems
@@ -22,6 +23,7 @@ from tests.support.systems import (
     DATABASES,
     SYSTEMS,
     capabilities,
+    compare,
     connector,
     copy,
     insert,
@@ -110,6 +112,12 @@ def test_values_survive_each_pair(system, origin, first, second):
     copy(two, "two", origin, "back").succeeded()
     as_text = ", ".join(f'"{name}"::text' for name in COLUMNS)
     assert rows_of(origin, "back", f"id, {as_text}") == rows_of(origin, "origin", f"id, {as_text}")
+    count = len(rows_of(origin, "origin", "id"))
+    for ends in ((one, "one", two, "two"), (origin, "origin", one, "one")):
+        assert compare(*ends) == (Compared(count, count), [])
+    if Mode.MIRROR in capabilities(second).modes if second in ALL else False:
+        again = copy(one, "one", two, "two", write={"mode": Mode.MIRROR}).succeeded()
+        assert "0 rows inserted, 0 updated, 0 deleted" in again.log
 
 
 @pytest.mark.parametrize("name", [*DATABASES, *RELEASES])
@@ -170,7 +178,7 @@ def test_the_catalog_shows_what_was_loaded(system, source, name):
 )
 def test_each_declared_mode_leaves_its_rows(system, source, name, mode):
     target, expected = loaded(source, system(name)), {3: "newer", 4: "newer"}
-    if mode is not Mode.REPLACE:
+    if mode not in (Mode.REPLACE, Mode.MIRROR):
         expected |= {1: "older", 2: "older"}
     if mode is Mode.UPSERT:
         insert(source, "newer", [(2, "changed")])

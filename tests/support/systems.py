@@ -5,9 +5,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from engine.comparison import job as comparison
 from engine.connectors import connect, connector_class
 from engine.errors import MissingTableError
-from engine.jobjson import job_json, staged_jobs
+from engine.jobjson import comparison_json, job_json, staged_jobs
 from engine.plans import CopyPlan, ReadPlan, WritePlan
 from engine.schema import TableName
 from engine.target_tables import new_table
@@ -97,6 +98,16 @@ def copy(source, origin, target, destination, *, datax_home=None, **options):
             return jobs.run(
                 publishing | {"core": {"stagingRejects": outcome.figure("读写失败总数")}}
             )
+
+
+def compare(source, origin, target, destination, **options):
+    """The totals, and the rows that differ."""
+    plan, rows = plan_for(source, origin, destination, **options), []
+    with connector(source) as reader, connector(target) as writer:
+        names = tuple(map(writer.usual_name, plan.write.columns))
+        write = replace(plan.write, table=TableName(writer.usual_name(destination)), columns=names)
+        document = comparison_json(reader, writer, replace(plan, write=write))
+    return comparison.compare(document, rows.append), rows
 
 
 def insert(database, table, rows):

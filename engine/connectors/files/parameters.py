@@ -82,6 +82,8 @@ class Parameters:
             raise SyncError(
                 _("Files have no keys, so a folder takes append or replace, not upsert.")
             )
+        if plan.mode is Mode.MIRROR:
+            raise SyncError(_("Files cannot be mirrored; a replace keeps them equal."))
         path = self.path(plan.table)
         name = basename(plan.table.name)
         if not name or names.is_pattern(str(plan.table)) or names.is_hidden(name):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+lazy import pyarrow as pa
+
 from engine.catalog import cached
 from engine.connectors.base import Batches, Plugin
 from engine.connectors.mysql import (
@@ -22,10 +24,11 @@ from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import WritePlan
-from engine.schema import Column, Kind, Table, Trait
+from engine.schema import Column, ColumnType, Kind, Table, Trait
 lazy from engine.connectors.mysql import rows
 lazy from engine.connectors.mysql.loader import BulkLoad
 lazy from engine.connectors.mysql.rows import exact_expression
+lazy from engine.connectors.mysql.stored_values import as_stored
 lazy from engine.connectors.mysql.swap import MySqlSwap, begin_swap
 lazy from engine.connectors.mysql.views import ViewLoad
 lazy from engine.connectors.sql.loader import LoadSpec
@@ -149,8 +152,17 @@ class MySQL(
         name, seconds = self.quote(column.name), datetime.fromisoformat(text).timestamp()
         local = f"FROM_UNIXTIME({seconds:.6f})"
         exact = f"UNIX_TIMESTAMP({name}) {operator} {seconds:.6f}"
-        margin = "< {} + INTERVAL 2 HOUR" if operator[0] == "<" else "> {} - INTERVAL 2 HOUR"
-        return f"({name} {margin.format(local)} AND {exact})"
+        margins = [f"{name} < {local} + INTERVAL 2 HOUR"] * (operator[0] != ">")
+        margins += [f"{name} > {local} - INTERVAL 2 HOUR"] * (operator[0] != "<")
+        return f"({' AND '.join(margins)} AND {exact})"
+
+    def one_of(self, column: Column, texts: Sequence[str]) -> list[str]:
+        if column.type.kind is Kind.INSTANT:
+            return [self.compare(column, "=", text) for text in texts]
+        return super().one_of(column, texts)
+
+    def as_stored(self, values: pa.Array, source: ColumnType, target: ColumnType) -> pa.Array:
+        return as_stored(self, values, source, target)
 
     def present(self, column: Column) -> str:
         # In the hour before the clocks go back, wall times that have passed will come again.

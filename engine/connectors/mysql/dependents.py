@@ -14,6 +14,11 @@ REFERENCES = """
 SELECT 1 FROM information_schema.referential_constraints
 WHERE unique_constraint_schema = %s AND referenced_table_name = %s AND @@foreign_key_checks LIMIT 1
 """
+REFERRERS = """
+SELECT constraint_name, table_name, table_schema, column_name, referenced_column_name
+FROM information_schema.key_column_usage
+WHERE referenced_table_schema = %s AND referenced_table_name = %s AND @@foreign_key_checks
+"""
 DELETE_TRIGGERS = """
 SELECT 1 FROM information_schema.triggers
 WHERE event_object_schema = %s AND event_object_table = %s AND event_manipulation = 'DELETE'
@@ -33,6 +38,7 @@ _CHANGES = "SHOW SESSION STATUS WHERE Variable_name IN ('Handler_delete', 'Handl
 
 class Relations(Session):
     delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, REFERENCES, VIEW
+    referrers_query = REFERRERS
 
     def changes(self) -> Changes:
         counts = dict(self.execute(_CHANGES))

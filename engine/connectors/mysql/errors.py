@@ -4,13 +4,19 @@ import re
 
 import pymysql
 
-from engine.connectors.sql.database import CommitError, KeyClashError, OrphanError, RowError
+from engine.connectors.sql.database import (
+    CommitError,
+    DuplicateError,
+    KeyClashError,
+    OrphanError,
+    RowError,
+)
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
 from engine.messages import compose
 from engine.messages import gettext as _
 
-_NO_PARENT = 1452
+_KINDS = {1452: OrphanError, 1062: DuplicateError, 1586: DuplicateError}
 _OTHER_KEY = 1242
 # Errors that one row's values cause: NULLs, keys, ranges, encodings, JSON, checks and signals.
 _ROW_ERRORS = frozenset(
@@ -59,7 +65,7 @@ def row_error(code: int, text: str) -> RowError:
         )
     column = _COLUMN.search(text)
     row = re.search(r" at row (\d+)$", text)
-    return (OrphanError if code == _NO_PARENT else RowError)(
+    return _KINDS.get(code, RowError)(
         (text[: row.start()] if row else text).rstrip(".") + ".",
         column[1] if column else "",
         [int(row[1]) - 1] if row else [],

@@ -146,14 +146,13 @@ class Oracle(
 
     # Cursors
 
-    def compare(self, column: Column, operator: str, text: str) -> str:
+    def value_sql(self, column: Column, text: str) -> str:
         if column.type.is_dated:
-            value = types.from_text(self.literal(types.full_time(text)), column.type)
-        elif column.type.kind is Kind.BINARY:
-            value = f"HEXTORAW({self.literal(text[2:])})"
-        else:
-            return super().compare(column, operator, text)
-        return f"{self.quote(column.name)} {operator} {value}"
+            return types.from_text(self.literal(types.full_time(text)), column.type)
+        return super().value_sql(column, text)
+
+    def bytes_sql(self, digits: str) -> str:
+        return f"HEXTORAW('{digits}')"
 
     def present(self, column: Column) -> str:
         clocks = {Kind.DATETIME: "SYSDATE", Kind.INSTANT: "SYSTIMESTAMP"}

@@ -9,6 +9,15 @@ from engine.connectors.sql.writable import BaseTables, Counter, WritableDatabase
 from engine.schema import Table, TableName
 
 VIEW = "SELECT text FROM all_views WHERE owner = :owner AND view_name = :name"
+REFERRERS = """
+SELECT c.constraint_name, c.table_name, c.owner, own.column_name, theirs.column_name
+FROM all_constraints c
+JOIN all_cons_columns own ON own.owner = c.owner AND own.constraint_name = c.constraint_name
+JOIN all_cons_columns theirs ON theirs.owner = c.r_owner
+  AND theirs.constraint_name = c.r_constraint_name AND theirs.position = own.position
+WHERE c.constraint_type = 'R' AND c.status = 'ENABLED'
+  AND theirs.owner = :owner AND theirs.table_name = :name
+"""
 DELETE_TRIGGERS = """
 SELECT 1 FROM all_triggers WHERE table_owner = :owner AND table_name = :name AND status = 'ENABLED'
   AND triggering_event LIKE '%DELETE%'
@@ -32,6 +41,7 @@ _DRAW = "DECLARE n NUMBER; BEGIN FOR i IN 1 .. {:d} LOOP n := {}.NEXTVAL; END LO
 
 class Relations(WritableDatabase):
     delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, CHILDREN, VIEW
+    referrers_query = REFERRERS
     policies_query = POLICIES
 
     def base_tables(self, table: Table) -> BaseTables:

@@ -10,7 +10,7 @@ from typing import Any
 from engine.connectors import needs_extra
 from engine.connectors.base import Setting
 from engine.connectors.oracle import plsql, urls
-from engine.connectors.sql.database import BROWSE_SECONDS, OrphanError, RowError
+from engine.connectors.sql.database import BROWSE_SECONDS, DuplicateError, OrphanError, RowError
 from engine.connectors.sql.datax import DataxServer
 from engine.connectors.sql.server import server_fields
 from engine.errors import SyncError
@@ -29,7 +29,7 @@ _PASSING_ERROR = re.compile(r"ORA-(00054|00060|01555|0103[34]|00018|00020|1251[6
 _LOST = re.compile("DPY-(4011|1001)")
 # Native Network Encryption, and a national character set of UTF8.
 _THICK_ONLY = re.compile("DPY-30(01|12)")
-_NO_PARENT = "ORA-02291"
+_KINDS = {"ORA-02291": OrphanError, "ORA-00001": DuplicateError}
 _COMMIT_IN_PROCEDURE = "ORA-00034"
 
 
@@ -149,7 +149,7 @@ class Session(DataxServer):
             return self.lost_connection()
         if _ROW_ERROR.match(text):
             column = re.search(r'"[^"]+"\."[^"]+"\."([^"]+)"', text)
-            kind = OrphanError if text.startswith(_NO_PARENT) else RowError
+            kind = _KINDS.get(text.partition(":")[0], RowError)
             return kind(f"{text}.", column[1] if column else "")
         message = _("Oracle at {address} says: {detail}.", address=self.address, detail=text)
         if _THICK_ONLY.search(text):

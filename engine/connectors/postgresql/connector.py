@@ -30,6 +30,7 @@ from engine.report import log
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 lazy from engine.connectors.postgresql.loader import CopyLoad, inbox_sql, insert_sql
 lazy from engine.connectors.postgresql.rows import copy_out, copy_out_packed
+lazy from engine.connectors.postgresql.stored_values import as_stored
 lazy from engine.connectors.postgresql.swap import PostgresSwap, begin_swap
 lazy from engine.connectors.sql.loader import LoadSpec
 
@@ -102,7 +103,10 @@ class PostgreSQL(
 
     def batches(self, query: str, columns: Sequence[Column]) -> Batches:
         names = [f"c{index}" for index in range(len(columns))]
-        exact = [_exact(name, column) for name, column in zip(names, columns, strict=True)]
+        exact = [
+            types.exact_expression(name, column)
+            for name, column in zip(names, columns, strict=True)
+        ]
         if exact != names:
             query = f"SELECT {', '.join(exact)} FROM (\n{query}\n) q({', '.join(names)})"
         with self.configured(), self.explained():
@@ -114,6 +118,12 @@ class PostgreSQL(
             yield from copy_out_packed(self.connection, query)
 
     # Cursors
+
+    def bytes_sql(self, digits: str) -> str:
+        return f"decode('{digits}', 'hex')"
+
+    def as_stored(self, values: pa.Array, source: ColumnType, target: ColumnType) -> pa.Array:
+        return as_stored(self, values, source, target)
 
     def present(self, column: Column) -> str:
         if column.type.kind is Kind.INSTANT or not column.type.is_dated:
@@ -240,12 +250,5 @@ class PostgreSQL(
         if column.type.kind is Kind.BOOLEAN:
             return f"{expression}::int::text"
         # A cast to text would trim CHAR's padding and add a mask to an address; this does not.
-        text = f"concat({_exact(expression, column)})"
+        text = f"concat({types.exact_expression(expression, column)})"
         return f"CASE WHEN num_nonnulls({expression}) = 1 THEN {text} END"
-
-
-def _exact(expression: str, column: Column) -> str:
-    # Money prints in the server's locale, as $1,234.50.
-    if column.type.name in ("money", "money[]"):
-        return f"{expression}::{column.type.name.replace('money', 'numeric')}"
-    return expression

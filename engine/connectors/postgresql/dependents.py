@@ -12,6 +12,18 @@ REFERENCES = """
 SELECT 1 FROM pg_constraint JOIN pg_class c ON c.oid = confrelid
 WHERE contype = 'f' AND c.relnamespace = quote_ident(%s)::regnamespace AND c.relname = %s LIMIT 1
 """
+# A partition's copy of its parent's key says nothing new. Through JSON, for PostgreSQL 10.
+REFERRERS = """
+SELECT k.oid, child.relname, n.nspname, own.attname, theirs.attname
+FROM pg_constraint k JOIN pg_class c ON c.oid = confrelid
+JOIN pg_class child ON child.oid = conrelid JOIN pg_namespace n ON n.oid = child.relnamespace
+CROSS JOIN unnest(conkey, confkey) pair(own, theirs)
+JOIN pg_attribute own ON own.attrelid = conrelid AND own.attnum = pair.own
+JOIN pg_attribute theirs ON theirs.attrelid = confrelid AND theirs.attnum = pair.theirs
+WHERE contype = 'f' AND c.relnamespace = quote_ident(%s)::regnamespace AND c.relname = %s
+  AND NOT (child.relispartition AND coalesce(to_json(k) ->> 'conparentid', '0') <> '0')
+  AND current_setting('session_replication_role') <> 'replica'
+"""
 VIEW = "SELECT definition FROM pg_views WHERE schemaname = %s AND viewname = %s"
 # Bit 3 of tgtype stands for DELETE, as does the event 4 of a rule. Before PostgreSQL 15, the
 # trigger that a partition has from its parent is internal. A foreign key's also has a constraint.
@@ -121,6 +133,7 @@ def heirs(database: Session, table: TableName, among: Set[TableName]) -> list[Ta
 
 class Relations(Session):
     delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, REFERENCES, VIEW
+    referrers_query = REFERRERS
 
     def base_tables(self, table: Table) -> BaseTables:
         if not table.is_view:

@@ -4,7 +4,7 @@ import re
 
 import psycopg
 
-from engine.connectors.sql.database import OrphanError, RowError
+from engine.connectors.sql.database import DuplicateError, OrphanError, RowError
 from engine.connectors.sql.server import ServerConnector
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -13,7 +13,7 @@ from engine.messages import gettext as _
 _ROW_STATES = ("22", "23", "44", "54000", "P0001")
 # PostGIS gives this for a value that it cannot read.
 _INTERNAL = "XX000"
-_FOREIGN_KEY = "23503"
+_KINDS = {"23503": OrphanError, "23505": DuplicateError, "23P01": DuplicateError}
 # Connection, rollback, resources, shutdown.
 _PASSING_STATES = ("08", "40", "53", "57P")
 _LOCK_NOT_GRANTED = "55P03"
@@ -56,5 +56,5 @@ def explain(server: ServerConnector, error: Exception) -> SyncError:
         return SyncError(message, transient=state.startswith(_PASSING_STATES))
     key = re.search(r"\((.*?)\)=\(", facts.message_detail or "")
     column = facts.column_name or (place and place[2]) or (key and key[1]) or ""
-    kind = OrphanError if state == _FOREIGN_KEY else RowError
+    kind = _KINDS.get(state, RowError)
     return kind(f"{message}.", column, [int(place[1]) - 1] if place else [])

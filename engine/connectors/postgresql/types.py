@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from engine.connectors.sql.geometry import POSTGIS
-from engine.schema import ColumnType, Kind, Trait
+from engine.schema import Column, ColumnType, Kind, Trait
 
 SYSTEM = "postgresql"
 
@@ -122,3 +122,10 @@ def loss_test(type_: ColumnType, value: str) -> str:
     if wide == element:
         return ""
     return f"{value}::{type_.name}::text::{wide}{brackets} <> {value}::{wide}{brackets}"
+
+
+def exact_expression(expression: str, column: Column) -> str:
+    # Money prints in the server's locale, as $1,234.50.
+    if column.type.name in ("money", "money[]"):
+        return f"{expression}::{column.type.name.replace('money', 'numeric')}"
+    return expression

@@ -41,7 +41,11 @@ class OrphanError(RowError):
     """A row's foreign key points at a row that is not there."""
 
 
-class KeyClashError(RowError):
+class DuplicateError(RowError):
+    """Another row has the same value in a unique column."""
+
+
+class KeyClashError(DuplicateError):
     """The target takes a row's key for that of another row."""
 
 
@@ -93,6 +97,11 @@ class Database(SqlConnector, Scripts):
         if connection is not None:
             with suppress(*self.driver_errors):
                 connection.close()
+
+    def abandon(self) -> None:
+        """End a connection in which another thread may be, and which is not safe to close."""
+        self.interrupt()
+        self._connection = None
 
     @contextmanager
     def explained(self) -> Iterator[None]:

@@ -1,8 +1,8 @@
 """Getting batches into one table, and finding the rows that its server refuses."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import pairwise
 from typing import Any
@@ -62,6 +62,14 @@ class LoadSpec:
         return f"({', '.join(self.key)})=({', '.join(map(str, values))})"
 
 
+def written_columns(spec: LoadSpec, required: Collection[str]) -> list[Column]:
+    """As values must fit them. A NULL is refused where the table or `required` says so."""
+    return [
+        replace(column, nullable=not (spec.table.refuses_null(column) or column.name in required))
+        for column in spec.columns
+    ]
+
+
 class Load[D: Database](ABC):
     """One dialect's bulk path into one table, inside a transaction that is already open."""
 
@@ -104,11 +112,13 @@ class Loader:
         reject: Callable[[Batch, Fault], None],
         *,
         can_undo: bool = True,
+        postpone: Callable[[Batch, RowError], bool] = lambda _row, _error: False,
     ) -> None:
+        """`postpone` may take a refused row over, which is then not rejected."""
         self.load = load
-        self.dropped = self.refused = 0
+        self.written = self.dropped = self.refused = 0
         self._database = database
-        self._reject = reject
+        self._reject, self._postpone = reject, postpone
         self._can_undo = can_undo
         self._stride = _LONGEST_STRIDE
         table = load.spec.table
@@ -173,6 +183,8 @@ class Loader:
         return clean
 
     def _refuse(self, row: Batch, error: RowError) -> None:
+        if self._postpone(row, error):
+            return
         reason, spec = str(error), self.load.spec
         if isinstance(error, KeyClashError) and spec.key:
             reason += " " + _("Its key is {key}.", key=spec.shown_key(row, 0))
@@ -183,7 +195,9 @@ class Loader:
         self._database.savepoint()
         failure = None
         try:
-            self.dropped += self.load.send(piece, encoded)
+            dropped = self.load.send(piece, encoded)
+            self.dropped += dropped
+            self.written += len(piece) - dropped
         except RowError as error:
             if not self._can_undo:
                 raise SyncError(

@@ -7,6 +7,8 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from engine.arrays import shortest_floats
 from engine.batch import Batch, PackedBatch
 from engine.connectors.base import where
@@ -99,6 +101,9 @@ class SqlReader(Reader):
 
     def pack(self, columns: Sequence[Column]) -> None:
         self._packed_types = [] if self._staged else [column.type for column in columns]
+
+    def as_stored(self, values: pa.Array, source: ColumnType, target: ColumnType) -> pa.Array:
+        return self._sources[0].idle[0].as_stored(values, source, target)
 
     def close(self) -> None:
         idle = [database for source in self._sources for database in source.idle]

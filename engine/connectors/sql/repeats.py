@@ -2,22 +2,19 @@
 
 import sqlite3
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from decimal import MAX_PREC, Context, Decimal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import contents, float_text, join, map_distinct, mend, mismatches, to_hex
+from engine.arrays import contents, float_text, join, to_hex
 from engine.batch import Batch
 from engine.connectors.sql.loader import LoadSpec
-from engine.datax.javatime import plain_seconds
+from engine.difference.spellings import canonical
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
 from engine.schema import ColumnType, Kind
 
-_ALL_DIGITS = Context(prec=MAX_PREC)
 _SET_UP = """
 PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000;
 CREATE TABLE seen (key TEXT PRIMARY KEY, place INTEGER) WITHOUT ROWID; BEGIN
@@ -81,34 +78,7 @@ def reject_repeats(batch: Batch, indexes: Sequence[int], spec: LoadSpec, rejects
 
 
 def _canonical(values: pa.Array, type_: ColumnType) -> pa.Array:
-    """One spelling for each value that the type holds."""
-    match type_.kind:
-        case Kind.INTEGER | Kind.DECIMAL:
-            return mend(values, mismatches(values, r"0|-?[1-9]\d*"), _plain_number)[0]
-        case Kind.FLOAT:
-            floats = values.cast(pa.float32() if type_.precision == 32 else pa.float64())
-            return float_text(pc.add(floats, 0.0))  # which turns -0 into 0
-        case Kind.DATETIME | Kind.INSTANT:
-            return map_distinct(values, _plain_moment, pa.string())
-        case Kind.TIME:
-            return plain_seconds(values)
-        case Kind.UUID:
-            return pc.ascii_lower(values)
-        case Kind.TEXT if type_.fixed:
-            return pc.ascii_rtrim(values, " ")
-    return values
-
-
-def _plain_number(text: str) -> str:
-    number = Decimal(text)
-    return format(number.normalize(_ALL_DIGITS), "f") if number else "0"
-
-
-def _plain_moment(text: str) -> str:
-    try:
-        moment = datetime.fromisoformat(text)
-        # Python drops the digits after the sixth.
-        finer = text.partition(".")[2].partition("+")[0].partition("-")[0][6:].rstrip("0")
-        return f"{moment.astimezone(UTC) if moment.tzinfo else moment} {finer}"
-    except ValueError, OverflowError:
-        return text
+    # As keys, 0 and -0 are one. Two JSON texts are left for the server to judge.
+    if type_.kind is Kind.FLOAT:
+        values = float_text(pc.add(values.cast(pa.float64()), 0.0))
+    return values if type_.kind in (Kind.JSON, Kind.BINARY) else canonical(values, type_)

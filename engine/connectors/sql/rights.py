@@ -11,7 +11,7 @@ from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import unless_refused
 from engine.findings import Cure, CureKind, Finding, Level
 from engine.messages import gettext_noop as _
-from engine.plans import Mode, WritePlan
+from engine.plans import Deletes, Mode, WritePlan
 from engine.schema import Table, TableName
 from engine.target_tables import upsert_key
 lazy from engine.connectors.sql.replace import in_place_key
@@ -151,10 +151,20 @@ class Rights(WritableDatabase, ReceiptTable):
         needs = self.insert_needs(table, written) if written else []
         if plan.mode is Mode.UPSERT and (key := upsert_key(table, written, plan.key)):
             needs += self.update_needs(table, written, key)
+        elif plan.mode is Mode.MIRROR:
+            needs += self._mirror_needs(plan, table, written)
         elif plan.mode is Mode.REPLACE:
             in_place = [] if is_new else self._in_place_needs(table, written)
             needs += in_place or self.emptying_needs(table)
         return _for_new_table(table.name, needs) if is_new else needs
+
+    def _mirror_needs(self, plan: WritePlan, table: Table, written: tuple[str, ...]) -> list[Need]:
+        key = upsert_key(table, written, plan.key)
+        later = self.update_needs(table, written, key) if key else []
+        if not key or plan.mirror.deletes is Deletes.REMOVE:
+            later.append(Need(Right.DELETE, table.name))
+        later = [replace(need, occasion=Occasion.WITH_OLD_ROWS) for need in later]
+        return [Need(Right.SELECT, table.name, written), *later]
 
     def _in_place_needs(self, table: Table, written: tuple[str, ...]) -> list[Need]:
         bases = self.base_tables(table)

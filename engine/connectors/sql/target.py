@@ -10,19 +10,21 @@ from engine.coercion import fit_batch
 from engine.coercion.rule import Policy
 from engine.coercion.spelling import Spelling
 from engine.connectors.base import DIRECT_HINT
-from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
+from engine.connectors.sql.loader import Conflict, Loader, LoadSpec, written_columns
 from engine.connectors.sql.repeats import Repeats
 from engine.connectors.sql.replace import Dependents, InPlace
 from engine.connectors.sql.sequences import advance_sequences
+from engine.connectors.sql.shrinkage import count_rows, refuse_shrinkage
 from engine.connectors.sql.swap import Swap, SwapsTables
 from engine.connectors.sql.writable import WritableDatabase
 from engine.errors import SyncError, unless_refused
 from engine.messages import compose
 from engine.messages import gettext as _
-from engine.rejects import Fault, Rejects
+from engine.rejects import Fault
 from engine.report import log
 from engine.schema import Column, Table, TableName
 from engine.target_tables import upsert_key
+from engine.transfer import Context
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,20 @@ class WriteRules:
     allow_empty: bool
     direct: bool
     distinct_keys: bool
+    max_shrink: float | None
 
 
 class Target:
+    # Rows that came and were not written, since the table had them already.
+    unchanged = 0
+
     def __init__(
-        self, database: WritableDatabase, sql: str, rules: WriteRules, rejects: Rejects
+        self, database: WritableDatabase, sql: str, rules: WriteRules, context: Context
     ) -> None:
         self.sql = sql
         self._database = database
         self._rules = rules
-        self._rejects = rejects
+        self._context, self._rejects = context, context.rejects
         name = database.parse_name(sql)
         if name is None:
             raise SyncError(
@@ -57,6 +63,8 @@ class Target:
             )
         self._name = name
         self._had_rows = False
+        # Counted only where a replace may not remove too many.
+        self._old_rows = 0
         # Of a table whose old rows are still there when the load begins.
         self._dependents: Dependents | None = None
         self._swap: Swap[Any] | None = None
@@ -120,6 +128,8 @@ class Target:
         database = self._database
         table = database.describe(self._name)
         database.await_other_replaces(table.name)
+        if self._rules.max_shrink not in (None, 1) and self._had_rows:
+            self._old_rows = count_rows(database, table.name, database.own_rows(table.name))
         dependents = Dependents(database, table)
         if dependents.has_children or (dependents.has_triggers and self._had_rows):
             # Emptying it would fail, or reach other tables' rows that are still wanted.
@@ -145,12 +155,7 @@ class Target:
         spec = self._in_place.spec if self._in_place else spec
         # A key that the server makes up is not noted, so its row would be deleted as an old one.
         named += spec.key if spec.is_in_place else ()
-        self._columns_written = [
-            replace(column, nullable=False)
-            if spec.table.refuses_null(column) or column.name in named
-            else replace(column, nullable=True)
-            for column in spec.columns
-        ]
+        self._columns_written = written_columns(spec, named)
         can_undo = not (self._rules.direct and database.rollback_obstacle(spec.table))
         self._loader = Loader(database, database.load(spec), self._reject, can_undo=can_undo)
 
@@ -181,14 +186,7 @@ class Target:
         self._loader.finish()
         if self._in_place and self._dependents:
             self._in_place.finish(self._dependents, self._loader)
-        if dropped := self._loader.dropped:
-            self._rejects.discount(dropped)
-            message = _(
-                "A trigger or a rule of {table} dropped {count} rows, which are not counted.",
-                table=self._name,
-                count=f"{dropped:,}",
-            )
-            log("WARN", message)
+        self._discount(self._loader.dropped)
         protected = self._had_rows and not self._rules.allow_empty
         if protected and not self._has_rows(self._table.name):
             raise SyncError(
@@ -198,6 +196,12 @@ class Target:
                     table=self._name,
                 )
             )
+        if self._old_rows:
+            name = self._table.name
+            rows = count_rows(self._database, name, self._database.own_rows(name))
+            refuse_shrinkage(
+                self._name, self._old_rows, self._old_rows - rows, self._rules.max_shrink
+            )
         advance_sequences(self._database, self._table, self._loader.load.spec.names)
         if self._swap:
             self._swap.finish()
@@ -206,9 +210,22 @@ class Target:
         if self._swap:
             self._swap.publish()
 
+    def stop_reading(self) -> None:
+        """Before its connection is closed, which is not safe while another thread is in it."""
+
     def discard(self) -> None:
         if self._swap:
             self._swap.discard()
+
+    def _discount(self, dropped: int) -> None:
+        if dropped:
+            self._rejects.discount(dropped)
+            message = _(
+                "A trigger or a rule of {table} dropped {count} rows, which are not counted.",
+                table=self._name,
+                count=f"{dropped:,}",
+            )
+            log("WARN", message)
 
     def _reject(self, row: Batch, fault: Fault) -> None:
         # The server's words name a shadow table, which the user has never heard of.

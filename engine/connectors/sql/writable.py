@@ -30,6 +30,14 @@ class Counter(NamedTuple):
     step: int
 
 
+class Referrer(NamedTuple):
+    """A foreign key, as the table that it points at sees it."""
+
+    table: TableName
+    # Each of its own columns, with the one that it points at.
+    pairs: list[tuple[str, str]]
+
+
 class Changes(NamedTuple):
     """Running totals of the rows that a connection has changed, in all tables."""
 
@@ -46,6 +54,9 @@ class WritableDatabase(Database):
     delete_triggers_query: ClassVar[str]
     # It takes the same, and gives a row if a foreign key that is in force points at the table.
     references_query: ClassVar[str]
+    # It takes the same, and gives for each column of such a key: the key's name, its table's name
+    # and schema, the column, and the one that it points at.
+    referrers_query: ClassVar[str]
     # It takes the same, and gives the text of the view of that name, if there is one.
     view_query: ClassVar[str]
 
@@ -93,6 +104,15 @@ class WritableDatabase(Database):
     def is_referenced(self, table: TableName) -> bool:
         return bool(self.execute(self.references_query, table.schema, table.name))
 
+    def referrers(self, table: TableName) -> list[Referrer]:
+        found: dict[object, Referrer] = {}
+        for key, name, schema, *pair in self.execute(
+            self.referrers_query, table.schema, table.name
+        ):
+            child = TableName(name, schema)
+            found.setdefault((key, child), Referrer(child, [])).pairs.append((pair[0], pair[1]))
+        return list(found.values())
+
     def has_delete_triggers(self, table: TableName) -> bool:
         return bool(self.execute(self.delete_triggers_query, table.schema, table.name))
 
@@ -107,10 +127,6 @@ class WritableDatabase(Database):
     def base_tables(self, table: Table) -> BaseTables:  # noqa: ARG002
         """The other tables that hold its rows, at any depth: a view's, or a parent's partitions."""
         return {}
-
-    def own_rows(self, table: TableName) -> str:  # noqa: ARG002
-        """A condition that leaves out the rows which it shows but other tables own, if any."""
-        return ""
 
     def counters(self, table: TableName) -> list[Counter]:  # noqa: ARG002
         """Those that stay behind when their column is given a value."""

@@ -13,7 +13,6 @@ from engine.connectors.sql.loader import Conflict
 from engine.connectors.sql.target import Target, WriteRules
 from engine.connectors.sql.writable import WritableDatabase
 from engine.datax import jdbc
-from engine.datax.javatime import zone_info
 from engine.datax.job import expect_keys
 from engine.datax.options import Options
 from engine.errors import SyncError
@@ -28,6 +27,7 @@ from engine.statements import (
     opening,
 )
 from engine.transfer import Context, Writer
+lazy from engine.connectors.sql.mirror.target import Mirror
 
 
 class _Statement(NamedTuple):
@@ -53,18 +53,15 @@ class SqlWriter(Writer):
             conflict=Conflict(verb),
             key=key,
             batch_size=options.integer("batchSize", 0, minimum=0) or None,
-            policy=Policy(
-                rounding=options.flag("allowRounding"),
-                zero_dates_as_null=options.flag("zeroDatesAsNull"),
-                empty_as_null=options.flag("emptyAsNull", default=True),
-                zone=zone_info(zone) if zone else None,
-            ),
+            policy=Policy.of(options, zone),
             spelling=Spelling.of(context.formats),
             zone=zone,
             allow_empty=options.flag("allowEmpty"),
             direct=options.flag("directWrite"),
             distinct_keys=options.flag("distinctKeys"),
+            max_shrink=jdbc.max_shrink(options, mode),
         )
+        mirror = jdbc.mirror_plan(options) if mode is Mode.MIRROR else None
         by_url: dict[str, _Transaction] = {}
         self._targets: list[Target] = []
         for entry in jdbc.connections(options):
@@ -74,11 +71,13 @@ class SqlWriter(Writer):
             if url not in by_url:
                 by_url[url] = _Transaction(connect(url, options), options, rules)
             for table in entry.tables:
-                target = Target(by_url[url].database, table, rules, context.rejects)
+                ends = (by_url[url].database, table, rules, context)
+                target = Mirror(*ends, mirror) if mirror else Target(*ends)
                 by_url[url].targets.append(target)
                 self._targets.append(target)
         self._transactions = list(by_url.values())
-        self.ordered = rules.conflict is not Conflict.REJECT or len(self._targets) > 1
+        is_plain = rules.conflict is Conflict.REJECT and not mirror
+        self.ordered = not is_plain or len(self._targets) > 1
 
     def check(self, source: Sequence[Column]) -> None:
         for transaction in self._transactions:
@@ -110,6 +109,7 @@ class SqlWriter(Writer):
     def finish(self) -> None:
         for transaction in self._transactions:
             transaction.finish()
+        self.unchanged = sum(target.unchanged for target in self._targets)
 
     def commit(self) -> None:
         for transaction in self._transactions:
@@ -117,6 +117,8 @@ class SqlWriter(Writer):
 
     def close(self) -> None:
         for transaction in self._transactions:
+            for target in transaction.targets:
+                target.stop_reading()
             # The server undoes the transaction of a connection that ends, whatever state it is in.
             transaction.database.close()
         for target in self._targets:

@@ -13,7 +13,13 @@ from urllib.parse import quote
 from engine.catalog import cached
 from engine.connectors.base import Batches, OpenTransactions, Place, Setting
 from engine.connectors.sql.connector import DatabaseConnector
-from engine.connectors.sql.database import BROWSE_SECONDS, RECEIPTS, OrphanError, RowError
+from engine.connectors.sql.database import (
+    BROWSE_SECONDS,
+    RECEIPTS,
+    DuplicateError,
+    OrphanError,
+    RowError,
+)
 from engine.connectors.sql.writable import BaseTables
 from engine.connectors.sqlite import activity, types
 from engine.connectors.sqlite.reader_lock import ReaderLock
@@ -28,6 +34,7 @@ lazy from engine.connectors.sqlite.rows import RowLoad, batches
 _BUSY_SECONDS = 60
 # A page that leaves the cache before the commit locks readers out from then on.
 _UNSPILLED_KIB = 256 << 10
+_REFUSALS = {"FOREIGN KEY": OrphanError, "UNIQUE": DuplicateError}
 _HIDDEN, _FIRST_GENERATED = 1, 2
 _RELATIONS = (
     "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') "
@@ -35,6 +42,13 @@ _RELATIONS = (
 )
 _REFERENCES = """
 SELECT 1 FROM sqlite_master m, pragma_foreign_key_list(m.name) f, pragma_foreign_keys enforced
+WHERE m.type = 'table' AND ? IS NOT NULL AND f."table" = ? COLLATE NOCASE
+  AND enforced.foreign_keys
+"""
+_REFERRERS = """
+SELECT f.id, m.name, '', f."from",
+  coalesce(f."to", (SELECT name FROM pragma_table_info(f."table") WHERE pk = f.seq + 1))
+FROM sqlite_master m, pragma_foreign_key_list(m.name) f, pragma_foreign_keys enforced
 WHERE m.type = 'table' AND ? IS NOT NULL AND f."table" = ? COLLATE NOCASE
   AND enforced.foreign_keys
 """
@@ -63,6 +77,8 @@ class SQLite(activity.Activity, DatabaseConnector):
     driver_errors = (sqlite3.Error, sqlite3.Warning)
     self_committing = r"(?:vacuum|pragma|attach|detach)\b"
     delete_triggers_query, references_query = _DELETE_TRIGGERS, _REFERENCES
+
+    referrers_query = _REFERRERS
 
     _reader_lock: ReaderLock | None = None
 
@@ -108,7 +124,7 @@ class SQLite(activity.Activity, DatabaseConnector):
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG):
             column = re.search(r"(?:NULL|UNIQUE) constraint failed: [^.]*\.([^,]+)$", str(error))
-            refusal = OrphanError if "FOREIGN KEY" in str(error) else RowError
+            refusal = _REFUSALS.get(str(error).partition(" constraint")[0], RowError)
             return refusal(f"{error}.", column[1] if column else "")
         if code == sqlite3.SQLITE_NOTADB:
             return SyncError(

@@ -130,13 +130,13 @@ class SqlServer(
     def can_be_cursor(self, column: Column) -> bool:
         return column.type.name == types.ROWVERSION or super().can_be_cursor(column)
 
-    def compare(self, column: Column, operator: str, text: str) -> str:
-        if column.type.kind is Kind.BINARY:
-            return f"{self.quote(column.name)} {operator} 0x{bytes.fromhex(text[2:]).hex()}"
-        if not column.type.is_dated:
-            return super().compare(column, operator, text)
-        value = types.time_of(self.literal(text), column.type)
-        return f"{self.quote(column.name)} {operator} {value}"
+    def value_sql(self, column: Column, text: str) -> str:
+        if column.type.is_dated:
+            return types.time_of(self.literal(text), column.type)
+        return super().value_sql(column, text)
+
+    def bytes_sql(self, digits: str) -> str:
+        return f"0x{digits}"
 
     def present(self, column: Column) -> str:
         if column.type.name == types.ROWVERSION:

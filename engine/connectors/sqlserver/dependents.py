@@ -17,6 +17,15 @@ SELECT 1 FROM (SELECT OBJECT_ID(%s) AS id) t WHERE OBJECTPROPERTY(id, 'TableHasF
   AND NOT EXISTS (SELECT 1 FROM sys.foreign_keys WHERE referenced_object_id = t.id)
 """
 VIEW = "SELECT OBJECT_DEFINITION(OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s), 'V'))"
+REFERRERS = """
+SELECT k.object_id, OBJECT_NAME(k.parent_object_id), OBJECT_SCHEMA_NAME(k.parent_object_id),
+  own.name, theirs.name
+FROM sys.foreign_keys k JOIN sys.foreign_key_columns c ON c.constraint_object_id = k.object_id
+JOIN sys.columns own ON own.object_id = c.parent_object_id AND own.column_id = c.parent_column_id
+JOIN sys.columns theirs
+  ON theirs.object_id = c.referenced_object_id AND theirs.column_id = c.referenced_column_id
+WHERE k.referenced_object_id = OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s)) AND k.is_disabled = 0
+"""
 DELETE_TRIGGERS = """
 SELECT 1 FROM sys.triggers
 WHERE parent_id = OBJECT_ID(QUOTENAME(%s) + '.' + QUOTENAME(%s)) AND is_disabled = 0
@@ -52,6 +61,7 @@ EXEC sys.sp_sequence_get_range %s, @range_size = {:d}, @range_first_value = @fir
 
 class Relations(WritableDatabase):
     delete_triggers_query, references_query, view_query = DELETE_TRIGGERS, REFERENCES, VIEW
+    referrers_query = REFERRERS
     policies_query = POLICIES
 
     def delete_reaches_others(self, table: TableName) -> bool:

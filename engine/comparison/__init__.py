@@ -1,0 +1,1 @@
+"""Holding a copy against its source, without changing either."""

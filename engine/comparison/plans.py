@@ -1,0 +1,81 @@
+"""From a table's plan to what a comparison reads."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from engine.connectors.base import Connector, require_column
+from engine.datax import jdbc
+from engine.difference.keys import matching_key
+from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
+from engine.plans import DELETED_AT, CopyPlan, Deletes, Origin, ReadPlan, Selected
+
+
+def comparison_block(source: Connector, target: Connector, plan: CopyPlan) -> dict[str, Any]:
+    write = plan.write
+    key = matching_key(source, target, plan)
+    if lacking := [name for name in key if name not in write.columns]:
+        raise SyncError(_("The key's column {column} is not copied.", column=lacking[0]))
+    block = jdbc.switches(write) | {
+        "key": [write.columns.index(name) for name in key],
+        "uncompared": [
+            i for i, name in enumerate(write.columns) if name in write.mirror.uncompared
+        ],
+        "width": len(write.columns),
+    }
+    with suppress(MissingTableError):
+        table = target.describe_target(write.table) if target.has_catalog else None
+        block["target"] = target.reader_json(_target_rows(target, plan))
+        if table:
+            block["targetColumns"] = [
+                require_column(table, name).to_json() for name in write.columns
+            ]
+    return block
+
+
+def with_pending_flag(source: Connector, plan: ReadPlan, pending: str) -> ReadPlan:
+    """With a last column that is 1 in the rows for which `pending` holds."""
+    if not pending:
+        return plan
+    columns = plan.columns or tuple(Selected(each.name) for each in source.read_columns(plan))
+    flag = Selected(f"CASE WHEN {pending} THEN 1 ELSE 0 END", Origin.EXPRESSION)
+    return replace(plan, columns=(*columns, flag))
+
+
+def key_plan(
+    source: Connector, target: Connector, plan: CopyPlan, also: Collection[str] = ()
+) -> CopyPlan | None:
+    """The plan cut down to its key and those target columns, in that order. None for a bag."""
+    key, write = matching_key(source, target, plan), plan.write
+    if not key or not set(key) <= set(write.columns):
+        return None
+    whole = plan.read.columns or [Selected(each.name) for each in source.read_columns(plan.read)]
+    selected = dict(zip(write.columns, whole, strict=True))
+    compared = dict.fromkeys((*key, *also))
+    filters = [
+        name
+        for name, each in selected.items()
+        if name not in compared and any(step.name == "dx_filter" for step in each.transforms)
+    ]
+    names = (*compared, *filters)
+    mirror = replace(write.mirror, uncompared=tuple(filters))
+    return replace(
+        plan,
+        read=replace(plan.read, columns=tuple(selected[name] for name in names)),
+        write=replace(write, columns=names, key=key, mirror=mirror),
+    )
+
+
+def _target_rows(target: Connector, plan: CopyPlan) -> ReadPlan:
+    write = plan.write
+    read = ReadPlan(write.table, columns=tuple(map(Selected, write.columns)))
+    if not target.speaks_sql:
+        return read
+    database, table = target.as_database(), target.describe(write.table)
+    conditions = [database.shard_rows(table, write.mirror.shard)]
+    if write.mirror.deletes is Deletes.FLAG and table.column(DELETED_AT):
+        conditions.append(f"{database.quote(DELETED_AT)} IS NULL")
+    where = " AND ".join(filter(None, conditions))
+    return replace(read, where=where, session_sql=write.session_sql)

@@ -1,0 +1,1 @@
+"""Reconciling a table with its source, in one transaction."""

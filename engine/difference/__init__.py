@@ -1,0 +1,1 @@
+"""Which rows of a source and of its target differ, found in bounded memory."""
