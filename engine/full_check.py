@@ -1,11 +1,13 @@
 """`check`, with what is too slow to ask before each load: the account's rights, and cures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from engine import checks
 from engine.connectors.abilities import Alterable
 from engine.connectors.base import Connector
+from engine.drift.changes import Change, ChangeKind
 from engine.errors import MissingTableError, unless_refused
 from engine.findings import Cure, CureKind, Finding
 from engine.plans import CopyPlan
@@ -13,12 +15,29 @@ from engine.schema import Column, Table
 from engine.target_tables import new_table
 from engine.widening import wider_type
 
+_CURES = {
+    ChangeKind.COLUMN_ADDED: (checks.NO_COLUMN,),
+    ChangeKind.COLUMN_WIDENED: (checks.NARROWER, checks.NARROWER_CHARSET),
+    ChangeKind.NOT_NULL_RELAXED: (checks.NO_NULL, checks.NO_VALUE),
+}
+
 
 def full_check(
-    source: Connector, target: Connector, plan: CopyPlan, *, on_datax: bool
+    source: Connector,
+    target: Connector,
+    plan: CopyPlan,
+    *,
+    on_datax: bool,
+    changes: Sequence[Change] = (),
 ) -> list[Finding]:
-    """It changes nothing, so both connectors may be in `cached_catalog`."""
+    """It changes nothing, so both connectors may be in `cached_catalog`.
+
+    `changes` are those that the run will make, and stand in place of the findings that they cure.
+    """
     findings = checks.separate_findings(source, target, plan, on_datax=on_datax)
+    cured = {(each.name, template) for each in changes for template in _CURES.get(each.kind, ())}
+    findings = [each for each in findings if (each.column, each.template) not in cured]
+    findings += [Finding("warning", each.forecast, each.values, each.name) for each in changes]
     # A plan that cannot even be described has its finding already.
     with unless_refused():
         table, is_new = _described(source, target, plan)
@@ -28,7 +47,9 @@ def full_check(
             misfits = _Misfits(source, target, plan, table)
             findings = [misfits.with_cure(each) for each in findings if not misfits.is_own(each)]
         is_staged = on_datax and not plan.write.direct_writes
-        findings += target.write_findings(plan.write, table, is_new=is_new, is_staged=is_staged)
+        # The account will own a schema that it makes.
+        if all(each.kind is not ChangeKind.SCHEMA_CREATED for each in changes):
+            findings += target.write_findings(plan.write, table, is_new=is_new, is_staged=is_staged)
     return checks.arranged(findings)
 
 
@@ -92,8 +113,8 @@ class _Misfits:
 
     @cached_property
     def _own_types(self) -> dict[str, str]:
-        types = self.target.column_types(self._wanted)
-        return dict(zip(self.plan.write.columns, types, strict=True))
+        names = (column.name for column in self._wanted.columns)
+        return dict(zip(names, self.target.column_types(self._wanted), strict=True))
 
     @cached_property
     def _may_alter(self) -> bool:

@@ -1,12 +1,17 @@
 """The type that holds every value of a target's column and of its source."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.schema import ColumnType, Kind, Trait
+lazy from engine.coercion import is_wide_enough
 
 # Every system has decimals of that many digits, and seconds of that many.
 _MOST_DIGITS = 38
 _MOST_SECOND_DIGITS = 6
+# MySQL indexes no TEXT or BLOB, so a new table's key has this length too.
+_INDEXED_LENGTH = 255
+_ALL_INTEGERS = ColumnType(Kind.DECIMAL, precision=20, scale=0)
 
 
 def wider_type(source: ColumnType, target: ColumnType) -> ColumnType | None:
@@ -29,6 +34,31 @@ def wider_type(source: ColumnType, target: ColumnType) -> ColumnType | None:
         if target.scale < scale <= _MOST_SECOND_DIGITS:
             return replace(target, name="", system="", scale=scale)
     return None
+
+
+def mirror_types(source: ColumnType, target: ColumnType) -> Iterator[ColumnType]:
+    """The wider types for a mirror's column, the best first.
+
+    Its rows are all held against the source afterwards, so their padding may change meanwhile.
+    """
+    is_akin = source.kind is target.kind
+    holds_target = is_akin and not source.choices and is_wide_enough(target, source)
+    if holds_target and source.system == target.system:
+        yield source
+    if source.choices and target.choices:
+        members = dict.fromkeys(target.choices + source.choices)
+        yield replace(target, choices=tuple(members), traits=target.traits | source.traits)
+        return
+    length = len(",".join(target.choices)) or target.length
+    plain = replace(target, length=length, fixed=False, choices=())
+    if wider := wider_type(source, replace(plain, traits=target.traits - {Trait.TRUTHS})):
+        yield wider
+    if holds_target:
+        yield source
+    if is_akin and target.kind is Kind.INTEGER:
+        yield _ALL_INTEGERS
+    elif is_akin and target.kind in (Kind.TEXT, Kind.BINARY) and length:
+        yield ColumnType(target.kind, length=max(length, _INDEXED_LENGTH))
 
 
 def _integer(source: ColumnType, target: ColumnType) -> ColumnType | None:

@@ -29,6 +29,9 @@ class Scripts(Connector):
 class Alterable(Connector):
     """Its tables can be made to fit their source. A statement is empty where there is none."""
 
+    # A column holds only what its declared type allows.
+    enforces_types: ClassVar[bool] = True
+
     @abstractmethod
     def is_type(self, type_: ColumnType, declared: str) -> bool:
         """Whether a column that is declared as `column_types` says has that type."""
@@ -52,6 +55,22 @@ class Alterable(Connector):
     ) -> str:
         """It gives the column that type, or all of Unicode, or both, and keeps all else."""
         return ""
+
+    @abstractmethod
+    def nullable_statement(self, table: Table, column: Column) -> str:
+        """It lets the column take NULL, and keeps all else."""
+
+    @abstractmethod
+    def null_default_statement(self, table: Table, column: Column) -> str:
+        """After it, a new row that leaves the column out gets NULL. Old rows keep their values."""
+
+    @abstractmethod
+    def rename_statement(self, table: TableName, name: str, column: str = "") -> str:
+        """It gives the table that name, or else that column of it."""
+
+    @abstractmethod
+    def new_schema_statements(self, schema: str) -> list[str]:
+        """They make it, if it is missing and the account may."""
 
     @abstractmethod
     def run_alteration(self, table: TableName, statement: str) -> None:

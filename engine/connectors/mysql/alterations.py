@@ -6,14 +6,17 @@ from engine.catalog import cached
 from engine.connectors.mysql.catalog import definition
 from engine.connectors.mysql.session import Session
 from engine.connectors.mysql.types import SYSTEM
-from engine.schema import Column, ColumnType, Kind, Table, TableName
+from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
 
 _ALL_OF_UNICODE = ("utf8mb4", "utf16", "utf16le", "utf32", "gb18030", "binary")
 _BASIC_PLANE = ("utf8", "utf8mb3", "ucs2")
 # Their limits are in bytes, and a character may come to take more of those.
 _NEXT_LARGER = {"tinytext": "text", "text": "mediumtext", "mediumtext": "longtext"}
 _CHARSET = re.compile(r"^(?: CHARACTER SET \w+)?(?: COLLATE \w+)?")
-_TEXT_OR_CLOCK = re.compile(r"('(?:[^'\\]|\\.|'')*')|current_timestamp(?:\(\d?\))?", re.I)
+_TEXT, _CLOCK = r"('(?:[^'\\]|\\.|'')*')", r"current_timestamp(?:\(\d?\))?"
+_TEXT_OR_CLOCK = re.compile(f"{_TEXT}|{_CLOCK}", re.I)
+_TEXT_OR_STAMP = re.compile(f"{_TEXT}| ON UPDATE {_CLOCK}", re.I)
+_NOT_NULL = re.compile(rf"({_CHARSET.pattern}) NOT NULL")
 
 
 class Alterations(Session):
@@ -37,7 +40,7 @@ class Alterations(Session):
         self, table: Table, column: Column, wider: ColumnType | None, *, to_unicode: bool
     ) -> str:
         old, rest = column.type.name, self._properties(table.name, column)
-        new = self.type_name(wider) if wider else _NEXT_LARGER.get(old, old)
+        new = self._wider_name(wider) if wider else _NEXT_LARGER.get(old, old)
         is_indexed = column.name in table.indexed or table.is_keyed(column)
         if rest is None or "zerofill" in old or (is_indexed and new.endswith(("text", "blob"))):
             return ""
@@ -48,7 +51,38 @@ class Alterations(Session):
             # The server wants the same digits in the column's default as in its type.
             clock = f"CURRENT_TIMESTAMP({wider.scale})"
             rest = _TEXT_OR_CLOCK.sub(lambda found: found[1] or clock, rest)
-        return self.alter_statement(table.name, f"MODIFY {self.quote(column.name)} {new}{rest}")
+        return self._modification(table, column, new + rest)
+
+    def nullable_statement(self, table: Table, column: Column) -> str:
+        rest, count = _NOT_NULL.subn(r"\1 NULL", self._properties(table.name, column) or "")
+        return self._modification(table, column, column.type.name + rest) if count else ""
+
+    def null_default_statement(self, table: Table, column: Column) -> str:
+        rest = self._properties(table.name, column) or ""
+        if " DEFAULT " not in rest.replace(" DEFAULT NULL", ""):
+            return ""
+        unstamped = _TEXT_OR_STAMP.sub(lambda found: found[1] or "", rest)
+        if unstamped != rest:
+            # Else each update of a row would overwrite its old value.
+            unstamped = _TEXT_OR_CLOCK.sub(lambda found: found[1] or "NULL", unstamped)
+            return self._modification(table, column, column.type.name + unstamped)
+        return self.alter_statement(table.name, f"ALTER {self.quote(column.name)} SET DEFAULT NULL")
+
+    def rename_statement(self, table: TableName, name: str, column: str = "") -> str:
+        # A name without a schema would move the table to the connection's database.
+        change = f"TO {self.qualified(TableName(name, table.schema))}"
+        if column:
+            change = f"COLUMN {self.quote(column)} TO {self.quote(name)}"
+        return self.alter_statement(table, f"RENAME {change}")
+
+    def _wider_name(self, wider: ColumnType) -> str:
+        if not wider.choices:
+            return self.type_name(wider)
+        base = "set" if Trait.MANY_CHOICES in wider.traits else "enum"
+        return f"{base}({','.join(map(self.literal, wider.choices))})"
+
+    def _modification(self, table: Table, column: Column, declaration: str) -> str:
+        return self.alter_statement(table.name, f"MODIFY {self.quote(column.name)} {declaration}")
 
     def _properties(self, table: TableName, column: Column) -> str | None:
         """All that follows its type; None if the server's own text would not say the same again."""

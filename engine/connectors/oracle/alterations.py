@@ -18,3 +18,9 @@ class Alterations(Session):
         if not new or new.partition("(")[0] != column.type.name.partition("(")[0]:
             return ""
         return self.alter_statement(table.name, f"MODIFY ({self.quote(column.name)} {new})")
+
+    def nullable_statement(self, table: Table, column: Column) -> str:
+        return self.alter_statement(table.name, f"MODIFY ({self.quote(column.name)} NULL)")
+
+    def null_default_statement(self, table: Table, column: Column) -> str:
+        return self.alter_statement(table.name, f"MODIFY ({self.quote(column.name)} DEFAULT NULL)")

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import ClassVar
 
 from engine.connectors.abilities import Alterable
-from engine.connectors.sql.writable import WritableDatabase
-from engine.schema import Column, ColumnType, TableName
+from engine.connectors.sql.rights import Rights
+from engine.schema import Column, ColumnType, Table, TableName
 
 # Someone is waiting for the answer.
 _LOCK_TRIES = 5
 
 
-class Alterations(WritableDatabase, Alterable):
+class Alterations(Rights, Alterable):
     add_column: ClassVar[str] = "ADD COLUMN"
     # By a pattern for how the catalog spells a type: how `type_name` does.
     type_spellings: ClassVar[Mapping[str, str]] = {}
@@ -38,6 +38,25 @@ class Alterations(WritableDatabase, Alterable):
 
     def key_statement(self, table: TableName, key: Sequence[str]) -> str:
         return self.alter_statement(table, f"ADD UNIQUE ({self.quote_all(key)})")
+
+    def nullable_statement(self, table: Table, column: Column) -> str:
+        change = f"ALTER COLUMN {self.quote(column.name)} DROP NOT NULL"
+        return self.alter_statement(table.name, change)
+
+    def null_default_statement(self, table: Table, column: Column) -> str:
+        change = f"ALTER COLUMN {self.quote(column.name)} SET DEFAULT NULL"
+        return self.alter_statement(table.name, change)
+
+    def rename_statement(self, table: TableName, name: str, column: str = "") -> str:
+        subject = column and f"COLUMN {self.quote(column)} "
+        return self.alter_statement(table, f"RENAME {subject}TO {self.quote(name)}")
+
+    def new_schema_statements(self, schema: str) -> list[str]:
+        is_due = schema and not self.has_schema(schema) and self.may_create_schema()
+        return self.schema_statements(schema) if is_due else []
+
+    def may_create_schema(self) -> bool:
+        return True
 
     def run_alteration(self, table: TableName, statement: str) -> None:
         self.alter(table, statement, _LOCK_TRIES)

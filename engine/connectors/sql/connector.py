@@ -7,7 +7,7 @@ from typing import Self
 
 from engine.catalog import cached
 from engine.connectors.base import Place, Plugin, where
-from engine.connectors.sql import alterations, places, receipts, rights, scripts
+from engine.connectors.sql import alterations, places, receipts, scripts
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
@@ -22,7 +22,7 @@ lazy from engine.transfer import Context, Reader, Writer
 # The watermarks and the datax-web import take the interface from here.
 
 
-class DatabaseConnector(scripts.TransactionalScripts, rights.Rights, alterations.Alterations):
+class DatabaseConnector(scripts.TransactionalScripts, alterations.Alterations):
     @property
     @abstractmethod
     def jdbc_url(self) -> str: ...

@@ -12,7 +12,6 @@ from urllib.parse import quote
 
 from engine.catalog import cached
 from engine.connectors.base import Batches, OpenTransactions, Place, Setting
-from engine.connectors.sql.connector import DatabaseConnector
 from engine.connectors.sql.database import (
     BROWSE_SECONDS,
     RECEIPTS,
@@ -21,7 +20,7 @@ from engine.connectors.sql.database import (
     RowError,
 )
 from engine.connectors.sql.writable import BaseTables
-from engine.connectors.sqlite import activity, types
+from engine.connectors.sqlite import activity, alterations, types
 from engine.connectors.sqlite.reader_lock import ReaderLock
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -66,7 +65,7 @@ WHERE i.`unique` AND c.key ORDER BY 2
 """
 
 
-class SQLite(activity.Activity, DatabaseConnector):
+class SQLite(activity.Activity, alterations.Alterations):
     kind = plugin = types.SYSTEM
     label = "SQLite"
     url_example = "jdbc:sqlite:/path/to/file.db"

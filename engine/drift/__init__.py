@@ -1,0 +1,1 @@
+"""How a mirror's source has changed, and what its target needs to follow."""
