@@ -21,6 +21,8 @@ lazy from engine.coercion import fit, is_wide_enough
 lazy from engine.coercion.rule import Policy
 
 NO_COLUMN = _("%(table)s has no column %(column)s.")
+NO_VALUE = _("%(table)s needs a value for %(column)s, and no column is mapped to it.")
+NO_NULL = _("%(column)s cannot be NULL, but its source can. Such a row is rejected.")
 NO_KEY = _("An upsert needs a primary or unique key of %(table)s among the mapped columns.")
 NO_SUCH_KEY = _("An upsert needs a primary or unique key on %(key)s, and %(table)s has none.")
 NARROWER_CHARSET = _(
@@ -152,9 +154,8 @@ def _mapping(plan: CopyPlan, columns: Sequence[Column], table: Table) -> Iterato
             yield from _fit(plan, selected, column, written, table)
     for column in table.columns:
         if column.name not in names and table.requires(column):
-            message = _("%(table)s needs a value for %(column)s, and no column is mapped to it.")
             values = {"table": str(plan.write.table), "column": column.name}
-            yield Finding(certainty, message, values, column.name)
+            yield Finding(certainty, NO_VALUE, values, column.name)
 
 
 def _fit(
@@ -174,8 +175,7 @@ def _fit(
         yield Finding("warning", message, values, written.name)
     is_known = plan.read.table is not None and selected.origin is Origin.COLUMN
     if is_known and column.nullable and column.type.system and table.refuses_null(written):
-        message = _("%(column)s cannot be NULL, but its source can. Such a row is rejected.")
-        yield Finding("warning", message, values, written.name)
+        yield Finding("warning", NO_NULL, values, written.name)
 
 
 def _charsets(

@@ -65,6 +65,14 @@ class ColumnSpec:
     target: str = ""
     transforms: tuple[Transform, ...] = ()
 
+    @property
+    def filters(self) -> bool:
+        return any(step.name == "dx_filter" for step in self.transforms)
+
+    @property
+    def is_masked(self) -> bool:
+        return any(step.name != "dx_filter" for step in self.transforms)
+
 
 @dataclass(frozen=True)
 class TableSpec:
@@ -144,6 +152,11 @@ class TableSpec:
     @property
     def target(self) -> TableName:
         return TableName(self.target_table, self.target_schema)
+
+    @property
+    def follows_source(self) -> bool:
+        """Its target is altered as its source is."""
+        return self.mode == Mode.MIRROR
 
     @property
     def shrink_limit(self) -> float | None:

@@ -175,7 +175,9 @@ class Survey:
                 copied = {names[each] for each in old}
                 is_kept = any(set(each) <= set(old) for each in self._original.keys)
                 if not is_kept and copied <= {*write.columns} and shard | copied != {*write.key}:
-                    message = _("(%(key)s) is no longer unique in the source, but is in the target.")
+                    message = _(
+                        "(%(key)s) is no longer unique in the source, but is in the target."
+                    )
                     yield Obstacle(message % {"key": ", ".join(old)}, Remedy.NEW_TABLE)
 
     @property

@@ -1,5 +1,6 @@
 from jobs.models.jobs import Dependency, Job, JobVersion
 from jobs.models.schedules import Schedule
+from jobs.models.schema_changes import SchemaChange
 from jobs.models.tables import TableMapping
 
-__all__ = ["Dependency", "Job", "JobVersion", "Schedule", "TableMapping"]
+__all__ = ["Dependency", "Job", "JobVersion", "Schedule", "SchemaChange", "TableMapping"]

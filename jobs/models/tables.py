@@ -1,5 +1,9 @@
+import msgspec
 from django.db import models
 
+from common.message_field import MessageField
+from engine.drift.changes import Remedy
+from engine.drift.known import KnownSchema
 from jobs.models.jobs import Job
 from jobs.spec import TABLE_NAMES, TableSpec
 
@@ -30,6 +34,13 @@ class TableMapping(models.Model):
     # When a mirror's last look for deleted rows began, and how long a sweep for them took.
     swept_at = models.DateTimeField(null=True)
     sweep_seconds = models.FloatField(default=0)
+    # A `KnownSchema`; see `known`.
+    known_schema = models.JSONField(default=dict)
+    # Why its runs stop at a change of its source, and the `Remedy` for that.
+    pause_reason = MessageField(blank=True)
+    pause_remedy = models.CharField(max_length=20, blank=True)
+    # Since when its source has been gone, if a pattern brought it. Runs pass it over meanwhile.
+    vanished_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["position"]
@@ -43,6 +54,14 @@ class TableMapping(models.Model):
         assert self.job
         # The job may have been read a moment before an edit added this table.
         return self.job.spec.tables_by_id.get(self.pk, self._named)
+
+    @property
+    def known(self) -> KnownSchema:
+        return msgspec.convert(self.known_schema, KnownSchema)
+
+    @property
+    def remedy(self) -> Remedy | None:
+        return Remedy(self.pause_remedy) if self.pause_remedy else None
 
     @property
     def _named(self) -> TableSpec:

@@ -32,6 +32,8 @@ class Comparison:
     unmapped: list[str]
     # Newly mapped columns that the target lacks. The plan is without them until they are added.
     to_add: list[ColumnSpec]
+    # All that are mapped, by the job or by their names.
+    columns: tuple[ColumnSpec, ...]
 
 
 @dataclass(frozen=True)
@@ -116,10 +118,10 @@ class Planner:
         return {name: matches[short] for name, short in fitting.items() if short in matches}
 
     def compare(self, table: TableSpec) -> Comparison:
-        """Raises if a column that is copied has vanished from the source."""
+        """Raises if a column that is copied has vanished from the source, unless it is mirrored."""
         names = [column.name for column in self.source_columns(table)]
         target_table, columns = self.describe_target(table), table.columns
-        noted = self.mappings.get(table.id) or TableMapping()
+        noted = self.noted(table)
         if not self.source.speaks_sql:
             saved = [item.source for item in columns if item.origin == Origin.COLUMN]
             names = _spelt_as(saved or noted.matched_columns, names)
@@ -127,7 +129,16 @@ class Planner:
         if not columns:
             expected, matches = noted.matched_columns, self.match_columns(names, target_table)
             columns = tuple(ColumnSpec(source=each, target=matches[each]) for each in matches)
-        if vanished := [name for name in expected if name not in names]:
+        vanished = [name for name in expected if name not in names]
+        if vanished and table.follows_source:
+            # A name that no run has seen is mistyped, and a lost filter would let its rows in.
+            dropped = {*vanished} & noted.known.sources if table.columns else {*vanished}
+            dropped -= {each.source for each in columns if each.filters}
+            columns = tuple(
+                c for c in columns if c.origin != Origin.COLUMN or c.source not in dropped
+            )
+            vanished = [name for name in vanished if name not in dropped]
+        if vanished:
             message = _("The source has no column %(names)s: restore it, or edit and save the job.")
             raise SyncError(message % {"names": ", ".join(vanished)})
         known = {column.source for column in columns if column.origin == Origin.COLUMN}
@@ -137,7 +148,10 @@ class Planner:
             is_new = column.origin == Origin.COLUMN and column.source in noted.columns_to_add
             is_lacking = is_new and target_table and not target_table.column(column.target)
             (to_add if is_lacking else present).append(column)
-        return Comparison(self.copy_plan(table, present), target_table, unmapped, to_add)
+        return Comparison(self.copy_plan(table, present), target_table, unmapped, to_add, columns)
+
+    def noted(self, table: TableSpec) -> TableMapping:
+        return self.mappings.get(table.id) or TableMapping()
 
     @property
     def load_order(self) -> list[TableSpec]:
