@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -11,7 +12,7 @@ from datasources.encryption import readable
 from engine.errors import SyncError
 from jobs.models import Job
 from jobs.parameters.values import masked_values, parameters_of, run_values
-from runs.models import ACTIVE, Run, Status, Trigger
+from runs.models import ACTIVE, PUBLISHED, Run, Status, TableRun, Trigger
 from runs.queue import children, retries, states
 from runs.queue.lock import queue_lock
 from runs.queue.wakeups import wake_for
@@ -30,6 +31,7 @@ def queue_run(
     cursor_range: Mapping[str, str | None] | None = None,
     scheduled_for: datetime | None = None,
     seen_at: datetime | None = None,
+    allow_shrink: bool = False,
 ) -> Run:
     """`only_tables` are ids of the job's tables, and `cursor_range` needs exactly one.
 
@@ -39,7 +41,7 @@ def queue_run(
     if scheduled_for:
         refuse_future(scheduled_for)
     run.scheduled_for = scheduled_for or run.queued_at
-    run.only_tables = sorted(set(only_tables))
+    run.only_tables, run.allow_shrink = sorted(set(only_tables)), allow_shrink
     run.cursor_range = dict(cursor_range) if cursor_range else None
     tables = job.spec.tables_by_id if only_tables else {}
     for unknown in set(only_tables) - tables.keys():
@@ -84,6 +86,34 @@ def run_again(run: Run, trigger: Trigger) -> Run:
         again.scheduled_for = again.queued_at if run.is_for_now else run.scheduled_for
         again.only_tables = [] if run.whole else run.only_tables
         return _ask_for([again])[0]
+
+
+def run_anyway(run: Run, trigger: Trigger) -> Run:
+    """Those of its tables that would have shrunk too much, whatever they remove now."""
+    with queue_lock():
+        if not (tables := shrunk_tables(run)):
+            raise SyncError(_("This run no longer holds back any table."))
+        waiting = run.job.runs.filter(status__in=ACTIVE, allow_shrink=True, only_tables=tables)
+        if earlier := waiting.filter(scheduled_for=run.scheduled_for).first():
+            return earlier
+        again = _new_run(run.job, _current_values(run), trigger)
+        again.window_start, again.cursor_range = run.window_start, run.cursor_range
+        again.scheduled_for, again.only_tables, again.allow_shrink = run.scheduled_for, tables, True
+        # If it is all that the run still owes, it ends the alert and starts the children.
+        rest = None if run.next_try else retries.retry_of(run)
+        again.retry_of = run if rest and sorted(rest.only_tables) == tables else None
+        again.whole = run.whole and again.retry_of is not None
+        return _queue([again])[0]
+
+
+def shrunk_tables(run: Run) -> list[int]:
+    """The ids of those whose numbers still stand: no edit and no load has come since."""
+    if run.is_active or run.is_outdated:
+        return []
+    loaded = TableRun.objects.filter(mapping=OuterRef("mapping"), pk__gt=OuterRef("pk"))
+    shrunk = run.tables.exclude(shrinkage=None).exclude(mapping=None)
+    standing = shrunk.exclude(Exists(loaded.filter(status__in=PUBLISHED)))
+    return sorted(standing.values_list("mapping", flat=True))
 
 
 def retry_failed(run: Run) -> Run:
@@ -162,6 +192,8 @@ def _bring_up_to_date(run: Run) -> None:
     if run.status == Status.QUEUED and run.job_version < run.job.version:
         run.parameters = values = _current_values(run)
         facts = Run.version_of(run.job) | {"sealed_parameters": run.sealed_parameters}
+        # Whoever allowed it had another job in mind.
+        facts["allow_shrink"] = False
         facts["shown_parameters"] = masked_values(run.job.spec, values)
         vars(run).update(facts)
         Run.objects.filter(pk=run.pk, status=Status.QUEUED).update(**facts)
@@ -194,6 +226,7 @@ def _queue(runs: list[Run]) -> list[Run]:
             _hurry(job)
             first.not_before = None
             detail = f"#{first.pk}" + (f"–{rest[-1].pk}" if rest else "")
+            detail += ", allow_shrink" * first.allow_shrink
             audit.record(Verb.RAN, job, detail, first.get_absolute_url())
         wake_for(runs)
     return runs

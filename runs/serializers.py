@@ -12,6 +12,7 @@ from runs.queue.wait_reasons import waiting_for
 _OUTCOME = [
     *("status", "started_at", "finished_at", "exit_code", "rows_read", "rows_written"),
     *("rows_rejected", "bytes_read", "rows_per_second", "bytes_per_second", "progress", "cause"),
+    *("rows_inserted", "rows_updated", "rows_deleted"),
 ]
 
 
@@ -27,6 +28,9 @@ class RunRequestSerializer(StrictSerializer):
         allow_null=True,
         validators=[refuse_far_time],
         help_text=_("The time that its dates and windows follow from. If empty, now."),
+    )
+    allow_shrink = serializers.BooleanField(
+        default=False, help_text=_("Go ahead whatever share of a table's rows it removes.")
     )
 
 
@@ -61,7 +65,7 @@ class TableRunSerializer(serializers.ModelSerializer[TableRun]):
     class Meta:
         model = TableRun
         fields = [
-            *("id", "name", "mapping", *_OUTCOME, "columns"),
+            *("id", "name", "mapping", *_OUTCOME, "columns", "shrinkage"),
             *("log_start", "log_end", "job_json", "publish_json"),
         ]
 
@@ -75,7 +79,8 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
         fields = [
             *("id", "job", "job_name", "trigger", "requested_by", "parameters", "engine"),
             *("worker", "queued_at", "stop_requested", "job_version", "scheduled_for"),
-            *("attempt", "retry_of", "not_before", "only_tables", "cursor_range", *_OUTCOME),
+            *("attempt", "retry_of", "not_before", "only_tables", "cursor_range", "allow_shrink"),
+            *_OUTCOME,
         ]
 
 

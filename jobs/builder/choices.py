@@ -18,5 +18,5 @@ def choose(values: Values, typed: Mapping[str, Any]) -> list[str]:
     return changed
 
 
-def suggest(values: Values, name: str, suggestion: str) -> None:
+def suggest(values: Values, name: str, suggestion: str | None) -> None:
     values[name] = values["chosen"].get(name, suggestion)

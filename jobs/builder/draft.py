@@ -33,7 +33,7 @@ from jobs.serializers.fields import plain
 from jobs.spec import COPY_SETTINGS, JobSpec, TableSpec
 
 # A page that was drawn with another layout of the state must not be read as this one.
-_SALT = "job builder 2"
+_SALT = "job builder 3"
 _SETTINGS = ("engine", "jvm_memory", *COPY_SETTINGS)
 _SUGGESTED = ("name", "engine")
 _ENDS = ("source", "target")

@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 
 from common.controls import typed_values
-from engine.plans import Mode, Origin
+from engine.plans import Deletes, Mode, Origin
 from jobs.builder.choices import Values, choose, suggest
 from jobs.builder.draft_columns import (
     column_settings,
@@ -32,7 +32,7 @@ from jobs.spec import TABLE_SETTINGS, TableSpec, names_of
 from jobs.versions.table_identity import is_added
 
 _COLUMN_NAMES = ("split_key", "cursor")
-_SUGGESTED = ("target_table", "mode", *_COLUMN_NAMES)
+_SUGGESTED = ("target_table", "mode", "max_shrink", *_COLUMN_NAMES)
 
 
 def new_table(**given: Any) -> Values:
@@ -46,6 +46,9 @@ def chosen_table(settings: Mapping[str, Any], source: str) -> Values:
     """What was saved or picked is a choice, even if it is the one that would be suggested."""
     table = new_table(**settings, by_name=True)
     table["chosen"] = {name: table[name] for name in _SUGGESTED}
+    if table["mode"] != Mode.REPLACE and table["max_shrink"] is None:
+        # Should it become a replace, that is a new one.
+        del table["chosen"]["max_shrink"]
     table["chosen_on"] = dict.fromkeys(_COLUMN_NAMES, place_of(table, source))
     return table
 
@@ -123,8 +126,12 @@ def table_settings(table: Values) -> Values:
     settings = {name: table[name] for name in ("id", *TABLE_SETTINGS)}
     unused = ("source_schema", "source_table", "where", "split_key")
     settings |= dict.fromkeys(unused if table["reads"] == "query" else ("query",), "")
-    if table["mode"] != Mode.UPSERT:
+    if table["mode"] not in (Mode.UPSERT, Mode.MIRROR):
         settings["key"] = []
+    if table["mode"] != Mode.MIRROR:
+        settings["deletes"] = Deletes.REMOVE.value
+    if table["mode"] not in (Mode.REPLACE, Mode.MIRROR):
+        settings["max_shrink"] = None
     if table["mode"] == Mode.REPLACE:
         settings["cursor"] = ""
     if not settings["cursor"]:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control, controls
 from common.validation import sentences
-from engine.plans import Mode
+from engine.plans import DEFAULT_SHRINK, Mode
 from jobs.builder.basics import BasicsPage
 from jobs.builder.choices import suggest
 from jobs.builder.columns import Row, draw_rows
@@ -40,7 +40,7 @@ class BuilderPage(BasicsPage):
         self._look_again()
 
     def _look_again(self) -> None:
-        self.preview = Preview(self.draft, self.spec, self.ends, self.values)
+        self.preview = Preview(self.draft, self.saved or Job(), self.spec, self.ends, self.values)
         self.errors |= self.preview.errors
         self.table_errors = self.preview.table_errors
         if self.draft.is_new:
@@ -87,7 +87,8 @@ class BuilderPage(BasicsPage):
 
     @property
     def shown_json(self) -> str:
-        return masked_json(self.preview.portable) if self.preview.portable else ""
+        job = self.preview.portable or self.preview.own_json
+        return masked_json(job) if job else ""
 
     @property
     def engine_control(self) -> Control:
@@ -107,9 +108,10 @@ class BuilderPage(BasicsPage):
         fields["where"].placeholder = "status = 'paid'"
         fields["split_key"].suggestions = [column.name for column in preview.source_columns or ()]
         keyed = preview.target_table or preview.created
-        fields["key"].label = _("Upsert key")
+        fields["key"].label = _("Key") if table["mode"] == Mode.MIRROR else _("Upsert key")
         fields["key"].help = _("Target columns, with commas between. Empty means the table's key.")
         fields["key"].placeholder = ", ".join(keyed.keys[0]) if keyed and keyed.keys else ""
+        fields["max_shrink"].placeholder = str(DEFAULT_SHRINK) * (table["mode"] == Mode.MIRROR)
         fields["cursor"].offer(self._cursors(), _("None: copy all rows"))
         return fields
 
@@ -157,12 +159,13 @@ class BuilderPage(BasicsPage):
     @property
     def modes(self) -> list[tuple[str, str, str]]:
         effects = {
+            Mode.MIRROR: _("Keep equal, deletes included"),
             Mode.APPEND: _("Add to what is there"),
             Mode.REPLACE: _("Swap all rows at once"),
             Mode.UPSERT: _("Update or add, by key"),
         }
         offered = {*self._target_modes, self.draft.table["mode"]}
-        return [(mode.value, str(mode.label), effects[mode]) for mode in Mode if mode in offered]
+        return [(mode.value, str(mode.label), effects[mode]) for mode in effects if mode in offered]
 
     @cached_property
     def sqlless(self) -> dict[str, bool]:

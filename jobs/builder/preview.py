@@ -1,6 +1,8 @@
 """What a draft would do, found from its source and target, with the suggestions that follow."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -13,6 +15,7 @@ from common.names import free_name
 from datasources.models import Datasource
 from engine.connectors.base import Connector
 from engine.connectors.files.names import FORMATS, split_endings
+from engine.datax.jobfile import variable_names
 from engine.datax_hazards import datax_hazards
 from engine.errors import SyncError
 from engine.findings import Finding
@@ -23,6 +26,8 @@ from jobs.builder.choices import suggest
 from jobs.builder.draft import Draft
 from jobs.builder.draft_columns import column_settings, follow_source, suggest_targets
 from jobs.builder.draft_tables import suggest_column, table_settings
+from jobs.builder.modes import free_targets, suggested_shrink
+from jobs.checks.mirrors import declared, parameter_refusals
 from jobs.builder.picker import Picker
 from jobs.checks.inspection import missing_plugins
 from jobs.models import Job
@@ -46,11 +51,12 @@ class Preview:
     def __init__(
         self,
         draft: Draft,
+        job: Job,
         spec: JobSpec,
         ends: Mapping[str, Datasource | None],
         values: Mapping[str, str],
     ) -> None:
-        self.draft, self.spec = draft, spec
+        self.draft, self.job, self.spec = draft, job, spec
         self.serializer = TableSerializer()
         self.errors: dict[str, Any] = {}
         self.table_errors: dict[str, Any] = {}
@@ -67,6 +73,11 @@ class Preview:
         self.created: Table | None = None
         self.ddl = self.problem = ""
         self.portable: dict[str, Any] | None = None
+        # For a mirror, the job that the built-in engine would run, and why DataX has none.
+        self.own_json: dict[str, Any] | None = None
+        self.unportable = ""
+        # A parameter chooses its rows.
+        self.has_parameter = False
         self.hazards: list[Finding] = []
         if ends["source"] and ends["target"]:
             self.hazards = missing_plugins(spec)
@@ -121,7 +132,19 @@ class Preview:
         for entry in entries:
             name = picker.target_of(_stem(planner, entry["source_table"]))
             entry["target_table"] = self._as_in_target(planner, name)
+        if not picker.values["mode"]:
+            self._pick_mirrors(planner, entries)
+        for entry in entries:
+            entry["max_shrink"] = suggested_shrink(planner.target, entry["mode"])
         self.draft.add_tables(entries)
+
+    def _pick_mirrors(self, planner: Planner, entries: Sequence[dict[str, Any]]) -> None:
+        names = [TableName(each["target_table"], each["target_schema"]) for each in entries]
+        writers = Counter([*names, *(each.target for each in self.draft.table_specs)])
+        free = free_targets(planner, self.job, [name for name in names if writers[name] == 1])
+        for entry, name in zip(entries, names, strict=True):
+            if name in free:
+                entry["mode"] = Mode.MIRROR.value
 
     def _mapping_so_far(self) -> TableSpec:
         typed = table_settings(self.draft.table)
@@ -157,7 +180,7 @@ class Preview:
         suggest_targets(table["columns"], self._matches(planner, names))
         if not mapping.target_table:
             return
-        suggest(table, "mode", self._safest_mode(planner).value)
+        self._suggest_mode(planner, mapping)
         if self.source_table:
             with _beside(self.table_errors, "cursor"):
                 mode = table["mode"]
@@ -202,7 +225,13 @@ class Preview:
             self.target_types = dict(zip(names, types, strict=True))
         if not self.hazards:
             self.hazards = datax_hazards(planner.source, planner.target, plan)
-        self.portable = portable_job(planner, plan)
+        try:
+            self.portable = portable_job(planner, plan)
+        except SyncError as error:
+            if plan.write.mode is not Mode.MIRROR:
+                raise
+            self.unportable = str(error)
+            self.own_json = portable_job(planner, plan, for_datax=False)
 
     def _read_source(self, planner: Planner, mapping: TableSpec) -> tuple[Column, ...]:
         blamed = "query" if mapping.query else "source_table"
@@ -218,8 +247,25 @@ class Preview:
         self.cursors = [each.name for each in cursors]
         return self.source_columns
 
-    def _safest_mode(self, planner: Planner) -> Mode:
-        """An upsert can be run again, where an append would double rows or fail on the key."""
+    def _suggest_mode(self, planner: Planner, mapping: TableSpec) -> None:
+        table = self.draft.table
+        columns = msgspec.convert([*map(column_settings, table["columns"])], tuple[ColumnSpec, ...])
+        refusals = parameter_refusals(replace(mapping, columns=columns), declared(self.spec))
+        self.has_parameter = bool(refusals)
+        if "mode" not in table["chosen"]:
+            table["mode"] = self._safest_mode(planner, mapping).value
+        if table["mode"] == Mode.MIRROR and refusals:
+            self.table_errors["mode"] = [next(iter(refusals.values()))]
+        suggest(table, "max_shrink", suggested_shrink(planner.target, table["mode"]))
+
+    def _safest_mode(self, planner: Planner, mapping: TableSpec) -> Mode:
+        """One that can be run again, where an append would double rows or fail on the key."""
+        others = [each.target for each in self.draft.table_specs]
+        del others[self.draft.current]
+        is_view = self.target_table and self.target_table.is_view
+        may_delete = not (self.has_parameter or is_view or mapping.target in others)
+        if may_delete and free_targets(planner, self.job, [planner.target_name(mapping)]):
+            return Mode.MIRROR
         keyed = self.target_table or self.source_table
         # A new table gets the source's key, under whatever names its columns are given.
         side, columns = "target" if self.target_table else "source", self.draft.table["columns"]
@@ -235,7 +281,9 @@ class Preview:
         # A replace can be run again too, and a new target has no rows to lose.
         name = self.draft.table["target_table"].partition("/")[0]
         is_new = self.creates_target and name not in self.catalogs["target"][1]
-        return Mode.REPLACE if is_new and Mode.REPLACE in modes else Mode.APPEND
+        # One day's rows would take the place of another's.
+        is_gathered = self.has_parameter and not variable_names(str(mapping.target))
+        return Mode.REPLACE if is_new and Mode.REPLACE in modes and not is_gathered else Mode.APPEND
 
     def _as_in_target(self, planner: Planner, name: str) -> str:
         """The target's table of that name in any letter case, or else a name for a new one."""

@@ -21,6 +21,7 @@ from engine.full_check import full_check
 from engine.messages import compose
 from engine.plans import CopyPlan, Mode
 from engine.schema import Table
+from jobs.checks.removals import FIRST_RUN_TEMPLATES, first_run_findings
 from jobs.checks.raw_jobs import NO_ANSWER, absent_plugins, connection_findings
 from jobs.checks.targets import FIRST_REPLACE, target_findings
 from jobs.choices import Engine
@@ -147,7 +148,8 @@ def obstacles(job: Job) -> list[str]:
 def saved_findings(job: Job) -> list[Finding]:
     has_run = job.checked_at and job.last_success_at and job.last_success_at > job.checked_at
     findings = (Finding.restored(finding) for finding in job.findings)
-    return [each for each in findings if not (has_run and each.template == FIRST_REPLACE)]
+    outdated = (FIRST_REPLACE, *FIRST_RUN_TEMPLATES) if has_run else ()
+    return [each for each in findings if each.template not in outdated]
 
 
 def missing_plugins(spec: JobSpec) -> list[Finding]:
@@ -181,7 +183,7 @@ def _answering(datasource: Datasource) -> Iterator[Connector]:
 
 def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
     spec, ends, plans = planner.spec, (planner.source, planner.target), []
-    targets = []
+    targets, mirrors = [], []
     for table in spec.tables:
         try:
             comparison = planner.compare(table)
@@ -198,12 +200,15 @@ def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
             continue
         plans.append((str(table), _whole_plan(planner, table, comparison)))
         targets.append((table, comparison.target_table))
+        if table.mode == Mode.MIRROR and comparison.target_table:
+            mirrors.append((table, comparison.plan))
         if comparison.unmapped and not spec.add_new_columns:
             template = gettext_noop("These source columns are not copied: %(names)s.")
             names = {"names": ", ".join(comparison.unmapped)}
             report.findings.append(Finding("warning", template, names, table=str(table)))
     _order_loads(planner, targets, report)
     report.findings += target_findings(planner, job, [table for table, _target in targets])
+    report.findings += first_run_findings(planner, mirrors)
     on_datax = (spec.engine or report.engine) == Engine.DATAX
     for label, plan in plans:
         try:

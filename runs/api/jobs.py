@@ -69,7 +69,7 @@ class RunnableJobViewSet(JobViewSet):
     def run(self, request: Request, **_kwargs: int) -> Response:
         job, asked = self._asked(RunRequestSerializer)
         options = {"only_tables": asked["tables"], "scheduled_for": asked["scheduled_for"]}
-        given = asked["parameters"]
+        given, options["allow_shrink"] = asked["parameters"], asked["allow_shrink"]
         return queued(request, lambda: actions.queue_run(job, given, Trigger.API, **options))
 
     @post(

@@ -41,6 +41,8 @@ def try_again(run: Run, now: datetime, at_once: bool) -> bool:
     if not at_once:
         delay = min(spec.retry_delay << (run.attempt - 1), max(_LONGEST_DELAY, spec.retry_delay))
         retry.not_before = now + timedelta(seconds=delay)
+    # Not in `_KEPT`: a person who asks for another try has not chosen this.
+    retry.allow_shrink = run.allow_shrink
     _save_retry(retry)
     wake_for([retry])
     return True
@@ -143,6 +145,12 @@ def _widen(retry: Run, run: Run) -> bool:
         loads.doubled_by(run, retry),
     )
     if not (doubled and asked & owed):
+        return False
+    if run.allow_shrink != retry.allow_shrink and asked - doubled:
+        # Leave to shrink holds for just the tables that it was given for, so both runs stay.
+        loads.narrow(run, asked - doubled)
+        run.whole = False
+        Run.objects.filter(pk=run.pk).update(only_tables=run.only_tables, whole=False)
         return False
     loads.narrow(retry, owed | (asked - doubled))
     retry.whole |= run.whole

@@ -10,6 +10,7 @@ from django.utils.crypto import get_random_string
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 
 from common.templatetags.parts import duration, icon, thousands
 from runs.history.recent import Glimpse
@@ -77,13 +78,28 @@ def run_strip(context: template.Context, runs: Iterable[Glimpse]) -> SafeString:
 def figure_cells(of: Statistics) -> SafeString:
     """The cells under templates/runs/figure_headings.html."""
     return format_html(
-        '<td class="number roomy">{}</td><td class="number">{}</td>'
+        '<td class="number roomy">{}</td><td class="number">{}{}</td>'
         '<td class="number roomy {}">{}</td><td class="number roomy">{}</td>',
         thousands(of.rows_read),
         thousands(of.rows_written),
+        _changes(of),
         "fw-bold" if of.rows_rejected else "dim",
         thousands(of.rows_rejected),
         duration(of.duration),
+    )
+
+
+def _changes(of: Statistics) -> str:
+    counts = {"inserted": of.rows_inserted, "updated": of.rows_updated, "deleted": of.rows_deleted}
+    if not any(counts.values()):
+        return ""
+    shown = {name: thousands(count) for name, count in counts.items()}
+    words = _("%(inserted)s inserted, %(updated)s updated, %(deleted)s deleted") % shown
+    return format_html(
+        '<div class="cause" role="img" title="{words}" aria-label="{words}">'
+        "+{inserted} ~{updated} −{deleted}</div>",
+        words=words,
+        **shown,
     )
 
 

@@ -79,6 +79,10 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         and any(each.committing and each.is_active for each in tables),
         "is_partly_done": run.can_retry and any(counts[status] for status in GOOD),
     }
+    if run.status in FAILING:
+        held = run.tables.exclude(shrinkage=None).values_list("name", "shrinkage")
+        context["shrunk"] = shrunk = list(held)
+        context["may_shrink"] = shrunk and actions.shrunk_tables(run)
     if focus and focus.rows_rejected and current().has(Role.OPERATOR, run.job.project_id):
         # A database's rows all come from the table itself.
         ends = Datasource.objects.filter(pk=run.source_id or 0)
@@ -113,6 +117,14 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
     with show_refusal(request):
         return queue_and_open(request, lambda: actions.run_again(run, Trigger.PAGE))
+    return redirect(run)
+
+
+@require_POST
+def anyway(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    with show_refusal(request):
+        return queue_and_open(request, lambda: actions.run_anyway(run, Trigger.PAGE))
     return redirect(run)
 
 

@@ -12,6 +12,7 @@ from common.controls import Control, controls, posted, typed_values
 from common.redirects import show_refusal
 from common.validation import valid_or_told
 from engine.errors import SyncError
+from engine.plans import Mode
 from jobs.models import Job
 from jobs.spec import TableSpec
 from runs import actions
@@ -76,6 +77,7 @@ def _table_page(
     context = {
         "job": job,
         "table": table,
+        "swept_at": job.tables.get(pk=table.id).swept_at if table.mode == Mode.MIRROR else None,
         "marks": marks,
         "windows": windows,
         "kept_runs": set(kept),

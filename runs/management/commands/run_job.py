@@ -31,23 +31,29 @@ class Command(SiteCommand):
             "--key", default="", help="an idempotency key: with the same one, it queues no more"
         )
         parser.add_argument(
+            "--allow-shrink",
+            action="store_true",
+            help="go ahead whatever share of a table's rows the run removes",
+        )
+        parser.add_argument(
             "--wait",
             action="store_true",
             help="follow the log, through any retries, and exit 0 only on success",
         )
 
     def handle(
-        self, *_args: str, name: str, param: list[str], key: str, wait: bool, **_options: Any
+        self, *_args: str, name: str, param: list[str], key: str, wait: bool, **options: Any
     ) -> None:
         job = Job.objects.filter(name=name).first()
         if job is None:
             raise CommandError(f"There is no job named {name!r}.")
         values, asked_at = _values(param), timezone.now()
+        allowed = options["allow_shrink"]
         (run,) = queue_once(
             key,
             f"run_job {job.pk}",
-            values,
-            lambda: [actions.queue_run(job, values, Trigger.COMMAND)],
+            [values, "allow_shrink"] if allowed else values,
+            lambda: [actions.queue_run(job, values, Trigger.COMMAND, allow_shrink=allowed)],
         )
         if run.queued_at < asked_at:
             self.stdout.write(f"Run {run.pk} of {job} is for the same load, so no other is queued.")
@@ -68,6 +74,9 @@ class Command(SiteCommand):
         if run.status not in GOOD:
             raise CommandError(_outcome(run))
         figures = f"{run.rows_read} read, {run.rows_written} written, {run.rows_rejected} rejected"
+        if run.rows_inserted is not None:
+            figures += f"; {run.rows_inserted} inserted, {run.rows_updated} updated"
+            figures += f", {run.rows_deleted} deleted"
         self.stdout.write(f"{run.get_status_display()}: {figures}.")
 
     def _follow(self, run: Run) -> None:
