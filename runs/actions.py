@@ -101,8 +101,8 @@ def run_anyway(run: Run, trigger: Trigger) -> Run:
         again.scheduled_for, again.only_tables, again.allow_shrink = run.scheduled_for, tables, True
         # If it is all that the run still owes, it ends the alert and starts the children.
         rest = None if run.next_try else retries.retry_of(run)
-        again.retry_of = run if rest and sorted(rest.only_tables) == tables else None
-        again.whole = run.whole and again.retry_of is not None
+        is_the_rest = bool(rest and sorted(rest.only_tables) == tables)
+        again.retry_of_id, again.whole = run.pk if is_the_rest else None, run.whole and is_the_rest
         return _queue([again])[0]
 
 

@@ -83,6 +83,11 @@ class Picker:
             for name, (label, example) in texts.items()
         }
         offered = choices_of(mode for mode in Mode if mode in modes)
-        fields["mode"].offer(offered, _("Mirror if new or empty, else upsert or replace") if Mode.MIRROR in modes else _("Replace"))
+        fields["mode"].offer(
+            offered,
+            _("Mirror if new or empty, else upsert or replace")
+            if Mode.MIRROR in modes
+            else _("Replace"),
+        )
         fields["suggest_cursors"].widget = "checkbox"
         return fields

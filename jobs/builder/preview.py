@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -27,9 +27,9 @@ from jobs.builder.draft import Draft
 from jobs.builder.draft_columns import column_settings, follow_source, suggest_targets
 from jobs.builder.draft_tables import suggest_column, table_settings
 from jobs.builder.modes import free_targets, suggested_shrink
-from jobs.checks.mirrors import declared, parameter_refusals
 from jobs.builder.picker import Picker
 from jobs.checks.inspection import missing_plugins
+from jobs.checks.mirrors import declared, parameter_refusals
 from jobs.models import Job
 from jobs.parameters.literals import escaped
 from jobs.parameters.variables import Value

@@ -21,8 +21,8 @@ from engine.full_check import full_check
 from engine.messages import compose
 from engine.plans import CopyPlan, Mode
 from engine.schema import Table
-from jobs.checks.removals import FIRST_RUN_TEMPLATES, first_run_findings
 from jobs.checks.raw_jobs import NO_ANSWER, absent_plugins, connection_findings
+from jobs.checks.removals import FIRST_RUN_TEMPLATES, first_run_findings
 from jobs.checks.targets import FIRST_REPLACE, target_findings
 from jobs.choices import Engine
 from jobs.dependencies import in_cycles, layers

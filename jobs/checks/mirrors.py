@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils.translation import gettext_noop
 
@@ -96,15 +97,18 @@ def _at_save(job: Job, target: Connector, names: Sequence[TableName]) -> Ownersh
     return Ownership(others, lambda other: current().has(Role.VIEWER, other.project_id))
 
 
-def mirror_problems(job: Job, spec: JobSpec) -> dict[str, object]:
+def mirror_problems(job: Job, spec: JobSpec) -> dict[str, Any]:
     """Why the job cannot be saved so, as a serializer's errors."""
     if spec.is_raw:
         refusals = list(filter(None, _raw_refusals(job, spec)))
         return {"raw_json": refusals} if refusals else {}
-    if not spec.tables or Mode.MIRROR not in (datasource := datasource_of(spec.target)).system.modes:
+    if (
+        not spec.tables
+        or Mode.MIRROR not in (datasource := datasource_of(spec.target)).system.modes
+    ):
         return {}
     names = [usual_name(spec, table.target) for table in spec.tables]
-    writers, found = defaultdict(list), {}
+    writers, found = defaultdict[str, list[TableSpec]](list), {}
     with datasource.connect() as target:
         ownership = _at_save(job, target, names)
         for index, (table, name) in enumerate(zip(spec.tables, names, strict=True)):

@@ -4,26 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from django.db.models import F
 from django.utils.translation import gettext_noop
 
 from common.names import first_names
-from datasources.models import Datasource
 from engine.connectors.base import Connector
-from engine.datax import jdbc
-from engine.datax.jobfile import parse_job
 from engine.errors import SyncError
 from engine.findings import Finding
 from engine.plans import Mode, ReadPlan
 from engine.schema import TableName
 from jobs.checks.mirrors import Ownership
-from jobs.choices import JobKind
-from jobs.models import Job, JobVersion, TableMapping
+from jobs.models import Job
 from jobs.plans.planner import Planner
 from jobs.plans.shared_targets import SHARED_REPLACE, SharedTargets, shares_replace, sharing_refusal
-from jobs.raw_json import raw
-from jobs.spec import JobSpec, TableSpec
-from jobs.versions.references import datasource_of
+from jobs.spec import TableSpec
 
 FIRST_REPLACE = gettext_noop(
     "The first replace will remove the rows that %(tables)s already holds."

@@ -12,7 +12,8 @@ _EXPECTED = _("Give a share from 0 to 1, such as 0.5 or 50%.")
 class ShareField(serializers.FloatField):
     def __init__(self, **options: Any) -> None:
         # Its limits are its own, so that each mistake is told the same remedy.
-        super().__init__(**options | {"min_value": None, "max_value": None})
+        options.update(min_value=None, max_value=None)
+        super().__init__(**options)
 
     def to_internal_value(self, data: Any) -> float:
         text = str(data).strip()

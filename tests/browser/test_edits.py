@@ -43,14 +43,14 @@ def test_backspace_in_the_source_table_and_the_same_letter_leave_the_same_job(pa
 
 
 @pytest.mark.usefixtures("new_job")
-def test_an_unticked_column_and_an_upsert_outlast_the_typing_of_names(page, warehouse):
+def test_an_unticked_column_and_the_mode_outlast_the_typing_of_names(page, warehouse):
     warehouse.execute("create table orders_ (id integer)")
     settle(page, field(page, "Copy item").uncheck)
     type_slowly(page, "Target table", "_", "2")
     type_slowly(page, "Target of id", "Backspace", "Backspace", "n", "o")
     save_job(page)
     assert columns() == [("id", "no"), ("item", ""), ("updated_at", "updated_at")]
-    assert Job.objects.get().tables.get().spec.mode == "upsert"
+    assert Job.objects.get().tables.get().spec.mode == "mirror"
 
 
 def test_a_switch_of_the_source_and_back_keeps_the_schema(

@@ -117,7 +117,14 @@ def test_a_job_that_the_user_may_not_see_is_not_named(make_job, make_datasource,
         {"where": "id > $least"},
         {"source_table": "orders_${date}", "target_table": "orders"},
         {"source_table": "", "query": "select ${least} as id", "target_table": "orders"},
-        {"columns": [{"source": "id", "transforms": [{"name": "dx_filter", "arguments": ["<", "${least}"]}]}]},
+        {
+            "columns": [
+                {
+                    "source": "id",
+                    "transforms": [{"name": "dx_filter", "arguments": ["<", "${least}"]}],
+                }
+            ]
+        },
     ],
 )
 def test_no_parameter_chooses_a_mirrors_rows(make_job, table):
@@ -148,7 +155,8 @@ def test_check_counts_what_a_first_run_removes(make_job, warehouse, run_job, api
     assert messages(job)[0].startswith("The first run will remove 4 of the 5 rows that orders")
     assert api.get(f"/api/jobs/{job.pk}/").data["tables"][0]["swept_at"] is None
     assert run_job(job).rows_deleted == 4
-    assert messages(job := Job.objects.get()) == []
+    job = Job.objects.get()
+    assert messages(job) == []
     assert api.get(f"/api/jobs/{job.pk}/").data["tables"][0]["swept_at"].startswith("20")
     edit(job, tables=[MIRROR | {"where": "id < 3", "deletes": "flag"}])
     assert messages(job)[0].startswith("The first run will flag 1 of the 3 rows")

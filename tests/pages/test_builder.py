@@ -22,11 +22,11 @@ STAMP = (
 )
 
 
-def test_a_table_with_a_key_is_suggested_as_an_upsert_into_a_new_table(start, shop):
+def test_a_table_with_a_key_is_suggested_as_a_mirror_into_a_new_table(start, shop):
     shop.execute(STAMP)
     form = start()
     suggested = {name: form.values[f"t-{name}"] for name in ("target_table", "mode", "split_key")}
-    assert suggested == {"target_table": "orders", "mode": "upsert", "split_key": "id"}
+    assert suggested == {"target_table": "orders", "mode": "mirror", "split_key": "id"}
     assert form.values["name"] == "orders to sqlite-2"
     assert "CREATE TABLE" in form.text
     assert "updated_at (suggested)" in form.text
@@ -39,6 +39,7 @@ def test_a_chosen_mode_and_name_outlive_the_suggestions(start):
 
 def test_columns_match_by_name_and_never_by_position(start, warehouse):
     warehouse.execute("create table ORDERS (UpdatedAt datetime, extra text, ID integer)")
+    warehouse.execute("insert into ORDERS (ID) values (9)")
     form = start()
     assert form.values["t-target_table"] == "ORDERS"
     assert [form.values[f"c{index}-target"] for index in range(3)] == ["ID", "", "UpdatedAt"]
@@ -121,7 +122,8 @@ def test_the_builtin_engine_is_preselected_with_the_reason(start, settings, post
 
 def test_a_file_that_datax_would_alter_says_so_even_where_there_is_no_datax(start, postgresql):
     postgresql.execute("create table fine (at timestamp(6))")
-    assert "on DataX by itself" in start(postgresql, postgresql, "fine").text
+    form = start(postgresql, postgresql, "fine").fill({"t-mode": "replace"})
+    assert "on DataX by itself" in form.text
 
 
 def test_the_download_has_no_secret_and_runs_as_it_is(start, postgresql, engine, settings):
@@ -130,7 +132,7 @@ def test_the_download_has_no_secret_and_runs_as_it_is(start, postgresql, engine,
         "insert into \"order\" values (1, '茶')",
         'create table order_copy (like "order")',
     )
-    form = start(postgresql, postgresql, "order")
+    form = start(postgresql, postgresql, "order").fill({"t-mode": "append"})
     assert "s3cr3t" not in form.html
     text = form.send("download").response.getvalue().decode()
     password = json.dumps(postgresql.settings["password"])[1:-1]
@@ -141,7 +143,9 @@ def test_the_download_has_no_secret_and_runs_as_it_is(start, postgresql, engine,
     assert systems.rows_of(postgresql, "order_copy") == [(1, "茶")]
 
 
-def test_many_tables_by_pattern_and_by_tick(start, shop):
+def test_many_tables_by_pattern_and_by_tick(start, shop, warehouse):
+    for name in ("ods_order_notes", "ods_orders"):
+        warehouse.execute(f"create table {name} as select 1 as id, 1 as n")
     shop.execute(STAMP)
     shop.execute(*(f"create table {name} (n int)" for name in ("order_notes", "orders_old", "z")))
     form = start(table="").send("pick").fill({"pick-pattern": "order", "pick-exclude": "*_old"})
@@ -160,8 +164,9 @@ def test_many_tables_by_pattern_and_by_tick(start, shop):
     assert list(saved) == [
         ("ods_order_notes", "replace", "", ""),
         ("ods_orders", "upsert", "updated_at", "id"),
-        ("z", "replace", "", ""),
+        ("z", "mirror", "", ""),
     ]
+    assert [each.max_shrink for each in Job.objects.get().spec.tables] == [0.5, None, None]
 
 
 def test_picked_files_whose_names_differ_after_a_dot_get_a_table_each(start, file_root):

@@ -20,5 +20,5 @@ def test_a_keystroke_repeats_no_catalog_call(request, start, monkeypatch, system
         return execute(self, sql, *values)
 
     monkeypatch.setattr(Database, "execute", counting)
-    assert form.fill({"t-target_table": "copy"}).values["t-mode"] == "upsert"
+    assert form.fill({"t-target_table": "copy"}).values["t-mode"] == "mirror"
     assert asked.most_common(1)[0][1] == 1, asked.most_common(1)

@@ -70,7 +70,8 @@ def test_a_schema_outlasts_a_switch_of_datasource(
 
 
 def test_renaming_the_key_column_into_a_new_table_keeps_the_upsert(start, run_job, warehouse):
-    start().fill({"c0-target": "order_id"}).save()
+    # With a parameter, no mirror is suggested.
+    start().fill({"c0-target": "order_id", "t-where": "updated_at < '${date}'"}).save()
     job = Job.objects.get()
     assert [run_job(job).status for _twice in range(2)] == ["succeeded"] * 2
     assert (job.tables.get().spec.mode, len(rows_of(warehouse, "orders"))) == ("upsert", 3)
