@@ -58,11 +58,12 @@ _TABLE: list[tuple[Rule, str, str]] = [
     (_job(VIEWER, EDITOR), "job-window table", "job-window job-table-marks job-table-windows"),
     (_job(VIEWER, EDITOR), "", "job-detail"),
     (_job(EDITOR), "job-edit job-delete job-clone job-restore", "job-clone job-restore"),
+    (_job(EDITOR), "table-mirror", ""),
     # It takes that role on the target's datasource too; see jobs.checks.cures.
     (_job(EDITOR), "job-cure", "job-cure"),
     # Runs
     (_run(VIEWER), "run run-log", "run-detail run-log run-find"),
-    (_run(OPERATOR), "run-stop run-again", "run-stop run-again run-retry"),
+    (_run(OPERATOR), "run-stop run-again run-anyway", "run-stop run-again run-retry"),
     (_run(OPERATOR), "run-rejects", "run-rejects"),
 ]
 

@@ -14,9 +14,9 @@ from jobs.raw_json.masks import pretty, replace_secrets
 from jobs.spec import JobSpec, TableSpec
 
 
-def portable_job(planner: Planner, plan: CopyPlan) -> dict[str, Any]:
+def portable_job(planner: Planner, plan: CopyPlan, *, for_datax: bool = True) -> dict[str, Any]:
     """With credentials: mask it, or pass it to `downloadable`."""
-    job = job_json(planner.source, planner.target, plan, portable=True)
+    job = job_json(planner.source, planner.target, plan, portable=for_datax)
     shown = masked_values(planner.spec, planner.values)
     secret = {value: name for name, value in planner.values.items() if value != shown[name]}
     return dict(_with_variables(job, secret))

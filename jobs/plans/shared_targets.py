@@ -39,6 +39,16 @@ def shares_replace(writers: Sequence[TableSpec]) -> bool:
     return len(writers) > 1 and any(each.mode == Mode.REPLACE for each in writers)
 
 
+def sharing_refusal(name: TableName, writers: Sequence[TableSpec]) -> str:
+    """Why those tables of one job cannot all write it, if one of them is a mirror."""
+    if len(writers) > 1 and any(each.mode == Mode.MIRROR for each in writers):
+        return _(
+            "Two tables of the job write %(table)s, and a mirror would remove the other's rows. "
+            "Give each its own target, or choose append or upsert."
+        ) % {"table": name}
+    return ""
+
+
 def shared_replaces(tables: Sequence[TableSpec]) -> dict[int, str]:
     """By a table's position, as far as the names alone tell."""
     writers = defaultdict(list)

@@ -12,6 +12,7 @@ from rest_framework import serializers
 
 from jobs.choices import JobKind
 from jobs.models import Job
+from jobs.serializers.shares import ShareField
 from jobs.spec import JobSpec, names_of
 from jobs.versions.references import MODELS, reference_to, things_of
 
@@ -25,7 +26,7 @@ _FIELDS: dict[object, type] = {
     bool: serializers.BooleanField,
     datetime: serializers.DateTimeField,
 }
-_OWN_FIELDS = {"worker_group": serializers.SlugField}
+_OWN_FIELDS = {"worker_group": serializers.SlugField, "max_shrink": ShareField}
 
 
 @cache

@@ -15,6 +15,7 @@ from common.validation import StrictSerializer, blame
 from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.checks.inspection import inspect_defaults, keep_report, missing_plugins, saved_findings
+from jobs.checks.mirrors import mirror_problems
 from jobs.choices import Engine
 from jobs.dependencies import refuse_cycle
 from jobs.models import Job
@@ -144,12 +145,11 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         return super().build_field(field_name, *args, **kwargs)
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        spec, unmapped = instance.spec, dict(instance.tables.values_list("pk", "new_columns"))
+        spec, rows = instance.spec, instance.tables.values("pk", "new_columns", "swept_at")
+        noted = {row.pop("pk"): row for row in rows}
         shown: dict[str, Any] = {
             "parameters": shown_defaults(spec),
-            "tables": [
-                plain(each) | {"new_columns": unmapped.get(each.id, [])} for each in spec.tables
-            ],
+            "tables": [plain(each) | noted.get(each.id, {}) for each in spec.tables],
             "findings": saved_findings(instance),
         }
         for name in self.Meta.fields:
@@ -197,6 +197,8 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         # A raw job may use a plugin that the user has added to their DataX.
         if spec.engine == Engine.DATAX and not spec.is_raw and (lacking := missing_plugins(spec)):
             raise serializers.ValidationError({"engine": [item.message for item in lacking]})
+        if problems := mirror_problems(job, spec):
+            raise serializers.ValidationError(problems)
         with blame("after"):
             refuse_cycle(job, attrs.get("after", []))
         rules.check_variables(spec, attrs)

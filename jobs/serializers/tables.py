@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 from rest_framework.fields import empty
 
@@ -11,7 +12,7 @@ from common.validation import StrictSerializer, blame
 from engine import transformers
 from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
-from engine.plans import Mode, Origin, Transform
+from engine.plans import Deletes, Mode, Origin, Transform
 from jobs.choices import choices_of
 from jobs.plans.patterns import matching_tables, suggest_tables
 from jobs.plans.planner import repeated
@@ -71,6 +72,9 @@ class TableSerializer(StrictSerializer):
     key = serializers.ListField(child=serializers.CharField(trim_whitespace=False), required=False)
     columns = ColumnSerializer(many=True, required=False)
     new_columns = serializers.JSONField(read_only=True)
+    swept_at = serializers.DateTimeField(
+        read_only=True, allow_null=True, help_text=gettext_lazy("When deletes were last checked.")
+    )
 
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
         own = {name: kind(**options) for name, (kind, options) in recipes(TableSpec).items()}
@@ -78,6 +82,8 @@ class TableSerializer(StrictSerializer):
 
     def to_representation(self, instance: dict[str, Any]) -> dict[str, Any]:
         # It is plain data already, and a job may have 2,000.
+        if moment := instance.get("swept_at"):
+            return instance | {"swept_at": self.fields["swept_at"].to_representation(moment)}
         return instance
 
     def run_validation(self, data: Any = empty) -> Any:
@@ -109,6 +115,11 @@ class TableSerializer(StrictSerializer):
             problems["cursor"] = _("A replace would keep only the new rows: append or upsert.")
         if attrs.get("look_back") is not None and not attrs.get("cursor"):
             problems["look_back"] = _("This is for tables that have a cursor.")
+        if attrs.get("deletes") == Deletes.FLAG and attrs.get("mode") != Mode.MIRROR:
+            problems["deletes"] = _("This is for mirrors.")
+        removes = attrs.get("mode") in (Mode.MIRROR, Mode.REPLACE)
+        if attrs.get("max_shrink") is not None and not removes:
+            problems["max_shrink"] = _("This is for a mirror, or a replace into a database.")
         if problems:
             raise serializers.ValidationError(problems)
         return attrs

@@ -11,7 +11,7 @@ from jobs.spec import ROWS_COPIED, TABLE_NAMES, JobSpec, TableSpec
 
 # What makes a table the same one as before when its id is not given, the closest match first.
 _LIKENESSES = (ROWS_COPIED, (*TABLE_NAMES, "query"), TABLE_NAMES)
-_SAVED = (*TABLE_NAMES, "position", "new_columns", "columns_to_add", "matched_columns")
+_SAVED = (*TABLE_NAMES, "position", "new_columns", "columns_to_add", "matched_columns", "swept_at")
 _same_ends = attrgetter(*TABLE_NAMES, "query")
 
 
@@ -36,6 +36,8 @@ def mappings_for(job: Job, spec: JobSpec, *, rematch: bool) -> list[TableMapping
         decided = {column.source for column in listed}
         mapping.new_columns = [name for name in unmapped if name not in decided]
         mapping.job, mapping.position = job, position
+        if not old or _mirrored(job.spec, old) != _mirrored(spec, table):
+            mapping.swept_at = None
         if rematch:
             mapping.matched_columns = []
         vars(mapping).update({name: getattr(table, name) for name in TABLE_NAMES})
@@ -64,6 +66,11 @@ def is_added(
     Only a new one is: another has a mistyped target, or one that somebody has dropped or renamed.
     """
     return name in reported or (add_new_columns and name not in copied_before)
+
+
+def _mirrored(spec: JobSpec, table: TableSpec) -> tuple[object, ...]:
+    """If any of this changes, nothing is known of the rows that its target should lose."""
+    return spec.source, spec.target, attrgetter(*ROWS_COPIED, "mode", "deletes")(table)
 
 
 def _with_old(

@@ -10,10 +10,12 @@ from common.outages import if_reachable
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode
+from engine.schema import TableName
 from engine.target_tables import upsert_key
-from jobs.models import TableMapping
+from jobs.checks.mirrors import Ownership, refuse_unsafe_mirror
+from jobs.models import Job, TableMapping
 from jobs.plans.planner import Planner
-from jobs.plans.shared_targets import SHARED_REPLACE, SharedTargets, shares_replace
+from jobs.plans.shared_targets import SHARED_REPLACE, SharedTargets, shares_replace, sharing_refusal
 from jobs.spec import TableSpec
 from runs.execution.steps import Steps, StoppedError
 from runs.history.logs import storable
@@ -32,6 +34,7 @@ class TargetGuard:
         self._values_of = values_of
         # Each set of sources is read once in a run.
         self._shared_keys: dict[Hashable, SharedKey | None] = {}
+        self._ownership: Ownership | None = None
 
     def check(self, plan: CopyPlan, steps: Steps) -> None:
         """Raises if the load must not go ahead. Its target must exist."""
@@ -39,6 +42,10 @@ class TargetGuard:
         writers = self._targets.writers_of(write.table)
         if shares_replace(writers):
             raise SyncError(_(SHARED_REPLACE) % {"table": write.table})
+        if not write.mirror.shard and (refusal := sharing_refusal(write.table, writers)):
+            raise SyncError(refusal)
+        if mapping := self._planner.spec.tables_by_id.get(steps.table.mapping_id):
+            self._check_mirror(mapping, steps.table.run.job)
         # A key that an append repeats is rejected by the target, unless an upsert comes after it.
         if len(writers) > 1 and any(each.mode == Mode.UPSERT for each in writers):
             self._check_keys(plan, writers, steps)
@@ -50,15 +57,25 @@ class TargetGuard:
             with if_reachable():
                 TableMapping.objects.filter(pk=noted.pk).update(replaced_target=target)
 
+    def _check_mirror(self, mapping: TableSpec, job: Job) -> None:
+        if mapping.mode == Mode.MIRROR:
+            names = [name for _mapping, name in self._named]
+            self._ownership = self._ownership or Ownership.of(job, self._planner, names)
+            refuse_unsafe_mirror(self._ownership, self._planner_of(mapping), mapping)
+
     @cached_property
     def _targets(self) -> SharedTargets:
+        return SharedTargets(self._planner.target, self._named)
+
+    @cached_property
+    def _named(self) -> list[tuple[TableSpec, TableName]]:
         named = []
         for mapping in self._planner.load_order:
             # A table that cannot be named writes nothing.
             with suppress(SyncError):
                 planner = self._planner if has_one_target(mapping) else self._planner_of(mapping)
                 named.append((mapping, planner.target_name(mapping)))
-        return SharedTargets(self._planner.target, named)
+        return named
 
     def _planner_of(self, mapping: TableSpec) -> Planner:
         return replace(self._planner, values=self._values_of(mapping))

@@ -77,7 +77,9 @@ def _table_page(
     context = {
         "job": job,
         "table": table,
-        "swept_at": job.tables.get(pk=table.id or 0).swept_at if table.mode == Mode.MIRROR else None,
+        "swept_at": job.tables.get(pk=table.id or 0).swept_at
+        if table.mode == Mode.MIRROR
+        else None,
         "marks": marks,
         "windows": windows,
         "kept_runs": set(kept),

@@ -30,10 +30,10 @@ LEAST = {
     "viewer editor": "job-window table api:job-detail api:job-window api:job-table-marks",
     "viewer admin": "api:datasource-detail api:project-detail api:project-defaults",
     "operator": """job-run job-check job-pause job-stop job-backfill job-bulk table-run run-stop
-        run-again run-rejects api:datasource-sample api:datasource-test api:job-run
+        run-again run-anyway run-rejects api:datasource-sample api:datasource-test api:job-run
         api:job-check api:job-pause api:job-resume api:job-stop api:job-backfill
         api:job-table-range api:run-stop api:run-again api:run-retry api:run-rejects""",
-    "editor": """job-new job-new-script job-edit job-clone job-delete job-restore
+    "editor": """job-new job-new-script job-edit job-clone job-delete job-restore table-mirror
         api:datasource-query api:job-clone api:job-restore job-cure api:job-cure""",
     "admin": """datasource-new datasource-edit datasource-delete job-new-raw job-import project
         project-defaults project-delete audit api:datasource-test-unsaved api:job-import
