@@ -46,6 +46,7 @@ _TEXTS = {
         gettext_noop("The source has lost %(name)s. The target keeps it, with its old values."),
     ),
 }
+PAUSES = gettext_noop("Its runs pause here until this is resolved: %(reason)s")
 FORECASTS = frozenset(forecast for forecast, _record in _TEXTS.values())
 
 

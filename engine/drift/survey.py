@@ -158,7 +158,9 @@ class Survey:
         names = {each.source: name for name, each in now.columns.items()}
 
         def is_enforced(key: Collection[str]) -> bool:
-            return bool(key) and shard | {names.get(each) for each in key} in map(set, table.keys)
+            return bool(key) and shard | {names.get(each, "") for each in key} in map(
+                set, table.keys
+            )
 
         key = self._key(table)
         if lost := [name for name in key if name not in write.columns and name in now.columns]:

@@ -10,6 +10,7 @@ from engine.messages import gettext as _
 from engine.plans import CopyPlan
 from engine.target_tables import output_columns
 from jobs.models import Job
+from jobs.plans.drift import follows_source
 from jobs.plans.planner import Planner
 from jobs.spec import ColumnSpec, TableSpec
 from jobs.versions.store import add_version, refuse_stale
@@ -18,7 +19,7 @@ from runs.history.logs import LogWriter
 
 def add_mapped_columns(planner: Planner, mapping: TableSpec, log: LogWriter) -> None:
     """Call it before the table is planned, since a plan leaves out those that the target lacks."""
-    is_due = planner.mappings[mapping.id].columns_to_add
+    is_due = planner.mappings[mapping.id].columns_to_add and not follows_source(planner, mapping)
     if is_due and (lacking := planner.compare(mapping).to_add):
         add_to_target(planner, planner.copy_plan(mapping, lacking), log)
 

@@ -1,0 +1,80 @@
+"""A mirror's table as its next run will copy it, with what its target needs before that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.connectors.abilities import Alterable
+from engine.drift.changes import Change, Obstacle, Remedy
+from engine.drift.survey import Survey
+from engine.messages import gettext as _
+from jobs.plans.planner import Comparison, Planner
+from jobs.spec import ColumnSpec, TableSpec
+
+
+@dataclass(frozen=True)
+class Drift:
+    # Its plan has the columns that are yet to be added.
+    survey: Survey
+    # Those of the source that get a mapping in this run, and those that do not.
+    new_columns: tuple[ColumnSpec, ...]
+    unmapped: list[str]
+    changes: list[Change]
+    obstacles: list[Obstacle]
+
+
+def follows_source(planner: Planner, table: TableSpec) -> bool:
+    return table.follows_source and isinstance(planner.target, Alterable)
+
+
+def drift_of(planner: Planner, table: TableSpec) -> Drift:
+    assert isinstance(planner.target, Alterable)
+    comparison, before = planner.compare(table), planner.noted(table).known
+    assert planner.spec.target
+    place = f"{planner.spec.target.id}/{comparison.plan.write.table}"
+    names = _names_to_copy(planner, table, comparison, place)
+    new = mappings_for(planner, comparison, names)
+    existing = comparison.target_table
+    plan = planner.copy_plan(table, (*comparison.columns, *new))
+    survey = Survey(planner.source, planner.target, plan, existing, before, place)
+    results = list(survey.results())
+    obstacles = [each for each in results if isinstance(each, Obstacle)]
+    is_lost = table.cursor not in (column.name for column in planner.source_columns(table))
+    if table.cursor and is_lost and before.target:
+        message = _("The source has lost %(name)s, which is the table's cursor.")
+        obstacles.append(Obstacle(message % {"name": table.cursor}, Remedy.NO_CURSOR))
+    mapped = {column.source for column in new}
+    return Drift(
+        survey,
+        new,
+        [name for name in comparison.unmapped if name not in mapped],
+        [each for each in results if isinstance(each, Change)],
+        obstacles,
+    )
+
+
+def mappings_for(
+    planner: Planner, comparison: Comparison, names: Sequence[str]
+) -> tuple[ColumnSpec, ...]:
+    """For unmapped source columns. One whose name is taken by another mapping stays unmapped."""
+    matches = planner.match_columns(names, comparison.target_table)
+    taken = {column.target for column in comparison.columns}
+    goals = {name: matches.get(name, planner.target.column_name(name)) for name in names}
+    return tuple(
+        ColumnSpec(source=n, target=goal) for n, goal in goals.items() if goal not in taken
+    )
+
+
+def _names_to_copy(
+    planner: Planner, table: TableSpec, comparison: Comparison, place: str
+) -> list[str]:
+    """A new column may hold what a job that lists or masks its columns is meant to keep back."""
+    known, names = planner.noted(table).known, comparison.unmapped
+    if known.target == place:
+        names = [name for name in names if name not in known.left_out]
+    if not names or planner.spec.add_new_columns:
+        return names
+    if table.columns:
+        return []
+    if not any(column.is_masked for each in planner.spec.tables for column in each.columns):
+        return names
+    return [name for name in names if name in known.sources]
