@@ -36,6 +36,9 @@ class Incident(models.Model):
         # A datasource cannot be reached; all the jobs that this fails share the incident.
         OUTAGE = "outage"
         STALE = "stale"
+        # A scheduled comparison has found differences, or could not be made.
+        DIFFERENT = "different"
+        UNVERIFIED = "unverified"
 
     kind = models.CharField(max_length=10, choices=Kind)
     jobs = models.ManyToManyField(Job, through="Affected", related_name="incidents")

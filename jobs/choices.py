@@ -33,6 +33,16 @@ class CatchUp(TextChoices):
     NONE = "none", _("Wait for the next time")
 
 
+class Verdict(TextChoices):
+    """What a comparison came to."""
+
+    EQUAL = "equal", _("Equal")
+    DIFFERENT = "different", _("Different")
+    REPAIRED = "repaired", _("Repaired")
+    # The source's rows are all there, beside others that cannot be judged.
+    PARTIAL = "partial", _("Partly compared")
+
+
 def choices_of(kind: Iterable[Choice]) -> list[tuple[str, str]]:
     """For the engine's own choices, with labels in the language of whoever sees them."""
     return [(each.value, lazy(getattr, str)(each, "label")) for each in kind]

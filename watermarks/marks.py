@@ -57,6 +57,12 @@ def current_mark(planner: Planner, mapping: TableSpec) -> Watermark:
     return mark
 
 
+def standing_mark(planner: Planner, mapping: TableSpec) -> Watermark | None:
+    """The one that tells what this table's target was given, if any. It changes nothing."""
+    name = _source_name(planner, mapping)[0]
+    return marks_of(mapping).filter(source_table=name, **_route(planner, mapping)).first()
+
+
 def has_one_target(mapping: TableSpec) -> bool:
     """Otherwise each run may write another table, which is not meant to have the older rows."""
     return not variable_names(mapping.target_schema + mapping.target_table)
@@ -101,15 +107,19 @@ def overshoot_error(value: object, cursor: str, newest: object) -> SyncError:
     return SyncError(message % {"value": value, "cursor": cursor, "newest": newest})
 
 
-def _find(planner: Planner, mapping: TableSpec) -> tuple[Watermark, dict[str, str]]:
+def _route(planner: Planner, mapping: TableSpec) -> dict[str, str]:
     source, target = planner.spec.source, planner.spec.target
     assert source and target
     # As written, so that a date which slides is no change.
     sql = " ".join(f"{mapping.query} {mapping.where}".split())
-    route = {
+    return {
         "origin": f"{source.id} {mapping.cursor}" + (sql and f" #{short_digest(sql)}"),
         "destination": f"{target.id} {mapping.target}",
     }
+
+
+def _find(planner: Planner, mapping: TableSpec) -> tuple[Watermark, dict[str, str]]:
+    route = _route(planner, mapping)
     name, is_one_of_many = _source_name(planner, mapping)
     mark = marks_of(mapping).filter(source_table=name).exclude(origin="").first()
     if mark is None:

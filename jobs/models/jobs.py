@@ -74,6 +74,9 @@ class Job(Secrets):
     # Its schedule was paused already when it was removed or the job was paused, and is to stay so.
     was_paused = models.BooleanField(default=False)
 
+    # The first time of its `verify` that has not fired.
+    verify_at = models.DateTimeField(null=True, db_index=True)
+
     # How its runs went, kept here so that lists need not look at them.
     last_run_id = models.BigIntegerField(null=True)
     last_status = models.CharField(max_length=12, blank=True)

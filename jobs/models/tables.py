@@ -4,6 +4,7 @@ from django.db import models
 from common.message_field import MessageField
 from engine.drift.changes import Remedy
 from engine.drift.known import KnownSchema
+from jobs.choices import Verdict
 from jobs.models.jobs import Job
 from jobs.spec import TABLE_NAMES, TableSpec
 
@@ -34,6 +35,10 @@ class TableMapping(models.Model):
     # When a mirror's last look for deleted rows began, and how long a sweep for them took.
     swept_at = models.DateTimeField(null=True)
     sweep_seconds = models.FloatField(default=0)
+    # What its last comparison came to, when that began, and of which version of the job it was.
+    verdict = models.CharField(max_length=10, choices=Verdict, blank=True)
+    compared_at = models.DateTimeField(null=True)
+    compared_version = models.PositiveIntegerField(default=0)
     # A `KnownSchema`; see `known`.
     known_schema = models.JSONField(default=dict)
     # Why its runs stop at a change of its source, and the `Remedy` for that.

@@ -1,4 +1,4 @@
-from runs.models.history import LogChunk, Period, RejectedRow, Tally
+from runs.models.history import Difference, LogChunk, Period, RejectedRow, Tally
 from runs.models.runs import (
     ACTIVE,
     AUTOMATIC,
@@ -8,6 +8,7 @@ from runs.models.runs import (
     PUBLISHED,
     QUIET,
     IdempotencyKey,
+    Purpose,
     Run,
     Statistics,
     Status,
@@ -24,9 +25,11 @@ __all__ = [
     "GOOD",
     "PUBLISHED",
     "QUIET",
+    "Difference",
     "IdempotencyKey",
     "LogChunk",
     "Period",
+    "Purpose",
     "RejectedRow",
     "Run",
     "Statistics",

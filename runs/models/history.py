@@ -1,8 +1,9 @@
-"""What runs leave behind: logs, rejected rows, loaded periods and hourly counts."""
+"""What runs leave behind: logs, rejected and differing rows, loaded periods and hourly counts."""
 
 import json
 from collections.abc import Iterator
 
+import msgspec
 from django.db import models
 
 from common.message_field import MessageField
@@ -60,6 +61,33 @@ class RejectedRow(models.Model):
     @property
     def values(self) -> list[str | None]:
         return list(json.loads(self.values_json))
+
+
+class Difference(models.Model):
+    """A row in which a comparison found its table's two ends to differ."""
+
+    table = models.ForeignKey(TableRun, models.CASCADE, related_name="differences")
+    # "missing", "extra" or "changed".
+    kind = models.CharField(max_length=10)
+    # Each end's values as JSON text, as for a rejected row; null where that end has no row.
+    source_json = models.TextField()
+    target_json = models.TextField()
+    # The positions of the values that differ.
+    cells = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.kind
+
+    @property
+    def source(self) -> list[str | None] | None:
+        return msgspec.json.decode(self.source_json, type=list[str | None] | None)
+
+    @property
+    def target(self) -> list[str | None] | None:
+        return msgspec.json.decode(self.target_json, type=list[str | None] | None)
 
 
 class Period(models.Model):

@@ -12,7 +12,7 @@ from common.message_field import MessageField
 from datasources.encryption import Encrypted
 from datasources.models import Datasource
 from engine.plans import Mode
-from jobs.choices import Engine
+from jobs.choices import Engine, Verdict
 from jobs.models import Job, TableMapping
 from jobs.spec import JobSpec
 
@@ -54,6 +54,14 @@ class Trigger(models.TextChoices):
     SCHEDULE = "schedule", _("Schedule")
     PARENT = "parent", _("After its parents")
     BACKFILL = "backfill", _("Backfill")
+    VERIFY = "verify", _("Scheduled comparison")
+
+
+class Purpose(models.TextChoices):
+    LOAD = "load", _("Load")
+    COMPARE = "compare", _("Comparison")
+    # A comparison that goes on to put right what it finds.
+    REPAIR = "repair", _("Repair")
 
 
 AUTOMATIC = (Trigger.SCHEDULE, Trigger.PARENT)
@@ -81,6 +89,8 @@ class Statistics(models.Model):
     cause = MessageField(blank=True)
     # Another try may pass.
     transient = models.BooleanField(default=False)
+    # Only a comparison that has succeeded has one.
+    verdict = models.CharField(max_length=10, choices=Verdict, blank=True)
 
     class Meta:
         abstract = True
@@ -108,6 +118,8 @@ class Statistics(models.Model):
 class Run(Statistics):
     job = models.ForeignKey(Job, models.CASCADE, related_name="runs", db_index=False)
     trigger = models.CharField(max_length=12, choices=Trigger)
+    # A comparison is never `whole`, and nothing takes it for a load.
+    purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.LOAD.value)
     # A name and not a key, so that it outlives the user.
     requested_by = models.CharField(max_length=150, blank=True)
     sealed_parameters = models.TextField(blank=True)
@@ -187,6 +199,10 @@ class Run(Statistics):
         return self.job.spec_of(self.job_version)
 
     @property
+    def is_load(self) -> bool:
+        return self.purpose == Purpose.LOAD
+
+    @property
     def is_outdated(self) -> bool:
         return 0 < self.job_version < self.job.version
 
@@ -230,6 +246,9 @@ class TableRun(Statistics):
     committing = models.BooleanField(default=False)
     # {"rows": number, "removed": number}, if it stopped because it would remove too many rows.
     shrinkage = models.JSONField(null=True)
+    # Of a comparison: the counts of `Compared`, and whatever limits its verdict or its repair.
+    compared = models.JSONField(null=True)
+    remark = MessageField(blank=True)
 
     class Meta:
         ordering = ["id"]
