@@ -9,6 +9,8 @@ from engine.schema import Column, TableName
 
 # The column in which a mirror that flags deletes notes when a row left its source.
 DELETED_AT = "_deleted_at"
+# The column that tells apart the rows of the shards in one table.
+SHARD = "_source"
 # The share of its rows that a mirror may remove in one run, unless its job says otherwise.
 DEFAULT_SHRINK = 0.5
 
@@ -24,6 +26,7 @@ _LABELS = {
     "column": gettext_noop("Column"),
     "constant": gettext_noop("Constant"),
     "expression": gettext_noop("Expression"),
+    "loaded_at": gettext_noop("Load time"),
 }
 
 
@@ -58,6 +61,8 @@ class Origin(Choice):
     COLUMN = "column"
     CONSTANT = "constant"
     EXPRESSION = "expression"
+    # Only a job has it. Its plan has the time as a constant.
+    LOADED_AT = "loaded_at"
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,8 @@ class Selected:
     value: str
     origin: Origin = Origin.COLUMN
     transforms: tuple[Transform, ...] = ()
+    # The constant is a time with its offset, and a new table gives it such a column.
+    is_instant: bool = False
 
 
 @dataclass(frozen=True)

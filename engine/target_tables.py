@@ -10,16 +10,22 @@ from engine.plans import DELETED_AT, CopyPlan, Deletes, Mode, Origin, ReadPlan, 
 from engine.schema import Column, ColumnType, Index, Kind, Table, Trait
 lazy from engine.transformers import result_column
 
+_INSTANT = ColumnType(Kind.INSTANT, scale=6)
 _SHARD = ColumnType(Kind.TEXT, length=255, traits=frozenset({Trait.EXACT_CASE}))
 
 
 def output_columns(source: Catalog, plan: ReadPlan) -> tuple[Column, ...]:
     """The columns as they leave the transformers."""
     columns = source.read_columns(plan)
-    if not any(selected.transforms for selected in plan.columns):
+    if not any(selected.transforms or selected.is_instant for selected in plan.columns):
         return columns
     pairs = zip(columns, plan.columns, strict=True)
-    return tuple(result_column(column, selected.transforms) for column, selected in pairs)
+    return tuple(
+        replace(column, type=_INSTANT)
+        if selected.is_instant
+        else result_column(column, selected.transforms)
+        for column, selected in pairs
+    )
 
 
 def require_pairs(columns: Collection[Column], plan: CopyPlan) -> None:
@@ -71,7 +77,7 @@ def _with_flag(table: Table, wanted: Collection[str]) -> Table:
     key = upsert_key(table, [column.name for column in table.columns], wanted)
     is_sure = key in table.sure_keys
     kept = (key,) if key and (is_sure or wanted) else ()
-    flag = Column(DELETED_AT, ColumnType(Kind.INSTANT, scale=6))
+    flag = Column(DELETED_AT, _INSTANT)
     return replace(
         table,
         columns=table.columns if table.column(DELETED_AT) else (*table.columns, flag),

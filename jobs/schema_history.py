@@ -20,6 +20,10 @@ def note(mapping: TableMapping, **facts: object) -> None:
         vars(mapping).update(news)
 
 
+def job_id_of(mapping: TableMapping) -> int:
+    return mapping.job_id or mapping.removed_from_id or 0
+
+
 def remember(mapping: TableMapping, known: KnownSchema) -> None:
     if known != mapping.known:
         note(mapping, known_schema=msgspec.to_builtins(known))
@@ -43,7 +47,11 @@ def pause(
     if reason != mapping.pause_reason:
         message = _("Paused: %(reason)s") % {"reason": reason}
         SchemaChange.objects.create(
-            mapping=mapping, kind=ChangeKind.PAUSED, message=message, run_id=run_id
+            job_id=job_id_of(mapping),
+            mapping=mapping,
+            kind=ChangeKind.PAUSED,
+            message=message,
+            run_id=run_id,
         )
     remedy = min((each.remedy for each in obstacles), key=list(Remedy).index)
     note(mapping, pause_reason=reason, pause_remedy=remedy.value)
@@ -54,6 +62,11 @@ def pause(
 @transaction.atomic
 def resume(mapping: TableMapping, message: str, run_id: int | None, sql: str = "") -> None:
     SchemaChange.objects.create(
-        mapping=mapping, kind=ChangeKind.RESUMED, message=message, run_id=run_id, sql=sql
+        job_id=job_id_of(mapping),
+        mapping=mapping,
+        kind=ChangeKind.RESUMED,
+        message=message,
+        run_id=run_id,
+        sql=sql,
     )
     note(mapping, pause_reason="", pause_remedy="")

@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.messages import gettext
 from engine.messages import gettext_noop as _
-from engine.plans import DEFAULT_SHRINK, Deletes, Mode, Origin, Transform
+from engine.plans import DEFAULT_SHRINK, DELETED_AT, SHARD, Deletes, Mode, Origin, Transform
 from engine.schema import TableName
 from jobs.choices import CatchUp, Engine, JobKind, Overlap, choices_of
 
@@ -18,7 +18,9 @@ from jobs.choices import CatchUp, Engine, JobKind, Overlap, choices_of
 DEFAULT_LOOK_BACK = 300
 TABLE_NAMES = ("source_schema", "source_table", "target_schema", "target_table")
 # Two tables that agree in these copy the same rows to the same place.
-ROWS_COPIED = (*TABLE_NAMES, "query", "where")
+ROWS_COPIED = (*TABLE_NAMES, "query", "where", "shard")
+# A save works these out for each table, so nobody gives them or is shown them as settings.
+DERIVED = ("datasource_id", "shard", "pattern_number")
 
 type Options = dict[str, Any]
 
@@ -141,9 +143,28 @@ class TableSpec:
         "", _("SQL after the load"), _("Runs only if the load succeeds."), advanced=True, **_SQL
     )
     columns: tuple[ColumnSpec, ...] = ()
+    # Which of the job's sources it reads, if that has several.
+    datasource_id: int | None = None
+    # The value of `_source` in its rows, if it is one of the shards of its target.
+    shard: str = ""
+    # The place in `JobSpec.patterns` of the one that brought it.
+    pattern_number: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.source if self.source_table else gettext('query')} → {self.target}"
+        source = self.shard or (self.source if self.source_table else gettext("query"))
+        return f"{source} → {self.target}"
+
+    @property
+    def lists_columns(self) -> bool:
+        """A load time alone is no list: it comes on top of the columns that are matched by name."""
+        return any(column.origin != Origin.LOADED_AT for column in self.columns)
+
+    @property
+    def own_columns(self) -> set[str]:
+        """The target columns that Syncdeck fills, and that no source column is matched with."""
+        names = {each.target for each in self.columns if each.origin == Origin.LOADED_AT}
+        is_filled = {SHARD: self.shard, DELETED_AT: self.deletes == Deletes.FLAG}
+        return names.union(filter(is_filled.get, is_filled))
 
     @property
     def source(self) -> TableName:
@@ -156,7 +177,7 @@ class TableSpec:
     @property
     def follows_source(self) -> bool:
         """Its target is altered as its source is."""
-        return self.mode == Mode.MIRROR
+        return self.mode == Mode.MIRROR or bool(self.shard)
 
     @property
     def shrink_limit(self) -> float | None:
@@ -166,6 +187,26 @@ class TableSpec:
     @property
     def look_back_if_hidden(self) -> int:
         return DEFAULT_LOOK_BACK if self.look_back is None else self.look_back
+
+
+@dataclass(frozen=True)
+class PatternSpec:
+    """It stands for the tables that match, and those that come to match later."""
+
+    pattern: str
+    exclude: str = ""
+    target_prefix: str = ""
+    target_suffix: str = ""
+    suggest_cursors: bool = False
+    # What they have in common. With a `target_table`, they are its shards.
+    table: TableSpec = TableSpec()
+    # Its place among the job's tables as they were written.
+    position: int = 0
+
+    def __str__(self) -> str:
+        source = TableName(self.pattern, self.table.source_schema)
+        goal = self.table.target_table or f"{self.target_prefix}*{self.target_suffix}"
+        return f"{source} → {TableName(goal, self.table.target_schema)}"
 
 
 @dataclass(frozen=True)
@@ -331,7 +372,12 @@ class JobSpec(WindowSettings, RunSettings, CopySettings):
     script: str = setting(
         "", _("SQL script"), _("One or more statements, ended by semicolons."), **_SQL
     )
+    # Those after `source`, and by each source's id how its shards are named in `_source`.
+    more_sources: tuple[Reference, ...] = ()
+    source_labels: dict[int, str] = field(default_factory=dict)
+    # With the tables that the patterns have matched, and each once for every source.
     tables: tuple[TableSpec, ...] = ()
+    patterns: tuple[PatternSpec, ...] = ()
     schedule: ScheduleSpec | None = None
     after: tuple[Reference, ...] = ()
 
@@ -356,6 +402,10 @@ class JobSpec(WindowSettings, RunSettings, CopySettings):
         return not (self.direct_writes or self.is_script)
 
     @property
+    def sources(self) -> tuple[Reference, ...]:
+        return (self.source, *self.more_sources) if self.source else ()
+
+    @property
     def id_datasource(self) -> Reference | None:
         return self.id_source or self.source or self.target
 
@@ -372,4 +422,4 @@ COPY_SETTINGS, RUN_SETTINGS = names_of(CopySettings), names_of(RunSettings)
 WINDOW_SETTINGS = names_of(WindowSettings)
 # Those of COPY_SETTINGS that a SQL step has too.
 SCRIPT_SETTINGS = ("target", "direct_writes")
-TABLE_SETTINGS = tuple(name for name in names_of(TableSpec) if name not in ("id", "columns"))
+TABLE_SETTINGS = tuple(n for n in names_of(TableSpec) if n not in ("id", "columns", *DERIVED))

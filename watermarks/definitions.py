@@ -15,7 +15,8 @@ type Definitions = dict[str, str]
 
 def definitions_of(columns: Iterable[ColumnSpec]) -> Definitions:
     """As they are written, so that a date in a constant is no change from day to day."""
-    return {column.target: _definition(column) for column in columns if column.target}
+    compared = (each for each in columns if each.target and each.origin != Origin.LOADED_AT)
+    return {column.target: _definition(column) for column in compared}
 
 
 def redefined(old: Definitions, new: Definitions, names: Iterable[str]) -> list[str]:

@@ -79,7 +79,7 @@ class DuplicateGuard:
     def _has_range(self, after: str | None, through: str | None) -> bool:
         """Without the cursor's column, any row may be of that range."""
         if not (there := target_by_cursor(self.planner, self.plan, self.mapping.cursor)):
-            return bool(self.planner.target.sample(ReadPlan(self.plan.write.table), 1).rows)
+            return bool(self.planner.target.sample(_own_rows(self.planner, self.plan), 1).rows)
         return there.has_rows(there.within(after, through))
 
     def _refuse(self) -> CopyPlan:
@@ -103,7 +103,15 @@ class DuplicateGuard:
 def target_by_cursor(planner: Planner, plan: CopyPlan, cursor: str) -> Source | None:
     """None if the target lacks the cursor's column."""
     name = target_names(plan).get(cursor)
-    return Source(planner.target, ReadPlan(plan.write.table), name) if name else None
+    return Source(planner.target, _own_rows(planner, plan), name) if name else None
+
+
+def _own_rows(planner: Planner, plan: CopyPlan) -> ReadPlan:
+    """Those of the target that are not another shard's."""
+    target, name, shard = planner.target, plan.write.table, plan.write.mirror.shard
+    if not (shard and target.speaks_sql):
+        return ReadPlan(name)
+    return ReadPlan(name, where=target.as_database().shard_rows(target.describe(name), shard))
 
 
 def mixed_rows_error(source: Source, bands: Sequence[Band]) -> SyncError:

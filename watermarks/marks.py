@@ -79,7 +79,7 @@ def reset_mark(table: TableMapping, after: str | None = None, *, check: bool = T
         raise SyncError(_("This table has no cursor, and so no watermark."))
     after = (after or "").strip() or None
     with planning(job.spec, preview_values(job.spec)) as planner:
-        mark, route = _find(planner, mapping)
+        mark, route = _find(planner := planner.of(mapping), mapping)
         if after and check:
             source = Source(planner.source, planner.read_plan(mapping), mapping.cursor)
             _refuse_overshoot(source.unfiltered(), mark, after := source.value(after))

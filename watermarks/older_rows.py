@@ -38,13 +38,13 @@ class OlderRows:
         known = {each.source for each in columns if each.origin == Origin.COLUMN}
         names = {each.name for each in self.source.columns}
         adds = self.planner.spec.add_new_columns
-        if columns:
+        if mapping.lists_columns:
             return adds and bool(names - known - now.keys())
         if names <= {*state.columns}:
             return False
         comparison = self.planner.compare(mapping)
         written = {*comparison.plan.write.columns, *(comparison.unmapped if adds else ())}
-        return not written <= {*state.columns}
+        return not written <= {*state.columns, *comparison.plan.write.mirror.uncompared}
 
     def outdated(self, state: CursorState, plan: CopyPlan) -> list[str]:
         """The target columns in which the rows that were copied have other values, or none."""
@@ -60,7 +60,8 @@ class OlderRows:
             return source.has_rows(all_of(copied, filled or ""))
 
         old = [name for name in plan.write.columns if name in state.columns]
-        gained = [name for name in plan.write.columns if name not in old and has_values(name)]
+        new = (name for name in plan.write.columns if name not in plan.write.mirror.uncompared)
+        gained = [name for name in new if name not in old and has_values(name)]
         return [*self._redefined(state, old), *gained]
 
     def is_in_key(self, names: list[str], plan: CopyPlan) -> bool:

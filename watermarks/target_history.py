@@ -162,6 +162,7 @@ class TargetSearch:
             name: each.value
             for name, each in chosen
             if each.origin is Origin.CONSTANT and each.value and not each.transforms
+            if name not in plan.write.mirror.uncompared
         }
         with unless_refused():
             table = self._table

@@ -151,8 +151,9 @@ class Survey:
     def _key_obstacles(self, table: Table) -> Iterator[Obstacle]:
         write, before, now = self.plan.write, self.before, self.now
         shard = {name for name, _value in write.mirror.shard}
-        if lacking := [name for name in shard if not table.column(name)]:
-            message = _("The target has no column %(name)s to tell its shards apart.")
+        used = write.mode.updates and (write.key or first_key(table, write.columns))
+        if lacking := [n for n in shard if not table.column(n) or (used and n not in used)]:
+            message = _("The target's key lacks the column %(name)s, which tells shards apart.")
             yield Obstacle(message % {"name": lacking[0]}, Remedy.NEW_TABLE)
             return
         names = {each.source: name for name, each in now.columns.items()}

@@ -15,6 +15,7 @@ from engine.connectors.abilities import Alterable
 from engine.connectors.base import Connector
 from engine.datax.jobfile import parse_job, variable_names
 from engine.datax_hazards import datax_hazards
+from engine.drift.changes import FORECASTS
 from engine.errors import SyncError
 from engine.findings import Cure, CureKind, Finding, about
 from engine.full_check import full_check
@@ -31,6 +32,7 @@ from jobs.parameters.scrubber import scrubber_of
 from jobs.parameters.values import parameters_of
 from jobs.parameters.variables import preview_values
 from jobs.plans.cursors import cursor_doubts
+from jobs.plans.drift import drift_of, follows_source
 from jobs.plans.planner import Comparison, Planner
 from jobs.raw_json import raw
 from jobs.spec import ColumnSpec, JobSpec, TableSpec
@@ -61,7 +63,7 @@ def inspect(job: Job, spec: JobSpec, mappings: Sequence[TableMapping]) -> Report
             ends = [stack.enter_context(_answering(each)) for each in ends_of(spec)]
             if spec.tables:
                 noted: dict[int | None, TableMapping] = dict(enumerate(mappings))
-                planner = Planner(spec, preview_values(spec), ends[0], ends[1], noted)
+                planner = Planner.between(spec, preview_values(spec), ends, noted)
                 _inspect_tables(planner, job, report)
     except SyncError as error:
         report.findings.append(Finding.of(error))
@@ -88,9 +90,9 @@ def _whatever_the_parameters(spec: JobSpec) -> Iterator[Finding]:
                     bare = TableSpec(
                         source_schema=table.source_schema, source_table=table.source_table
                     )
-                    planner = Planner(replace(spec, source_session_sql=""), {}, ends[0], ends[1])
+                    planner = Planner.between(replace(spec, source_session_sql=""), {}, ends, {})
                     try:
-                        planner.source_columns(bare)
+                        planner.of(table).source_columns(bare)
                     except SyncError as error:
                         yield Finding.of(error, table=str(table))
     except SyncError as error:
@@ -148,7 +150,7 @@ def obstacles(job: Job) -> list[str]:
 def saved_findings(job: Job) -> list[Finding]:
     has_run = job.checked_at and job.last_success_at and job.last_success_at > job.checked_at
     findings = (Finding.restored(finding) for finding in job.findings)
-    outdated = (FIRST_REPLACE, *FIRST_RUN_TEMPLATES) if has_run else ()
+    outdated = (FIRST_REPLACE, *FIRST_RUN_TEMPLATES, *FORECASTS) if has_run else ()
     return [each for each in findings if each.template not in outdated]
 
 
@@ -182,11 +184,18 @@ def _answering(datasource: Datasource) -> Iterator[Connector]:
 
 
 def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
-    spec, ends, plans = planner.spec, (planner.source, planner.target), []
+    spec, plans = planner.spec, []
     targets, mirrors = [], []
-    for table in spec.tables:
+    for table in (each for each in spec.tables if not planner.noted(each).vanished_at):
+        planner = planner.of(table)
+        ends = planner.source, planner.target
         try:
-            comparison = planner.compare(table)
+            comparison, drift = planner.compare(table), None
+            if follows_source(planner, table):
+                drift = drift_of(planner, table)
+                report.findings += about(str(table), drift.findings)
+                if drift.obstacles:
+                    continue
             if table.cursor:
                 cursor = (planner.source, comparison.plan.read, table.cursor)
                 found = checks.cursor_findings(*cursor)
@@ -198,27 +207,29 @@ def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
             failure = Finding.of(error, table=str(table))
             report.findings.append(replace(failure, cure=_schema_cure(planner, table)))
             continue
-        plans.append((str(table), _whole_plan(planner, table, comparison)))
+        plan = drift.survey.plan if drift else _with_lacking_columns(planner, table, comparison)
+        plans.append((table, ends, _with_receipt(table, plan), drift.changes if drift else []))
         targets.append((table, comparison.target_table))
         if table.mode == Mode.MIRROR and comparison.target_table:
             mirrors.append((table, comparison.plan))
-        if comparison.unmapped and not spec.add_new_columns:
+        if (unmapped := (drift or comparison).unmapped) and (drift or not spec.add_new_columns):
             template = gettext_noop("These source columns are not copied: %(names)s.")
-            names = {"names": ", ".join(comparison.unmapped)}
+            names = {"names": ", ".join(unmapped)}
             report.findings.append(Finding("warning", template, names, table=str(table)))
     _order_loads(planner, targets, report)
     report.findings += target_findings(planner, job, [table for table, _target in targets])
     report.findings += first_run_findings(planner, mirrors)
     on_datax = (spec.engine or report.engine) == Engine.DATAX
-    for label, plan in plans:
+    for table, ends, plan, changes in plans:
         try:
-            report.findings += about(label, full_check(*ends, plan, on_datax=on_datax))
+            found = full_check(*ends, plan, on_datax=on_datax, changes=changes)
         except SyncError as error:
-            report.findings.append(Finding.of(error, table=label))
+            found = [Finding.of(error)]
+        report.findings += about(str(table), found)
 
 
-def _whole_plan(planner: Planner, table: TableSpec, comparison: Comparison) -> CopyPlan:
-    """With the receipt that a run would add, and the new columns that it would fail to add."""
+def _with_lacking_columns(planner: Planner, table: TableSpec, comparison: Comparison) -> CopyPlan:
+    """The new ones that a run would fail to add."""
     plan, existing, target = comparison.plan, comparison.target_table, planner.target
     new = comparison.unmapped if planner.spec.add_new_columns else []
     matched = planner.match_columns(new, existing)
@@ -231,6 +242,10 @@ def _whole_plan(planner: Planner, table: TableSpec, comparison: Comparison) -> C
         read = replace(plan.read, columns=plan.read.columns + more.read.columns)
         write = replace(plan.write, columns=plan.write.columns + more.write.columns)
         plan = replace(plan, read=read, write=write)
+    return plan
+
+
+def _with_receipt(table: TableSpec, plan: CopyPlan) -> CopyPlan:
     if table.cursor and plan.write.mode is Mode.APPEND and not plan.write.direct_writes:
         plan = replace(plan, write=replace(plan.write, receipt="0"))
     return plan

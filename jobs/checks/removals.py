@@ -69,7 +69,7 @@ def first_run_findings(
 ) -> Iterator[Finding]:
     deadline = time.monotonic() + COUNTING_SECONDS
     for table, plan in mirrors:
-        noted = planner.mappings.get(table.id)
+        planner, noted = planner.of(table), planner.mappings.get(table.id)
         if not (noted and noted.swept_at) and (found := removal(planner, plan, deadline).finding):
             yield Finding(found.level, found.template, found.values, table=str(table))
 

@@ -19,6 +19,9 @@ DEFAULT_GROUP = "default"
 # Of the settings that a serializer field of their own takes.
 _LABELS = {
     "source": _("Source"),
+    "more_sources": _("Further sources"),
+    "source_labels": _("Labels of the sources"),
+    "patterns": _("Patterns"),
     "target": _("Target"),
     "id_source": _("Datasource for ${end_id}"),
     "parameters": _("Parameters"),
@@ -56,6 +59,7 @@ class Job(Secrets):
     engine = models.CharField(max_length=10, choices=Engine, blank=True)
     source = models.ForeignKey(Datasource, models.PROTECT, related_name="reading_jobs", null=True)
     target = models.ForeignKey(Datasource, models.PROTECT, related_name="writing_jobs", null=True)
+    more_sources = models.ManyToManyField(Datasource, through="FurtherSource", related_name="+")
     id_source = models.ForeignKey(Datasource, models.PROTECT, related_name="+", null=True)
     after = models.ManyToManyField(
         "self",
@@ -131,6 +135,20 @@ class Job(Secrets):
 
     def stale_after(self, moment: datetime) -> datetime | None:
         return moment + timedelta(seconds=self.freshness) if self.freshness else None
+
+
+class FurtherSource(models.Model):
+    """It keeps a datasource from being deleted, as a job's first source does."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    datasource = models.ForeignKey(Datasource, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.job)
+
+    @property
+    def project_id(self) -> int:
+        return self.job.project_id
 
 
 class Dependency(models.Model):

@@ -21,6 +21,8 @@ class TableMapping(models.Model):
     source_table = models.CharField(max_length=500, blank=True)
     target_schema = models.CharField(max_length=500, blank=True)
     target_table = models.CharField(max_length=500, blank=True)
+    shard = models.CharField(max_length=255, blank=True)
+    datasource_id = models.BigIntegerField(null=True)
 
     # Tables load in this order, which the check takes from their foreign keys.
     depth = models.PositiveIntegerField(default=0)
@@ -70,4 +72,4 @@ class TableMapping(models.Model):
 
     @property
     def _named(self) -> TableSpec:
-        return TableSpec(**{name: getattr(self, name) for name in TABLE_NAMES})
+        return TableSpec(**{name: getattr(self, name) for name in (*TABLE_NAMES, "shard")})

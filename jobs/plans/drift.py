@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.connectors.abilities import Alterable
-from engine.drift.changes import Change, Obstacle, Remedy
+from engine.drift.changes import PAUSES, Change, Obstacle, Remedy
 from engine.drift.survey import Survey
+from engine.findings import Finding
 from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from jobs.plans.planner import Comparison, Planner
 from jobs.spec import ColumnSpec, TableSpec
 
@@ -20,6 +22,15 @@ class Drift:
     unmapped: list[str]
     changes: list[Change]
     obstacles: list[Obstacle]
+    # Listed columns that its source lacks, and that this run does not report as dropped.
+    absent: list[str]
+
+    @property
+    def findings(self) -> list[Finding]:
+        found = [Finding("error", PAUSES, {"reason": each.reason}) for each in self.obstacles]
+        template = gettext_noop("The source has no column %(names)s, so new rows take NULL there.")
+        names = {"names": ", ".join(self.absent)}
+        return found or ([Finding("warning", template, names)] if self.absent else [])
 
 
 def follows_source(planner: Planner, table: TableSpec) -> bool:
@@ -32,16 +43,18 @@ def drift_of(planner: Planner, table: TableSpec) -> Drift:
     assert planner.spec.target
     place = f"{planner.spec.target.id}/{comparison.plan.write.table}"
     names = _names_to_copy(planner, table, comparison, place)
-    new = mappings_for(planner, comparison, names)
+    new = mappings_for(planner, table, comparison, names)
     existing = comparison.target_table
     plan = planner.copy_plan(table, (*comparison.columns, *new))
-    survey = Survey(planner.source, planner.target, plan, existing, before, place)
+    shared = _written_by_shards(planner, table) if before.target != place else set()
+    survey = Survey(planner.source, planner.target, plan, existing, before, place, shared)
     results = list(survey.results())
     obstacles = [each for each in results if isinstance(each, Obstacle)]
     is_lost = table.cursor not in (column.name for column in planner.source_columns(table))
     if table.cursor and is_lost and before.target:
         message = _("The source has lost %(name)s, which is the table's cursor.")
         obstacles.append(Obstacle(message % {"name": table.cursor}, Remedy.NO_CURSOR))
+    told = {each.name for each in results if isinstance(each, Change)}
     mapped = {column.source for column in new}
     return Drift(
         survey,
@@ -49,15 +62,20 @@ def drift_of(planner: Planner, table: TableSpec) -> Drift:
         [name for name in comparison.unmapped if name not in mapped],
         [each for each in results if isinstance(each, Change)],
         obstacles,
+        [
+            c.source
+            for c in table.columns
+            if c.target and c.target not in {*plan.write.columns, *told}
+        ],
     )
 
 
 def mappings_for(
-    planner: Planner, comparison: Comparison, names: Sequence[str]
+    planner: Planner, table: TableSpec, comparison: Comparison, names: Sequence[str]
 ) -> tuple[ColumnSpec, ...]:
     """For unmapped source columns. One whose name is taken by another mapping stays unmapped."""
-    matches = planner.match_columns(names, comparison.target_table)
-    taken = {column.target for column in comparison.columns}
+    matches = planner.match_columns(names, comparison.target_table, table.own_columns)
+    taken = table.own_columns | {column.target for column in comparison.columns}
     goals = {name: matches.get(name, planner.target.column_name(name)) for name in names}
     return tuple(
         ColumnSpec(source=n, target=goal) for n, goal in goals.items() if goal not in taken
@@ -73,8 +91,17 @@ def _names_to_copy(
         names = [name for name in names if name not in known.left_out]
     if not names or planner.spec.add_new_columns:
         return names
-    if table.columns:
+    if table.lists_columns:
         return []
+    if table.shard and known.target != place:
+        return names
     if not any(column.is_masked for each in planner.spec.tables for column in each.columns):
         return names
     return [name for name in names if name in known.sources]
+
+
+def _written_by_shards(planner: Planner, table: TableSpec) -> set[str]:
+    """The target's columns that are known to come from other shards."""
+    shards = (each for each in planner.spec.tables if each.shard and each.target == table.target)
+    known = (planner.noted(each).known_schema.get("columns", ()) for each in shards)
+    return set().union(*known) if table.shard else set()

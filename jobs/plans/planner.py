@@ -2,10 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
+
+from django.utils import timezone
 
 from datasources.models import Datasource
 from engine import plans
@@ -13,8 +16,8 @@ from engine.connectors.base import Connector
 from engine.datax.jobfile import substitute, variable_names
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
-from engine.plans import Origin
-from engine.schema import Column, Table, TableName
+from engine.plans import SHARD, Origin
+from engine.schema import Column, Kind, Table, TableName
 from jobs.models import TableMapping
 from jobs.parameters.literals import loosened, unescaped
 from jobs.spec import ColumnSpec, JobSpec, TableSpec
@@ -46,12 +49,42 @@ class Planner:
     target: Connector
     # What runs have noted of the tables, by their ids.
     mappings: Mapping[int | None, TableMapping] = field(default_factory=dict)
+    # If the job has several sources, by their ids: the job as if each were its only one, and it.
+    sources: Mapping[int | None, tuple[JobSpec, Connector]] = field(default_factory=dict)
+    loaded_at: datetime = field(default_factory=timezone.localtime)
+
+    @classmethod
+    def between(
+        cls,
+        spec: JobSpec,
+        values: Mapping[str, str],
+        ends: Sequence[Connector],
+        mappings: Mapping[int | None, TableMapping],
+    ) -> Planner:
+        """`ends` are in the order of `ends_of`."""
+        source, target, *more = ends
+        pairs = zip(spec.sources, (source, *more), strict=True) if more else ()
+        sources = {each.id: (replace(spec, source=each), connector) for each, connector in pairs}
+        return cls(spec, values, source, target, mappings, sources)
+
+    def of(self, table: TableSpec) -> Planner:
+        """The one that reads the table's own source."""
+        if table.datasource_id is None:
+            return self
+        spec, source = self.sources[table.datasource_id]
+        return self if source is self.source else replace(self, spec=spec, source=source)
+
+    @property
+    def connectors(self) -> list[Connector]:
+        return [*([each for _spec, each in self.sources.values()] or [self.source]), self.target]
 
     def read_plan(self, table: TableSpec, columns: Sequence[ColumnSpec] = ()) -> plans.ReadPlan:
+        # Another shard's rows would be taken for this one's.
+        assert self.of(table) is self, "A table is planned by `planner.of(table)`."
         return plans.ReadPlan(
             table=None if table.query else _qualified(self.source, self._filled(table.source)),
             query=self._fill(loosened(table.query)),
-            columns=tuple(map(self._selected, columns)),
+            columns=tuple(self._selected(table, column) for column in columns),
             where=self._fill(loosened(table.where)),
             split_key=table.split_key,
             session_sql=self._statements(self.source, self.spec.source_session_sql),
@@ -83,11 +116,16 @@ class Planner:
         spec, copied = self.spec, [column for column in columns if column.target]
         if not copied:
             raise SyncError(_("No column is copied: map at least one to the target."))
+        key, shard = table.key, ((SHARD, table.shard),) if table.shard else ()
+        if shard:
+            copied = [ColumnSpec(Origin.CONSTANT, table.shard, SHARD), *copied]
+            key = key and tuple(dict.fromkeys((SHARD, *key)))
+        times = tuple(column.target for column in copied if column.origin == Origin.LOADED_AT)
         write = plans.WritePlan(
             table=self.target_name(table),
             columns=tuple(column.target for column in copied),
             mode=table.mode,
-            key=table.key,
+            key=key,
             pre_sql=self._statements(self.target, table.pre_sql),
             post_sql=self._statements(self.target, table.post_sql),
             session_sql=self._statements(self.target, spec.target_session_sql),
@@ -97,7 +135,7 @@ class Planner:
             zero_dates_as_null=spec.zero_dates_as_null,
             direct_writes=spec.direct_writes,
             max_shrink=table.shrink_limit,
-            mirror=plans.MirrorPlan(table.deletes),
+            mirror=plans.MirrorPlan(table.deletes, shard, times),
         )
         return plans.CopyPlan(
             self.read_plan(table, copied),
@@ -108,13 +146,15 @@ class Planner:
             error_limit=spec.error_limit,
         )
 
-    def match_columns(self, names: Sequence[str], table: Table | None) -> dict[str, str]:
+    def match_columns(
+        self, names: Sequence[str], table: Table | None, taken: Collection[str] = ()
+    ) -> dict[str, str]:
         """The target column for each name that has one, or that would get one in a new table."""
         target = self.target
         if table is None:
             return {name: target.column_name(target.usual_name(name)) for name in names}
         fitting = {name: target.column_name(name) for name in names}
-        matches = _match_by_name(list(fitting.values()), table)
+        matches = _match_by_name(list(fitting.values()), table, taken)
         return {name: matches[short] for name, short in fitting.items() if short in matches}
 
     def compare(self, table: TableSpec) -> Comparison:
@@ -126,13 +166,15 @@ class Planner:
             saved = [item.source for item in columns if item.origin == Origin.COLUMN]
             names = _spelt_as(saved or noted.matched_columns, names)
         expected = [item.source for item in columns if item.origin == Origin.COLUMN and item.target]
-        if not columns:
-            expected, matches = noted.matched_columns, self.match_columns(names, target_table)
-            columns = tuple(ColumnSpec(source=each, target=matches[each]) for each in matches)
+        if not table.lists_columns:
+            matches = self.match_columns(names, target_table, table.own_columns)
+            matched = (ColumnSpec(source=name, target=goal) for name, goal in matches.items())
+            expected, columns = noted.matched_columns, (*matched, *columns)
         vanished = [name for name in expected if name not in names]
         if vanished and table.follows_source:
             # A name that no run has seen is mistyped, and a lost filter would let its rows in.
-            dropped = {*vanished} & noted.known.sources if table.columns else {*vanished}
+            is_strict = table.lists_columns and not table.shard
+            dropped = {*vanished} & noted.known.sources if is_strict else {*vanished}
             dropped -= {each.source for each in columns if each.filters}
             columns = tuple(
                 c for c in columns if c.origin != Origin.COLUMN or c.source not in dropped
@@ -155,8 +197,9 @@ class Planner:
 
     @property
     def load_order(self) -> list[TableSpec]:
-        """The tables, each after those that its foreign keys point at."""
-        known = (table for table in self.spec.tables if table.id in self.mappings)
+        """The tables, each after those that its foreign keys point at. None has vanished."""
+        known = [table for table in self.spec.tables if table.id in self.mappings]
+        known = [table for table in known if not self.mappings[table.id].vanished_at]
         return sorted(known, key=lambda table: self.mappings[table.id].depth)
 
     @cached_property
@@ -168,7 +211,13 @@ class Planner:
         )
         return names.union(map(self._filled, known)) if with_variables else names
 
-    def _selected(self, column: ColumnSpec) -> plans.Selected:
+    def _selected(self, table: TableSpec, column: ColumnSpec) -> plans.Selected:
+        if column.origin == Origin.LOADED_AT:
+            written = (target := self.describe_target(table)) and target.column(column.target)
+            return _load_time(self.loaded_at, written)
+        if table.shard and (column.origin, column.target) == (Origin.CONSTANT, SHARD):
+            # It takes no parameter, so that a shard's rows are always found again.
+            return plans.Selected(table.shard, Origin.CONSTANT)
         text = loosened(column.source) if column.origin == Origin.EXPRESSION else column.source
         value = text if column.origin == Origin.COLUMN else self._fill(text)
         transforms = tuple(
@@ -191,9 +240,10 @@ class Planner:
 def planning(
     spec: JobSpec, values: Mapping[str, str], ends: Sequence[Datasource] = ()
 ) -> Iterator[Planner]:
-    (source, target), ids = ends or ends_of(spec), filter(None, spec.tables_by_id)
-    with source.connect() as reading, target.connect() as writing:
-        yield Planner(spec, values, reading, writing, TableMapping.objects.in_bulk(list(ids)))
+    ids = list(filter(None, spec.tables_by_id))
+    with ExitStack() as stack:
+        connectors = [stack.enter_context(each.connect()) for each in ends or ends_of(spec)]
+        yield Planner.between(spec, values, connectors, TableMapping.objects.in_bulk(ids))
 
 
 def statements(system: Connector, script: str, values: Mapping[str, str]) -> tuple[str, ...]:
@@ -203,6 +253,15 @@ def statements(system: Connector, script: str, values: Mapping[str, str]) -> tup
         if script
         else ()
     )
+
+
+def _load_time(moment: datetime, written: Column | None) -> plans.Selected:
+    """As much of it as the target's column holds: one with no zone gets the site's wall time."""
+    kind, digits = (written.type.kind, written.type.scale) if written else (Kind.INSTANT, None)
+    text = moment.isoformat(" ", "microseconds")
+    wall = text[: 20 + min(6 if digits is None else digits, 6)].rstrip(".")
+    value = {Kind.DATE: text[:10], Kind.DATETIME: wall}.get(kind, wall + text[26:])
+    return plans.Selected(value, Origin.CONSTANT, is_instant=kind is Kind.INSTANT)
 
 
 def _spelt_as(saved: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -217,12 +276,12 @@ def _spelt_as(saved: Sequence[str], names: Sequence[str]) -> list[str]:
     ]
 
 
-def _match_by_name(names: Sequence[str], target: Table) -> dict[str, str]:
+def _match_by_name(names: Sequence[str], target: Table, kept: Collection[str]) -> dict[str, str]:
     """The target column for each name that has one, ignoring case and underscores.
 
     A closer spelling wins, and a name that two columns fit equally well is left unmatched.
     """
-    free = [column.name for column in target.columns if not column.generated]
+    free = [each.name for each in target.columns if not each.generated and each.name not in kept]
     matches: dict[str, str] = {}
     for spelling in (str, str.casefold, _loose):
         sources = _by_spelling([(spelling(name), name) for name in names if name not in matches])

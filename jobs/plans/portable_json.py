@@ -45,6 +45,7 @@ def downloadable(job: dict[str, Any]) -> str:
 
 def table_json(spec: JobSpec, table: TableSpec) -> str:
     with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
+        planner = planner.of(table)
         plan = planner.compare(table).plan
         return downloadable(portable_job(planner, plan))
 
@@ -52,6 +53,7 @@ def table_json(spec: JobSpec, table: TableSpec) -> str:
 def table_definition(spec: JobSpec, table: TableSpec) -> str:
     """The DDL with which a run would create the table's target; empty if that exists."""
     with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
+        planner = planner.of(table)
         comparison = planner.compare(table)
         if comparison.target_table:
             return ""

@@ -41,7 +41,9 @@ def shares_replace(writers: Sequence[TableSpec]) -> bool:
 
 def sharing_refusal(name: TableName, writers: Sequence[TableSpec]) -> str:
     """Why those tables of one job cannot all write it, if one of them is a mirror."""
-    if len(writers) > 1 and any(each.mode == Mode.MIRROR for each in writers):
+    # Each shard removes only its own rows.
+    kept_apart = {each.shard for each in writers} - {""}
+    if len(writers) > max(len(kept_apart), 1) and any(e.mode == Mode.MIRROR for e in writers):
         return _(
             "Two tables of the job write %(table)s, and a mirror would remove the other's rows. "
             "Give each its own target, or choose append or upsert."

@@ -9,7 +9,7 @@ from jobs.choices import CatchUp
 from jobs.models import Job
 from jobs.parameters.values import shown_defaults
 from jobs.raw_json import raw
-from jobs.serializers.fields import plain
+from jobs.serializers.fields import plain, plain_table
 from jobs.serializers.job import SETTINGS, JobSerializer
 from jobs.spec import TABLE_SETTINGS, JobSpec, TableSpec
 from jobs.versions.references import as_settings, holders_of
@@ -24,6 +24,7 @@ _USUAL_TABLE = plain(TableSpec()) | {"mode": None}
 def settings_of(spec: JobSpec, names: Mapping[str, Any]) -> dict[str, Any]:
     """As `JobSerializer` takes them, with secrets masked. `names` stand for its references."""
     settings = plain(spec) | dict(names) | {"parameters": shown_defaults(spec)}
+    settings["tables"] = list(map(plain_table, spec.tables))
     return {name: settings[name] for name in SETTINGS}
 
 

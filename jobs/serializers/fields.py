@@ -13,7 +13,7 @@ from rest_framework import serializers
 from jobs.choices import JobKind
 from jobs.models import Job
 from jobs.serializers.shares import ShareField
-from jobs.spec import JobSpec, names_of
+from jobs.spec import DERIVED, JobSpec, TableSpec, names_of
 from jobs.versions.references import MODELS, reference_to, things_of
 
 type FieldRecipe = tuple[Any, dict[str, Any]]
@@ -49,6 +49,11 @@ def recipes(group: Any) -> dict[str, FieldRecipe]:
 def plain(value: object) -> Any:
     """A spec, or a part of one, as the dicts and lists of its JSON."""
     return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def plain_table(table: TableSpec) -> dict[str, Any]:
+    """As `TableSerializer` takes it."""
+    return {name: value for name, value in plain(table).items() if name not in DERIVED}
 
 
 def changed_spec(job: Job, values: Mapping[str, Any]) -> JobSpec:

@@ -26,7 +26,7 @@ from jobs.plans.patterns import MAX_TABLES
 from jobs.raw_json.masks import MASK
 from jobs.serializers import rules
 from jobs.serializers.addresses import addresses_in
-from jobs.serializers.fields import FieldRecipe, changed_spec, plain, recipes
+from jobs.serializers.fields import FieldRecipe, changed_spec, plain_table, recipes
 from jobs.serializers.schedules import ScheduleSerializer, save_schedule
 from jobs.serializers.tables import TableSerializer
 from jobs.spec import COPY_SETTINGS, RUN_SETTINGS, WINDOW_SETTINGS, JobSpec
@@ -149,7 +149,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         noted = {row.pop("pk"): row for row in rows}
         shown: dict[str, Any] = {
             "parameters": shown_defaults(spec),
-            "tables": [plain(each) | noted.get(each.id, {}) for each in spec.tables],
+            "tables": [plain_table(each) | noted.get(each.id, {}) for each in spec.tables],
             "findings": saved_findings(instance),
         }
         for name in self.Meta.fields:

@@ -47,8 +47,8 @@ def datasource_of(reference: Reference | None) -> Datasource:
 
 
 def ends_of(spec: JobSpec) -> list[Datasource]:
-    """Its source and its target, as far as it has them."""
-    return _datasources([end for end in (spec.source, spec.target) if end])
+    """Its source and its target, as far as it has them, and then any further sources."""
+    return _datasources([end for end in (spec.source, spec.target, *spec.more_sources) if end])
 
 
 def things_of(job: Job, key: str) -> list[Thing]:

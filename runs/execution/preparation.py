@@ -29,7 +29,7 @@ def prepare(
     follower = SchemaFollower(planner, mapping, steps)
     drift = follower.alter_target() if follows_source(planner, mapping) else None
     if drift:
-        steps.new_columns = drift.new_columns if mapping.columns else ()
+        steps.new_columns = drift.new_columns if mapping.lists_columns else ()
         plan, table, unmapped = drift.survey.plan, drift.survey.table, drift.unmapped
     else:
         comparison = _with_new_columns(planner, mapping, steps)
@@ -41,7 +41,7 @@ def prepare(
         message = _("These source columns are not mapped, and are not copied: %(names)s.")
         steps.log.say(message % {"names": ", ".join(unmapped)}, "WARN")
     # A table that a parameter names may rightly have other columns next time.
-    remembers = not mapping.columns and not variable_names(mapping.source_table)
+    remembers = not mapping.lists_columns and not variable_names(mapping.source_table)
     matched = [each.value for each in plan.read.columns if each.origin is Origin.COLUMN]
     note(noted, new_columns=unmapped, matched_columns=matched if remembers else [])
     _check(planner, plan, steps)
@@ -76,8 +76,9 @@ def _with_new_columns(planner: Planner, mapping: TableSpec, steps: Steps) -> Com
     comparison = planner.compare(mapping)
     if not (comparison.unmapped and planner.spec.add_new_columns):
         return comparison
-    added, target = mappings_for(planner, comparison, comparison.unmapped), comparison.target_table
+    added = mappings_for(planner, mapping, comparison, comparison.unmapped)
+    target = comparison.target_table
     if target and (lacking := [each for each in added if not target.column(each.target)]):
         add_to_target(planner, planner.copy_plan(mapping, lacking), steps.log)
-    steps.new_columns = added if mapping.columns else ()
+    steps.new_columns = added if mapping.lists_columns else ()
     return planner.compare(replace(mapping, columns=mapping.columns + steps.new_columns))

@@ -75,6 +75,7 @@ class SchemaFollower:
         clean, message, sql = self.steps.log.clean, change.message, change.statement
         self._say(compose(t"{message}\n{sql}") if sql else message)
         record = SchemaChange(
+            job=self.steps.table.run.job,
             mapping=self._noted,
             kind=change.kind,
             message=clean(message),

@@ -42,12 +42,13 @@ class TargetGuard:
         writers = self._targets.writers_of(write.table)
         if shares_replace(writers):
             raise SyncError(_(SHARED_REPLACE) % {"table": write.table})
-        if not write.mirror.shard and (refusal := sharing_refusal(write.table, writers)):
+        if refusal := sharing_refusal(write.table, writers):
             raise SyncError(refusal)
         if mapping := self._planner.spec.tables_by_id.get(steps.table.mapping_id):
             self._check_mirror(mapping, steps.table.run.job)
         # A key that an append repeats is rejected by the target, unless an upsert comes after it.
-        if len(writers) > 1 and any(each.mode == Mode.UPSERT for each in writers):
+        may_clash = len(writers) > 1 and not all(each.shard for each in writers)
+        if may_clash and any(each.mode == Mode.UPSERT for each in writers):
             self._check_keys(plan, writers, steps)
 
     def note_load(self, mapping: TableSpec) -> None:
@@ -78,7 +79,7 @@ class TargetGuard:
         return named
 
     def _planner_of(self, mapping: TableSpec) -> Planner:
-        return replace(self._planner, values=self._values_of(mapping))
+        return replace(self._planner.of(mapping), values=self._values_of(mapping))
 
     def _check_keys(self, plan: CopyPlan, writers: Sequence[TableSpec], steps: Steps) -> None:
         source, target = self._planner.source, self._planner.target.as_database()

@@ -17,7 +17,7 @@ from jobs.models import Job
 from jobs.parameters.scrubber import scrubbing_errors
 from jobs.parameters.variables import preview_values
 from jobs.plans.planner import planning
-from jobs.serializers.fields import plain
+from jobs.serializers.fields import plain_table
 from jobs.serializers.job import JobSerializer
 from jobs.spec import JobSpec, TableSpec
 
@@ -28,7 +28,7 @@ def switch(request: HttpRequest, pk: int, table: int) -> HttpResponse:
     if upsert.mode != Mode.UPSERT:
         return redirect("table", pk, table)
     mirror = replace(upsert, mode=Mode.MIRROR)
-    tables = [plain(mirror if each == upsert else each) for each in job.spec.tables]
+    tables = [plain_table(mirror if each == upsert else each) for each in job.spec.tables]
     data = {"name": job.name, "tables": tables, "version": request.POST.get("version")}
     context: dict[str, object] = {"job": job, "table": upsert}
     try:
@@ -47,4 +47,5 @@ def switch(request: HttpRequest, pk: int, table: int) -> HttpResponse:
 
 def _removal(spec: JobSpec, table: TableSpec) -> Removal:
     with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
+        planner = planner.of(table)
         return removal(planner, planner.compare(table).plan, time.monotonic() + COUNTING_SECONDS)
