@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ClassVar, Concatenate
 
-from engine.errors import MissingTableError
+from engine.errors import MissingTableError, SyncError
+from engine.messages import gettext as _
 from engine.plans import ReadPlan
-from engine.schema import Column, Table, TableName
+from engine.schema import Column, ColumnType, Table, TableName
+from engine.type_names import chosen, require_type_shape
 
 
 class Catalog(ABC):
@@ -41,6 +43,14 @@ class Catalog(ABC):
     def describe(self, table: TableName) -> Table:
         """Raises `MissingTableError` if there is no such table."""
 
+    def describe_in_detail(self, table: TableName) -> Table:
+        """With its comments, defaults, indexes and constraints, which take longer to ask for."""
+        return self.describe(table)
+
+    def suggest_types(self, plan: ReadPlan, target: Catalog) -> dict[str, str]:  # noqa: ARG002
+        """For columns that have no type here: one of `target`'s that would lose nothing."""
+        return {}
+
     @abstractmethod
     def read_columns(self, plan: ReadPlan) -> tuple[Column, ...]:
         """The columns that `plan` gives before any transform, found without reading its rows."""
@@ -65,15 +75,25 @@ class Catalog(ABC):
 
     def column_name(self, name: str) -> str:
         """That name, or if it is too long here, its start and a hash that tells it from others."""
-        if self.takes_name(name):
-            return name
-        ending = "_" + hashlib.sha256(name.casefold().encode()).hexdigest()[:8]
-        shorter = (name[:length] + ending for length in reversed(range(len(name))))
-        return next(filter(self.takes_name, shorter))
+        return shortened(name, self.takes_name)
 
     def takes_name(self, name: str) -> bool:  # noqa: ARG002
         """Whether a column's name may be that long."""
         return True
+
+    def takes_comment(self, text: str, *, of_table: bool) -> bool:  # noqa: ARG002
+        return False
+
+    def find_type(self, text: str) -> ColumnType | None:  # noqa: ARG002
+        """None unless the text, which has the shape of a type, is one here and nothing more."""
+        return None
+
+    def parse_type(self, text: str) -> ColumnType:
+        """The type that a user has chosen for a new column."""
+        require_type_shape(text)
+        if type_ := self.find_type(text):
+            return chosen(type_)
+        raise SyncError(_("The target has no type {type}.", type=text))
 
     def column_types(self, table: Table) -> list[str]:
         """The type that each column would get in a new table; empty where it gets none."""
@@ -88,6 +108,13 @@ class Catalog(ABC):
 
     @abstractmethod
     def add_columns(self, table: TableName, columns: Sequence[Column]) -> None: ...
+
+
+def shortened(name: str, fits: Callable[[str], bool]) -> str:
+    if fits(name):
+        return name
+    ending = "_" + hashlib.sha256(name.casefold().encode()).hexdigest()[:8]
+    return next(filter(fits, (name[:length] + ending for length in reversed(range(len(name))))))
 
 
 def cached[C: Catalog, **P, R](

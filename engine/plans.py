@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.messages import gettext, gettext_noop
-from engine.schema import Column, TableName
+from engine.schema import Column, ColumnType, TableName
 
 # The column in which a mirror that flags deletes notes when a row left its source.
 DELETED_AT = "_deleted_at"
@@ -82,6 +82,8 @@ class Selected:
     transforms: tuple[Transform, ...] = ()
     # The constant is a time with its offset, and a new table gives it such a column.
     is_instant: bool = False
+    # Of a file's text: a value that its target would give back in another spelling is rejected.
+    as_written: bool = False
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,8 @@ class WritePlan:
     # The share of a table's rows, from 0 to 1, that a mirror or a replace may remove.
     max_shrink: float | None = None
     mirror: MirrorPlan = MirrorPlan()
+    # Those that the job chooses for columns that are created or added.
+    types: tuple[tuple[str, ColumnType], ...] = ()
 
 
 @dataclass(frozen=True)

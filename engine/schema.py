@@ -86,6 +86,10 @@ class ColumnType:
         return max(self.precision - self.scale, 0) + scale, scale
 
     @property
+    def is_chosen(self) -> bool:
+        return Trait.CHOSEN in self.traits
+
+    @property
     def is_dated(self) -> bool:
         return self.kind in (Kind.DATE, Kind.DATETIME, Kind.INSTANT)
 
@@ -109,6 +113,31 @@ class Trait(StrEnum):
     REPEATED_HOUR = "repeated_hour"  # an instant that can only be read as a local time
     UNIQUE_KEYS = "unique_keys"  # JSON that keeps one member of each name
     EXACT_CASE = "exact_case"  # asked of a new column: it tells a from A, at its whole length
+    CHOSEN = "chosen"  # a user's choice for a new column, which is declared by its `name`
+    AS_WRITTEN = "as_written"  # a file's text, which fits only a type that gives the same text back
+    DROPS_ZEROS = "drops_zeros"  # a decimal that gives 1.50 back as 1.5
+
+
+class Formula(StrEnum):
+    """A default that is worked out for each row."""
+
+    # In a column of instants, it is the present one.
+    LOCAL_TIME = "local_time"
+    UTC_TIME = "utc_time"
+    LOCAL_DATE = "local_date"
+    UTC_DATE = "utc_date"
+    NEW_UUID = "new_uuid"
+
+
+@dataclass(frozen=True)
+class Default:
+    """With neither a value nor a formula, it is an expression that only its own system knows."""
+
+    # As its system spells it, for people.
+    sql: str
+    text: str | None = None
+    data: bytes | None = None
+    formula: Formula | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +151,12 @@ class Column:
     generated: bool = False
     # NULL makes the system draw the next number.
     counts_itself: bool = False
+
+    # Only `Catalog.describe_in_detail` tells these.
+    comment: str = ""
+    default: Default | None = None
+    auto_increments: bool = False
+    updates_itself: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self.type), "traits": sorted(self.type.traits), "column": self.name}
@@ -153,7 +188,33 @@ class TableName:
 class Index:
     """An index that is no key."""
 
+    # None are given if it is partial, on an expression, or of a kind such as full-text.
     columns: tuple[str, ...]
+    name: str = ""
+    descending: tuple[str, ...] = ()
+    # Columns of which it holds only so many characters or bytes.
+    prefixes: tuple[tuple[str, int], ...] = ()
+
+
+class Action(StrEnum):
+    """What becomes of a row when its parent goes, or gets another key."""
+
+    NONE = ""
+    CASCADE = "CASCADE"
+    SET_NULL = "SET NULL"
+    SET_DEFAULT = "SET DEFAULT"
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    parent: TableName
+    parent_columns: tuple[str, ...]
+    on_delete: Action = Action.NONE
+    on_update: Action = Action.NONE
+
+    def __str__(self) -> str:
+        return f"({', '.join(self.columns)}) → {self.parent.name}"
 
 
 @dataclass(frozen=True)
@@ -171,8 +232,12 @@ class Table:
     estimated_rows: int | None = None
     # The tables that its foreign keys point at.
     references: tuple[TableName, ...] = ()
-    # Those that a new table gets after its first load.
+
+    # Only `Catalog.describe_in_detail` tells these. A new table gets the last two after its load.
+    comment: str = ""
+    checks: tuple[str, ...] = ()
     indexes: tuple[Index, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
 
     @property
     def keys(self) -> tuple[tuple[str, ...], ...]:
@@ -184,10 +249,15 @@ class Table:
         nullable = {column.name for column in self.columns if column.nullable}
         return tuple(key for key in self.keys if key == self.primary_key or not nullable & {*key})
 
+    @property
+    def typed_keys(self) -> tuple[tuple[str, ...], ...]:
+        """A foreign key's columns need the same types as those of the key that it points at."""
+        return (*self.keys, *(key.columns for key in self.foreign_keys))
+
     def is_keyed(self, column: Column) -> bool:
         """Whether a new table must give it a type that a key takes."""
         is_exact = Trait.EXACT_CASE in column.type.traits
-        return is_exact or any(column.name in key for key in self.keys)
+        return is_exact or any(column.name in key for key in self.typed_keys)
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)

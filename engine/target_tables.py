@@ -56,12 +56,12 @@ def new_table(source: Catalog, plan: CopyPlan) -> Table:
     required = {copied.get(each.name) for each in original.columns if not each.nullable}
     if write.zero_dates_as_null:
         required -= {copied.get(each.name) for each in original.columns if each.type.is_dated}
+    types = dict(write.types) | dict.fromkeys(shard, _SHARD)
+    required |= {*primary, *shard}
     table = Table(
         write.table,
         tuple(
-            Column(name, _SHARD, nullable=False)
-            if name in shard
-            else Column(name, column.type, nullable=name not in {*required, *primary})
+            Column(name, types.get(name, column.type), nullable=name not in required)
             for column, name in zip(columns, write.columns, strict=True)
         ),
         primary_key=primary,

@@ -66,6 +66,10 @@ class ColumnSpec:
     source: str = ""
     target: str = ""
     transforms: tuple[Transform, ...] = ()
+    # In the target's own SQL, for when the column is created or added.
+    type: str = ""
+    # See `Selected.as_written`.
+    as_written: bool = False
 
     @property
     def filters(self) -> bool:
@@ -247,6 +251,11 @@ class CopySettings:
         False,
         _("Add new source columns to the target"),
         _("Otherwise they are reported on the job, and not copied."),
+    )
+    foreign_keys: bool = setting(
+        False,
+        _("Give new tables their foreign keys"),
+        _("Those between the job's own tables are added once both are loaded."),
     )
     allow_empty: bool = setting(
         False,

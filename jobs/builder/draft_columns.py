@@ -17,6 +17,8 @@ from engine.transformers import TRANSFORMERS
 from jobs.builder.choices import Values
 
 _SETTINGS = ("origin", "source", "target", "transforms")
+# A page that was drawn before an upgrade lacks them.
+_TYPE_SETTINGS = {"type": "", "as_written": False}
 
 
 def new_column(origin: str, source: str = "", place: str = "", **chosen: Any) -> Values:
@@ -32,7 +34,8 @@ def saved_column(saved: Mapping[str, Any], position: int, place: str) -> Values:
 
 
 def column_settings(column: Mapping[str, Any]) -> Values:
-    return {name: column[name] for name in _SETTINGS}
+    typed = {name: column.get(name, usual) for name, usual in _TYPE_SETTINGS.items()}
+    return {name: column[name] for name in _SETTINGS} | typed
 
 
 def is_untouched(column: Values) -> bool:

@@ -33,6 +33,7 @@ from jobs.parameters.values import parameters_of
 from jobs.parameters.variables import preview_values
 from jobs.plans.cursors import cursor_doubts
 from jobs.plans.drift import drift_of, follows_source
+from jobs.plans.new_tables import OMISSIONS, design_target, omission_findings
 from jobs.plans.planner import Comparison, Planner
 from jobs.raw_json import raw
 from jobs.spec import ColumnSpec, JobSpec, TableSpec
@@ -150,7 +151,7 @@ def obstacles(job: Job) -> list[str]:
 def saved_findings(job: Job) -> list[Finding]:
     has_run = job.checked_at and job.last_success_at and job.last_success_at > job.checked_at
     findings = (Finding.restored(finding) for finding in job.findings)
-    outdated = (FIRST_REPLACE, *FIRST_RUN_TEMPLATES, *FORECASTS) if has_run else ()
+    outdated = (FIRST_REPLACE, OMISSIONS, *FIRST_RUN_TEMPLATES, *FORECASTS) if has_run else ()
     return [each for each in findings if each.template not in outdated]
 
 
@@ -203,6 +204,9 @@ def _inspect_tables(planner: Planner, job: Job, report: Report) -> None:
                 report.findings += about(str(table), found)
             if settings.DATAX_HOME and not spec.engine:
                 report.hazards += about(str(table), datax_hazards(*ends, comparison.plan))
+            if comparison.target_table is None:
+                design = design_target(planner, table, comparison.plan)
+                report.findings += about(str(table), omission_findings(design))
         except SyncError as error:
             failure = Finding.of(error, table=str(table))
             report.findings.append(replace(failure, cure=_schema_cure(planner, table)))

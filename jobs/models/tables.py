@@ -34,6 +34,8 @@ class TableMapping(models.Model):
     matched_columns = models.JSONField(default=list)
     # `Planner.target_key` at its last replace, after which that table's rows are the job's own.
     replaced_target = models.TextField(blank=True)
+    # The indexes and foreign keys that targets which it has created are yet to get.
+    owed = models.JSONField(default=list)
     # When a mirror's last look for deleted rows began, and how long a sweep for them took.
     swept_at = models.DateTimeField(null=True)
     sweep_seconds = models.FloatField(default=0)

@@ -14,14 +14,17 @@ from datasources.models import Datasource
 from engine import plans
 from engine.connectors.base import Connector
 from engine.datax.jobfile import substitute, variable_names
-from engine.errors import MissingTableError, SyncError
+from engine.errors import MissingTableError, SyncError, rephrased
 from engine.messages import gettext as _
+from engine.messages import gettext_noop
 from engine.plans import SHARD, Origin
-from engine.schema import Column, Kind, Table, TableName
+from engine.schema import Column, ColumnType, Kind, Table, TableName
 from jobs.models import TableMapping
 from jobs.parameters.literals import loosened, unescaped
 from jobs.spec import ColumnSpec, JobSpec, TableSpec
 from jobs.versions.references import ends_of
+
+_WRONG_TYPE = gettext_noop("The type of {column} is wrong. {error}")
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,7 @@ class Planner:
             zero_dates_as_null=spec.zero_dates_as_null,
             direct_writes=spec.direct_writes,
             max_shrink=table.shrink_limit,
+            types=tuple((each.target, self._chosen_type(each)) for each in copied if each.type),
             mirror=plans.MirrorPlan(table.deletes, shard, times),
         )
         return plans.CopyPlan(
@@ -224,7 +228,11 @@ class Planner:
             plans.Transform(transform.name, tuple(map(self._fill, transform.arguments)))
             for transform in column.transforms
         )
-        return plans.Selected(value, column.origin, transforms)
+        return plans.Selected(value, column.origin, transforms, as_written=column.as_written)
+
+    def _chosen_type(self, column: ColumnSpec) -> ColumnType:
+        with rephrased(_WRONG_TYPE, column=column.target):
+            return self.target.parse_type(column.type)
 
     def _statements(self, system: Connector, script: str) -> tuple[str, ...]:
         return statements(system, script, self.values)

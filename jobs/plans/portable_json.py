@@ -5,10 +5,10 @@ from typing import Any
 
 from engine.jobjson import job_json
 from engine.plans import CopyPlan
-from engine.target_tables import new_table
 from jobs.parameters.scrubber import scrubbing_errors
 from jobs.parameters.values import masked_values
 from jobs.parameters.variables import preview_values
+from jobs.plans.new_tables import design_target, whole_definition
 from jobs.plans.planner import Planner, planning
 from jobs.raw_json.masks import pretty, replace_secrets
 from jobs.spec import JobSpec, TableSpec
@@ -57,4 +57,4 @@ def table_definition(spec: JobSpec, table: TableSpec) -> str:
         comparison = planner.compare(table)
         if comparison.target_table:
             return ""
-        return planner.target.table_definition(new_table(planner.source, comparison.plan))
+        return whole_definition(planner, table, design_target(planner, table, comparison.plan))

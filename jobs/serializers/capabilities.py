@@ -56,6 +56,8 @@ def _problems(table: TableSpec, source: Connector, target: Connector) -> Problem
     origins = {column.origin for column in table.columns}
     if Origin.EXPRESSION in origins and not source.speaks_sql:
         problems["columns"] = no_sql(source)
+    if source.has_catalog and any(column.as_written for column in table.columns):
+        problems["columns"] = [_("Only the columns of a file can be kept as written.")]
     if table.max_shrink is not None and not target.speaks_sql:
         problems["max_shrink"] = [_("This is for a mirror, or a replace into a database.")]
     if table.mode.value not in target.modes:

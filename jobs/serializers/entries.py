@@ -19,6 +19,7 @@ _API_KEYS = {"source": "source_table", "target": "target_table"}
 FILE_KEYS = {long: short for short, long in _API_KEYS.items()}
 # The mode is always written: it is what a reader most needs to know.
 _USUAL_TABLE = plain(TableSpec()) | {"mode": None}
+_USUAL_COLUMN = {"origin": Origin.COLUMN, "transforms": [], "type": "", "as_written": False}
 
 
 def settings_of(spec: JobSpec, names: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,7 +91,7 @@ def _table_entry(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _column_entry(column: Mapping[str, Any]) -> dict[str, Any] | str:
-    entry = _unusual(column, {"origin": Origin.COLUMN, "transforms": []})
+    entry = _unusual(column, _USUAL_COLUMN)
     is_plain = entry == dict.fromkeys(("source", "target"), column["source"])
     return str(column["source"]) if is_plain else entry
 

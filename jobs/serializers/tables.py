@@ -13,6 +13,7 @@ from engine import transformers
 from engine.datax.jobfile import variable_names
 from engine.errors import SyncError
 from engine.plans import Deletes, Mode, Origin, Transform
+from engine.type_names import require_type_shape
 from jobs.choices import choices_of
 from jobs.plans.patterns import matching_tables, suggest_tables
 from jobs.plans.planner import repeated
@@ -42,8 +43,13 @@ class ColumnSerializer(StrictSerializer):
     source = serializers.CharField(**_VERBATIM)  # type: ignore[assignment]
     target = serializers.CharField(max_length=500, **_VERBATIM)
     transforms = serializers.ListField(child=TransformSerializer(), default=list)
+    type = serializers.CharField(max_length=2000, allow_blank=True, required=False)
+    as_written = serializers.BooleanField(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("type"):
+            with blame("type"):
+                require_type_shape(attrs["type"])
         origin, source = attrs.setdefault("origin", Origin.COLUMN.value), attrs.get("source", "")
         if origin != Origin.CONSTANT and not source.strip():
             message = _("Give a column's name or an expression.")

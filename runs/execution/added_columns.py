@@ -8,6 +8,7 @@ from django.db import transaction
 from common.outages import if_reachable
 from engine.messages import gettext as _
 from engine.plans import CopyPlan
+from engine.schema import Column
 from engine.target_tables import output_columns
 from jobs.models import Job
 from jobs.plans.drift import follows_source
@@ -27,9 +28,10 @@ def add_mapped_columns(planner: Planner, mapping: TableSpec, log: LogWriter) -> 
 def add_to_target(planner: Planner, plan: CopyPlan, log: LogWriter) -> None:
     """Add every column that the plan writes."""
     names, columns = plan.write.columns, output_columns(planner.source, plan.read)
+    types = dict(plan.write.types)
     added = [
         # The rows that are already there have no value for it.
-        replace(column, name=name, nullable=True, has_default=False, generated=False)
+        Column(name, types.get(name, column.type))
         for name, column in zip(names, columns, strict=True)
     ]
     planner.target.add_columns(plan.write.table, added)

@@ -47,7 +47,7 @@ def prepare(
     _check(planner, plan, steps)
     if table is None:
         steps.begin()
-        create_target(planner, plan, steps.log, before_creating)
+        create_target(planner, mapping, plan, steps.log, before_creating)
     if drift:
         follower.conclude(drift)
     elif noted.known.target:

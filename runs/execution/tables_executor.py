@@ -17,6 +17,7 @@ from runs.execution.mirror import MirrorLoad
 from runs.execution.steps import Steps
 from runs.execution.table_copy import copy_table
 from runs.execution.table_runs import TableRuns
+from runs.execution.target_completion import Completion
 from runs.execution.target_guard import TargetGuard
 from runs.execution.window_load import deletes
 from runs.models import GOOD, PUBLISHED, TableRun
@@ -46,6 +47,7 @@ class TablesExecutor(Executor):
                     unfinished.append((steps, load))
             for steps, load in reversed(unfinished):
                 self._load(steps, load)
+            Completion(planner, self.log, self.heartbeat).add_foreign_keys(table_runs.tables)
         keep_new_columns(self.run.job, new_columns)
         return table_runs
 
@@ -54,6 +56,7 @@ class TablesExecutor(Executor):
         self.attempt(steps, load)
         if table.status in PUBLISHED:
             drop_receipt(planner.target, steps.receipt)
+        Completion(planner, self.log, self.heartbeat).build_indexes(table)
         if table.status not in GOOD and not table.is_active:
             # They may be broken, or in the middle of something.
             planner.source.close()

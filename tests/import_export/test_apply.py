@@ -80,6 +80,7 @@ jobs:
     source_session_sql: pragma cache_size=1
     target_session_sql: pragma cache_size=2
     add_new_columns: yes
+    foreign_keys: true
     allow_empty: true
     allow_rounding: True
     zero_dates_as_null: on
@@ -117,7 +118,7 @@ jobs:
           - id
           - updated_at
           - {{source: item, target: name, transforms: [{{name: dx_substr, arguments: [0, 2]}}]}}
-          - {{origin: constant, source: "${{day}}", target: day}}
+          - {{origin: constant, source: "${{day}}", target: day, type: "varchar(8)"}}
       - {{query: select 1 as one, target: one}}
 """
 

@@ -18,7 +18,7 @@ from engine.connectors.hdfs.connector import (
     name_node_url,
 )
 from engine.connectors.hdfs.hiveserver import Session, literal, quote
-from engine.connectors.hdfs.hivetypes import type_name
+from engine.connectors.hdfs.hivetypes import column_type, type_name
 from engine.connectors.hdfs.store import HdfsStore
 from engine.connectors.hive import catalog
 from engine.connectors.hive.catalog import Address
@@ -31,7 +31,7 @@ from engine.datax.options import Options
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, ReadPlan, WritePlan
-from engine.schema import Column, Table, TableName
+from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.transfer import quiet_context
 
 _STORED_AS = {
@@ -155,10 +155,22 @@ class Hive(HdfsPlugins, FileConnector, Scripts):
         options = Options(files.reader(plan, []), "reader")
         return tuple(self.reader(options, quiet_context()).open()[0])
 
+    def takes_comment(self, text: str, *, of_table: bool) -> bool:
+        """As many characters as a metastore's own tables have room for."""
+        return "\0" not in text and len(text) <= (4000 if of_table else 256)
+
+    def find_type(self, text: str) -> ColumnType | None:
+        type_ = column_type(text)
+        return type_ if type_ and type_.kind is not Kind.OTHER else None
+
+    def column_types(self, table: Table) -> list[str]:
+        return [type_name(column.type) for column in table.columns]
+
     def table_definition(self, table: Table) -> str:
         address = self._address(table.name)
         columns = ",\n".join(f"  {_definition(column)}" for column in table.columns)
         lines = [f"CREATE EXTERNAL TABLE {address.quoted} (\n{columns}\n)"]
+        lines += [f"COMMENT {literal(table.comment)}"] if table.comment else []
         if address.partition:
             keys = ", ".join(f"{quote(key)} string" for key in address.partition)
             lines.append(f"PARTITIONED BY ({keys})")
@@ -277,4 +289,5 @@ class Hive(HdfsPlugins, FileConnector, Scripts):
 
 
 def _definition(column: Column) -> str:
-    return f"{quote(column.name)} {type_name(column.type)}"
+    comment = column.comment and f" COMMENT {literal(column.comment)}"
+    return f"{quote(column.name)} {type_name(column.type)}{comment}"

@@ -12,15 +12,16 @@ from engine.connectors.mysql import (
     activity,
     alterations,
     catalog,
+    definitions,
     dependents,
+    details,
     rights,
-    row_sizes,
     types,
 )
 from engine.connectors.mysql.temporary_tables import TemporaryTables
-from engine.connectors.sql.database import BROWSE_SECONDS, RowError, no_columns
+from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
 from engine.connectors.sql.swap import SwapsTables
-from engine.errors import SyncError, unless_refused
+from engine.errors import unless_refused
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import WritePlan
@@ -40,6 +41,8 @@ _DATAX_BATCH_SIZE = 2048
 
 
 class MySQL(
+    definitions.Definitions,
+    details.Details,
     rights.Rights,
     alterations.Alterations,
     catalog.Tables,
@@ -63,39 +66,6 @@ class MySQL(
     def literal(self, text: str) -> str:
         # Hex means the same whether or not NO_BACKSLASH_ESCAPES is set.
         return f"_utf8mb4 x'{text.encode().hex()}'" if "\\" in text else super().literal(text)
-
-    type_name = staticmethod(types.type_name)
-
-    def column_types(self, table: Table) -> list[str]:
-        # Those without padding also keep "a" and "a " apart.
-        known = self.execute(
-            "SHOW COLLATION WHERE Collation IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin')"
-        )
-        return row_sizes.column_types(table, min(known)[0] if known else "utf8mb4_bin")
-
-    def null_clause(self, column: Column) -> str:
-        # Older servers make a TIMESTAMP that is not declared NULL update itself.
-        return " NULL" if column.type.kind is Kind.INSTANT else super().null_clause(column)
-
-    def table_definition(self, table: Table) -> str:
-        sql = super().table_definition(table)
-        for name in table.primary_key:
-            sql = re.sub(
-                rf"(\n  {re.escape(self.quote(name))} timestamp\S*) NULL", r"\1 NOT NULL", sql
-            )
-        return f"{sql} ENGINE = InnoDB CHARSET = utf8mb4"
-
-    def create_table(self, table: Table) -> None:
-        try:
-            super().create_table(table)
-        except RowError as too_wide:
-            # Some rows of over 196 texts fit no page, whatever their types. Those are rejected.
-            try:
-                self.execute("SET innodb_strict_mode = OFF")
-            except SyncError as error:
-                raise SyncError(f"{too_wide} {error}", transient=error.transient) from None
-            super().create_table(table)
-            self.execute("SET innodb_strict_mode = DEFAULT")
 
     # Browsing
 

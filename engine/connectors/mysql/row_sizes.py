@@ -1,14 +1,15 @@
 """The column types of a new table, within the limits of a key, a page and a row."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from engine.connectors.mysql.types import type_name
-from engine.schema import Table, Trait
+from engine.schema import Index, Table, Trait
 
 # A row has 65,535 bytes for all but its TEXT and BLOB columns, and an index entry has 3,072.
 _ROW_CHARACTERS = 15_000
 _KEY_CHARACTERS = 768
+_TINY_CHARACTERS = 63
 # InnoDB keeps 8,126 bytes of a row in its page. It moves a value elsewhere only if the value has
 # over 40 bytes, and if its column may hold 256.
 _PAGE_BYTES = 8_000
@@ -23,7 +24,7 @@ def column_types(table: Table, exact_collation: str) -> list[str]:
     types = {column.name: type_name(column.type) for column in table.columns}
     whole = {c.name: c.type.length or 0 for c in table.columns if Trait.EXACT_CASE in c.type.traits}
     in_keys = dict(whole)
-    for key in table.keys:
+    for key in table.typed_keys:
         rest = [name for name in key if name not in whole]
         room = _KEY_CHARACTERS - sum(whole.get(name, 0) for name in key)
         for name in rest:
@@ -33,6 +34,26 @@ def column_types(table: Table, exact_collation: str) -> list[str]:
     _fit_page(types, in_keys)
     _fit_row(types, in_keys)
     return list(types.values())
+
+
+def index_prefixes(index: Index, declared: Mapping[str, str]) -> dict[str, int]:
+    """How much of each long column an index can hold."""
+    lengths = {}
+    for name in index.columns:
+        if sized := _SIZED.match(declared[name]):
+            lengths[name] = int(sized[2])
+        elif large := re.match(r"(tiny)?\w*(?:text|blob)\b", declared[name]):
+            lengths[name] = _TINY_CHARACTERS + 1 if large[1] else _KEY_CHARACTERS + 1
+    # No column of another type takes more than 32 bytes.
+    room = _KEY_CHARACTERS - 8 * (len(index.columns) - len(lengths))
+    prefixes, wanted = {}, dict(index.prefixes)
+    for place, name in enumerate(sorted(lengths, key=lengths.__getitem__)):
+        whole = lengths[name] - (not _SIZED.match(declared[name]))
+        share = min(wanted.get(name, whole), whole, room // (len(lengths) - place))
+        room -= share
+        if share < lengths[name]:
+            prefixes[name] = share
+    return prefixes
 
 
 def _key_type(type_: str, share: int, exact_collation: str) -> str:

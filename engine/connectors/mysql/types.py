@@ -8,16 +8,39 @@ from pymysql.constants import FIELD_TYPE, FLAG
 
 from engine.connectors.sql.geometry import MYSQL_GEOMETRY, is_flat_postgis
 from engine.schema import ColumnType, Kind, Trait
+from engine.type_names import split_type, with_size
 
 SYSTEM = "mysql"
 
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 _LOB_BYTES = {"tiny": (1 << 8) - 1, "": (1 << 16) - 1, "medium": (1 << 24) - 1, "long": None}
 _TIME_KINDS = {"date": Kind.DATE, "datetime": Kind.DATETIME, "timestamp": Kind.INSTANT}
-_MEMBER_ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
+_ESCAPES = {
+    "''": "'",
+    "\\'": "'",
+    "\\Z": "\x1a",
+    "\\\\": "\\",
+    "\\n": "\n",
+    "\\r": "\r",
+    "\\0": "\0",
+}
 _BINARY_CHARSET = 63
 _BYTES_PER_CHARACTER = 4
 _LONGEST_VARCHAR = 4096
+
+_SIZES: dict[str, tuple[range, ...]] = {
+    **dict.fromkeys((*_INTEGER_BITS, "char", "binary"), (range(256),)),
+    **dict.fromkeys(("time", "datetime", "timestamp"), (range(7),)),
+    **dict.fromkeys(("boolean", "float", "double", "date", "year", "json"), ()),
+    **dict.fromkeys(("geometry", "point", "linestring", "polygon"), ()),
+    **{size + kind: () for size in _LOB_BYTES for kind in ("text", "blob")},
+    "decimal": (range(1, 66), range(31)),
+    "bit": (range(1, 65),),
+    "varchar": (range(1 << 14),),
+    "varbinary": (range(65_533),),
+}
+_ALIASES = {"integer": "int", "bool": "boolean", "numeric": "decimal", "double precision": "double"}
+_USUAL_SIZES = {"decimal": [10, 0], "char": [1], "binary": [1], "bit": [1]}
 
 _FIELD_NAMES = {
     FIELD_TYPE.TINY: "tinyint",
@@ -46,10 +69,7 @@ def column_type(name: str, *, mariadb: bool) -> ColumnType:
     parts = re.fullmatch(r"(\w+)(?:\((.*)\))?([^()]*)", name, re.S)
     base, arguments, flags = parts.groups("") if parts else (name, "", "")
     if base in ("enum", "set"):
-        members = tuple(
-            re.sub(r"''|\\[\\nr0]", lambda escape: _MEMBER_ESCAPES[escape[0]], member)
-            for member in re.findall(r"'((?:[^']|'')*)'", arguments)
-        )
+        members = tuple(map(unescaped, re.findall(r"'((?:[^']|'')*)'", arguments)))
         traits = frozenset({Trait.MANY_CHOICES} if base == "set" else ())
         return ColumnType(Kind.TEXT, name, SYSTEM, choices=members, traits=traits)
     numbers = [int(number) for number in re.findall(r"\d+", arguments)]
@@ -57,6 +77,25 @@ def column_type(name: str, *, mariadb: bool) -> ColumnType:
     # Only for these does the same name not mean the same thing in both servers.
     differs = mariadb and type_.kind in (Kind.FLOAT, Kind.JSON, Kind.UUID, Kind.OTHER)
     return replace(type_, name=name, system="mariadb" if differs else SYSTEM)
+
+
+def unescaped(text: str) -> str:
+    """A text that the catalog shows between quotes."""
+    return re.sub(r"''|\\[\\nr0'Z]", lambda escape: _ESCAPES[escape[0]], text)
+
+
+def find_type(text: str, *, mariadb: bool) -> ColumnType | None:
+    if members := re.fullmatch(r"(enum|set) *(\( *'[^']*'(?: *, *'[^']*')* *\))", text, re.I):
+        return column_type(members[1].lower() + members[2], mariadb=mariadb)
+    name, signs = re.subn(" +unsigned$", "", text, flags=re.I)
+    sizes = _SIZES | dict.fromkeys(("uuid", "inet4", "inet6") if mariadb else (), ())
+    if not (found := split_type(name, sizes, _ALIASES, ("varchar", "varbinary"))):
+        return None
+    name, numbers = ("tinyint", [1]) if found[0] == "boolean" else found
+    if signs and name not in (*_INTEGER_BITS, "decimal"):
+        return None
+    numbers += _USUAL_SIZES.get(name, [])[len(numbers) :]
+    return column_type(with_size(name, numbers) + " unsigned" * signs, mariadb=mariadb)
 
 
 def _parsed(base: str, numbers: list[int], *, unsigned: bool, mariadb: bool) -> ColumnType:
@@ -135,7 +174,7 @@ def derived(type_: ColumnType, *, mariadb: bool) -> ColumnType:
 
 
 def type_name(type_: ColumnType) -> str:
-    if type_.system == SYSTEM:
+    if type_.system == SYSTEM or type_.is_chosen:
         return type_.name
     if is_flat_postgis(type_):
         return "geometry"

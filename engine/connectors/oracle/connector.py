@@ -11,7 +11,9 @@ from engine.connectors.oracle import (
     activity,
     alterations,
     catalog,
+    definitions,
     dependents,
+    details,
     plsql,
     rights,
     types,
@@ -35,6 +37,8 @@ _UNICODE = "é名ก😀"
 
 
 class Oracle(
+    definitions.Definitions,
+    details.Details,
     rights.Rights,
     alterations.Alterations,
     Session,
@@ -73,17 +77,13 @@ class Oracle(
         # Any other spelling would need quotes in every query.
         return name.upper() if re.fullmatch(r"[A-Za-z][\w$#]*", name, re.A) else name
 
-    type_name = staticmethod(types.type_name)
-
-    def column_types(self, table: Table) -> list[str]:
-        return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
-
     def null_clause(self, column: Column) -> str:
         # Another system's NOT NULL lets '' in, which is NULL here.
         return "" if self._may_be_empty(column) else super().null_clause(column)
 
     def _may_be_empty(self, column: Column) -> bool:
-        return column.type.kind in (Kind.TEXT, Kind.BINARY) and column.type.system != self.kind
+        is_own = column.type.system == self.kind and not column.type.is_chosen
+        return column.type.kind in (Kind.TEXT, Kind.BINARY) and not is_own
 
     # Browsing
 

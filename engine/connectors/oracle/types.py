@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from engine.schema import ColumnType, Kind, Trait
+from engine.type_names import split_type
 
 SYSTEM = "oracle"
 
@@ -40,6 +41,23 @@ _PLAIN = {
     **dict.fromkeys(("ROWID", "UROWID"), ColumnType(Kind.TEXT, length=_LONGEST_VARCHAR)),
     **dict.fromkeys(("BLOB", "LONG_RAW"), ColumnType(Kind.BINARY)),
 }
+_SIZES: dict[str, tuple[range, ...]] = {
+    **dict.fromkeys(("date", "binary_float", "binary_double", "boolean", "integer"), ()),
+    **dict.fromkeys(("json", "clob", "nclob", "blob", "xmltype"), ()),
+    **dict.fromkeys(map(str.lower, _STAMPS), (range(10),)),
+    **dict.fromkeys(("char", "nvarchar", "raw"), (range(1, 2001),)),
+    "varchar": (range(1, 4001),),
+    "nchar": (range(1, 1001),),
+    "number": (range(1, _MOST_DIGITS + 1), range(_MOST_DIGITS + 1)),
+}
+_ALIASES = {
+    **dict.fromkeys(("decimal", "numeric"), "number"),
+    "int": "integer",
+    "varchar2": "varchar",
+    "nvarchar2": "nvarchar",
+    "timestamp with time zone": "timestamp_tz",
+    "timestamp with local time zone": "timestamp_ltz",
+}
 
 
 def column_type(
@@ -48,7 +66,7 @@ def column_type(
     """From what the driver says of a query's column. It gives None for a 0."""
     code = code.removeprefix("DB_TYPE_")
     if code == "NUMBER":
-        type_ = _number(precision or 0, scale or 0)
+        type_ = replace(_number(precision or 0, scale or 0), traits=frozenset({Trait.DROPS_ZEROS}))
     elif code in _SIZED:
         # A column of bare NULLs has no size.
         length, kind = size or 1, Kind.BINARY if code == "RAW" else Kind.TEXT
@@ -66,6 +84,20 @@ def column_type(
         name = "LONG RAW" if code == "LONG_RAW" else code
         type_ = replace(_PLAIN.get(code, ColumnType(Kind.OTHER)), name=name)
     return replace(type_, system=SYSTEM)
+
+
+def find_type(text: str) -> ColumnType | None:
+    name = re.sub(r"^(varchar2?|char)( *\( *\d+) +char *\)$", r"\1\2)", text, flags=re.I)
+    if not (found := split_type(name, _SIZES, _ALIASES, ("varchar", "nvarchar", "raw"))):
+        return None
+    name, numbers = found
+    code = name.upper()
+    if code in _STAMPS:
+        return column_type(code, None, None, [*numbers, 6][0])
+    if code == "INTEGER":
+        code, numbers = "NUMBER", [_MOST_DIGITS]
+    first, second = [*numbers, 0, 0][:2]
+    return column_type(code, first, first, second)
 
 
 def _number(precision: int, scale: int) -> ColumnType:

@@ -13,13 +13,14 @@ from engine.connectors.postgresql import (
     activity,
     alterations,
     catalog,
+    definitions,
     dependents,
+    details,
     rights,
     snapshots,
     types,
 )
 from engine.connectors.sql.database import BROWSE_SECONDS, no_columns
-from engine.connectors.sql.geometry import POSTGIS, is_mysql_geometry
 from engine.connectors.sql.swap import SwapsTables
 from engine.connectors.sql.writable import Changes, retry
 from engine.errors import SyncError
@@ -42,6 +43,8 @@ SELECT relkind IN ('r', 'p') AND NOT row_security_active(oid) FROM pg_class WHER
 
 
 class PostgreSQL(
+    definitions.Definitions,
+    details.Details,
     rights.Rights,
     alterations.Alterations,
     dependents.Relations,
@@ -68,12 +71,6 @@ class PostgreSQL(
         # The E form means the same whether or not standard_conforming_strings is on.
         plain = super().literal(text)
         return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
-
-    def type_name(self, type_: ColumnType) -> str:
-        spatial = type_.name if type_.system == POSTGIS else "geometry" * is_mysql_geometry(type_)
-        if spatial and (found := self.execute(catalog.POSTGIS_SCHEMA)):
-            return f"{found[0][0]}.{spatial}"
-        return types.type_name(type_)
 
     # Browsing
 

@@ -70,7 +70,7 @@ def _built_in(base: str, numbers: list[int]) -> ColumnType:
 
 
 def type_name(type_: ColumnType) -> str:
-    if type_.system == SYSTEM:
+    if type_.system == SYSTEM or type_.is_chosen:
         return type_.name
     length, seconds = type_.length, f"({min(6 if type_.scale is None else type_.scale, 6)})"
     match type_.kind:

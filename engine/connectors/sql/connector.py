@@ -7,11 +7,11 @@ from typing import Self
 
 from engine.catalog import cached
 from engine.connectors.base import Place, Plugin, where
-from engine.connectors.sql import alterations, places, receipts, scripts
+from engine.connectors.sql import definitions, places, receipts, scripts
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import Mode, Origin, ReadPlan, Sample, Selected, WritePlan
-from engine.schema import TEXT, Column, Kind, Table, TableName
+from engine.schema import TEXT, Column, Kind, TableName
 lazy from engine.batch import show
 lazy from engine.connectors.sql.reader import SqlReader
 lazy from engine.connectors.sql.writer import SqlWriter
@@ -22,7 +22,7 @@ lazy from engine.transfer import Context, Reader, Writer
 # The watermarks and the datax-web import take the interface from here.
 
 
-class DatabaseConnector(scripts.TransactionalScripts, alterations.Alterations):
+class DatabaseConnector(scripts.TransactionalScripts, definitions.Definitions):
     @property
     @abstractmethod
     def jdbc_url(self) -> str: ...
@@ -106,24 +106,6 @@ class DatabaseConnector(scripts.TransactionalScripts, alterations.Alterations):
         return f"({_ended(selected.value)})"
 
     # Targets
-
-    def table_definition(self, table: Table) -> str:
-        types = self.column_types(table)
-        lines = [
-            f"{self.quote(column.name)} {type_}{self.null_clause(column)}"
-            for column, type_ in zip(table.columns, types, strict=True)
-        ]
-        if table.primary_key:
-            lines.append(f"PRIMARY KEY ({self.quote_all(table.primary_key)})")
-        lines += [f"UNIQUE ({self.quote_all(key)})" for key in table.unique_keys]
-        body = ",\n  ".join(lines)
-        return f"CREATE TABLE {self.qualified(table.name)} (\n  {body}\n)"
-
-    def column_types(self, table: Table) -> list[str]:
-        return [self.type_name(column.type) for column in table.columns]
-
-    def create_table(self, table: Table) -> None:
-        self.execute(self.table_definition(table))
 
     def atomicity_obstacle(self, plan: WritePlan) -> str:
         table = self.find_table(plan.table)

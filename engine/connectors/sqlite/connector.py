@@ -20,7 +20,7 @@ from engine.connectors.sql.database import (
     RowError,
 )
 from engine.connectors.sql.writable import BaseTables
-from engine.connectors.sqlite import activity, alterations, types
+from engine.connectors.sqlite import activity, definitions, details, types
 from engine.connectors.sqlite.reader_lock import ReaderLock
 from engine.errors import SyncError
 from engine.messages import gettext as _
@@ -65,7 +65,7 @@ WHERE i.`unique` AND c.key ORDER BY 2
 """
 
 
-class SQLite(activity.Activity, alterations.Alterations):
+class SQLite(activity.Activity, details.Details, definitions.Definitions):
     kind = plugin = types.SYSTEM
     label = "SQLite"
     url_example = "jdbc:sqlite:/path/to/file.db"
@@ -142,8 +142,6 @@ class SQLite(activity.Activity, alterations.Alterations):
     def test(self) -> str:
         self.tables()
         return f"SQLite {sqlite3.sqlite_version}"
-
-    type_name = staticmethod(types.type_name)
 
     # Browsing
 

@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 
 from engine.schema import ColumnType, Kind, Trait
+from engine.type_names import split_type, with_size
 
 SYSTEM = "sqlite"
 
@@ -26,10 +27,23 @@ _BY_FIRST_WORD = {
     "UUID": Kind.UUID,
 }
 _SAFE_DIGITS = 15
+_SIZES: dict[str, tuple[range, ...]] = {
+    **dict.fromkeys(("integer", "int", "tinyint", "smallint", "mediumint", "bigint"), ()),
+    **dict.fromkeys(("real", "float", "double", "double precision"), ()),
+    **dict.fromkeys(("text", "clob", "blob", "json", *map(str.lower, _BY_FIRST_WORD)), ()),
+    **dict.fromkeys(("char", "varchar", "nchar", "nvarchar"), (range(1, 10**9),)),
+    **dict.fromkeys(("decimal", "numeric"), (range(1, 1001), range(1001))),
+}
 
 
 def column_type(declared: str) -> ColumnType:
     return replace(_parsed(declared.upper()), name=declared, system=SYSTEM)
+
+
+def find_type(text: str) -> ColumnType | None:
+    """SQLite would take any words for a type, a slip or a constraint too."""
+    found = split_type(text, _SIZES, {})
+    return column_type(with_size(*found).upper()) if found else None
 
 
 def _parsed(name: str) -> ColumnType:

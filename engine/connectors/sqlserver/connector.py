@@ -9,7 +9,9 @@ from engine.connectors.sqlserver import (
     activity,
     alterations,
     catalog,
+    definitions,
     dependents,
+    details,
     rights,
     tsql,
     types,
@@ -19,7 +21,7 @@ from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.plans import Mode, ReadPlan, WritePlan
-from engine.schema import Column, ColumnType, Kind, Table, TableName
+from engine.schema import Column, Kind, Table, TableName
 from engine.statements import name_parts, starts_with
 lazy from engine.connectors.sql.loader import LoadSpec
 lazy from engine.connectors.sql.objects import batches
@@ -27,6 +29,8 @@ lazy from engine.connectors.sqlserver.loader import JsonLoad, LiteralLoad
 
 
 class SqlServer(
+    definitions.Definitions,
+    details.Details,
     rights.Rights,
     alterations.Alterations,
     Session,
@@ -54,32 +58,6 @@ class SqlServer(
         outer = [part.lower() for part, _quoted in (name_parts(sql) or [])[:-2]]
         is_here = outer in ([], [self.settings["database"].lower()])
         return super().parse_name(sql) if is_here else None
-
-    type_name = staticmethod(types.type_name)
-
-    def column_types(self, table: Table) -> list[str]:
-        return [types.type_name(each.type, key=table.is_keyed(each)) for each in table.columns]
-
-    def table_definition(self, table: Table) -> str:
-        # A unique constraint takes only one NULL here, and an index can leave them all out.
-        nullable = {column.name for column in table.columns if column.nullable}
-        loose = [key for key in table.unique_keys if nullable & set(key)]
-        # Their columns still need types that an index takes.
-        columns = tuple(
-            replace(column, type=ColumnType(column.type.kind, name, self.kind))
-            for column, name in zip(table.columns, self.column_types(table), strict=True)
-        )
-        strict = tuple(key for key in table.unique_keys if key not in loose)
-        create = super().table_definition(replace(table, columns=columns, unique_keys=strict))
-        indexes = [
-            f"CREATE UNIQUE INDEX syncdeck_key_{number} ON {self.qualified(table.name)} "
-            f"({self.quote_all(key)}) WHERE "
-            + " AND ".join(f"{self.quote(name)} IS NOT NULL" for name in key)
-            for number, key in enumerate(loose, 1)
-        ]
-        return ";\n".join([create, *indexes])
-
-    # Browsing
 
     # Reading
 

@@ -1,8 +1,10 @@
 """SQL Server's types in the engine's terms, and back."""
 
+import re
 from dataclasses import replace
 
 from engine.schema import ColumnType, Kind, Trait
+from engine.type_names import split_type
 
 SYSTEM = "sqlserver"
 ROWVERSION = "rowversion"
@@ -35,6 +37,14 @@ _PLAIN = {
     # The last three travel in the server's own serialization, which keeps all of a value.
     **dict.fromkeys(("image", "geography", "geometry", "hierarchyid"), ColumnType(Kind.BINARY)),
 }
+_UNIT_BYTES = {"char": 1, "varchar": 1, "binary": 1, "varbinary": 1, "nchar": 2, "nvarchar": 2}
+_SIZES: dict[str, tuple[range, ...]] = {
+    **dict.fromkeys(_PLAIN, ()),
+    **dict.fromkeys(_CLOCK_KINDS, (range(FINEST_SCALE + 1),)),
+    **{name: (range(1, _LONGEST_VARBINARY // size + 1),) for name, size in _UNIT_BYTES.items()},
+    "decimal": (range(1, _MOST_DIGITS + 1), range(_MOST_DIGITS + 1)),
+}
+_ALIASES = {"integer": "int", "numeric": "decimal", "double precision": "float"}
 
 
 def column_type(name: str, size: int, precision: int, scale: int, collation: str) -> ColumnType:
@@ -56,6 +66,19 @@ def column_type(name: str, size: int, precision: int, scale: int, collation: str
     else:
         type_ = replace(_PLAIN.get(base, ColumnType(Kind.OTHER)), name=base)
     return replace(type_, system=SYSTEM, collation=collation or "")
+
+
+def find_type(text: str) -> ColumnType | None:
+    name, is_max = re.subn(r"^(n?varchar|varbinary) *\( *max *\)$", r"\1(1)", text, flags=re.I)
+    if not (found := split_type(name, _SIZES, _ALIASES, _UNIT_BYTES)):
+        return None
+    name, numbers = found
+    if name in _UNIT_BYTES:
+        return column_type(name, -1 if is_max else numbers[0] * _UNIT_BYTES[name], 0, 0, "")
+    if name in _CLOCK_KINDS:
+        return column_type(name, 0, 0, [*numbers, FINEST_SCALE][0], "")
+    precision, scale = [*(numbers or [18]), 0][:2]
+    return column_type(name, 0, precision, scale, "")
 
 
 def base_name(name: str) -> str:
