@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from benchmarks import contenders, filesystems, scenarios, sqlserver
+from benchmarks import contenders, filesystems, mirrors, scenarios, sqlserver
 from benchmarks.contenders import Timing
 from benchmarks.scenarios import Lab, Scenario
 from tests.support import servers
@@ -26,10 +26,10 @@ _SERVERS = {
         servers.mysql, options=("--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=1G")
     ),
 }
-GROUPS = scenarios.GROUPS | filesystems.GROUPS | {"sqlserver": sqlserver.sqlserver}
+GROUPS = scenarios.GROUPS | mirrors.GROUPS | filesystems.GROUPS | {"sqlserver": sqlserver.sqlserver}
 # A DataX run that takes longer is not repeated.
 _LONG_SECONDS = 10
-_RIVALS = ("pipe", "tuned DataX", "stock DataX")
+_RIVALS = ("pipe", "tuned DataX", "stock DataX", "reladiff", "replace")
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from benchmarks.tables import BenchTable
 from engine.datax.jobfile import dump_job
@@ -54,6 +55,17 @@ def native_pipe(source: BenchTable, target: BenchTable, rows: int, folder: Path)
     halves = (f"id <= {rows // 2}", f"id > {rows // 2}")
     pipes = [f"{_dump(source, half)} | {_load(target)} &" for half in halves]
     return _timed(["bash", "-c", " ".join([*pipes, "wait"])], folder)
+
+
+def reladiff(source: BenchTable, target: BenchTable, folder: Path) -> Timing:
+    """On every column, with a thread for each core on each side."""
+    command = [os.environ["RELADIFF"], "--stats", "-k", "id", "-j", str(os.process_cpu_count())]
+    for table in (source, target):
+        database = table.database
+        account = f"{servers.USER}:{quote(servers.PASSWORD, safe='')}"
+        command += [f"{database.kind}://{account}@127.0.0.1:{database.port}/{database.name}"]
+        command += [table.name]
+    return _timed([*command, *(f"--columns={name}" for name in source.columns[1:])], folder)
 
 
 def _dump(table: BenchTable, where: str) -> str:

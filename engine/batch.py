@@ -9,7 +9,7 @@ import pyarrow as pa
 from engine.schema import Column
 
 # Large enough to hide round trips, small enough that several fit in a few tens of MiB.
-BATCH_BYTES = 2 << 20
+BATCH_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from engine.rejects import Rejects
 from engine.report import Statistics, log
 from engine.throttle import Throttle
 from engine.transfer import Context, Task, Writer
-lazy from engine.comparison.writer import ComparisonWriter
+lazy from engine.comparison.writer import ComparisonWriter, report_comparison
 lazy from engine.transformers import Chain
 
 _BATCHES_AHEAD = 2
@@ -96,7 +96,7 @@ def run(document: dict[str, Any], rejects_path: Path | None) -> None:
 
 def _writer(job: DataxJob, context: Context) -> Writer:
     if job.writer.text("name") == COMPARISON:
-        return ComparisonWriter(job.writer.block("parameter"), context, worker.send)
+        return ComparisonWriter(job.writer.block("parameter"), context, report_comparison)
     return make_writer(job.writer, context)
 
 

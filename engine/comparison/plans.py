@@ -11,6 +11,7 @@ from engine.difference.keys import matching_key
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.plans import DELETED_AT, CopyPlan, Deletes, Origin, ReadPlan, Selected
+from engine.schema import Column, ColumnType, Kind
 
 
 def comparison_block(source: Connector, target: Connector, plan: CopyPlan) -> dict[str, Any]:
@@ -29,9 +30,8 @@ def comparison_block(source: Connector, target: Connector, plan: CopyPlan) -> di
         table = target.describe_target(write.table) if target.has_catalog else None
         block["target"] = target.reader_json(_target_rows(target, plan))
         if table:
-            block["targetColumns"] = [
-                require_column(table, name).to_json() for name in write.columns
-            ]
+            columns = (require_column(table, name) for name in write.columns)
+            block["targetColumns"] = [_as_compared(target, each).to_json() for each in columns]
     return block
 
 
@@ -66,6 +66,12 @@ def key_plan(
         read=replace(plan.read, columns=tuple(selected[name] for name in names)),
         write=replace(write, columns=names, key=key, mirror=mirror),
     )
+
+
+def _as_compared(target: Connector, column: Column) -> Column:
+    """A file's writer has its own spelling for whatever it puts in a column of text."""
+    is_respelt = not target.speaks_sql and column.type.kind is Kind.TEXT
+    return Column(column.name, ColumnType(Kind.ANY)) if is_respelt else column
 
 
 def _target_rows(target: Connector, plan: CopyPlan) -> ReadPlan:

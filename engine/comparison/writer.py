@@ -17,9 +17,11 @@ from engine.datax.options import Options
 from engine.difference.alignment import Alignment, Piece
 from engine.difference.forms import Forms
 from engine.difference.pairing import Differences, Rows, differences
-from engine.events import Compared, DifferingRow, Event
+from engine.events import Compared, DifferingRow, Event, worker
+from engine.messages import gettext as _
 from engine.plugins import make_reader
 from engine.rejects import cut_value
+from engine.report import log
 from engine.schema import Column, ColumnType, Kind
 from engine.transfer import Context, Writer, quiet_context
 
@@ -114,3 +116,15 @@ class ComparisonWriter(Writer):
     def _shown(self, rows: Rows, places: pa.Array) -> list[list[str | None]]:
         cells = (rows.values_at(index)[: self._width] for index in places.to_pylist())
         return [list(map(cut_value, row)) for row in cells]
+
+
+def report_comparison(event: Event) -> None:
+    """To the worker. The log gets the totals, and no row."""
+    worker.send(event)
+    if isinstance(event, Compared):
+        message = _(
+            "Compared {source_rows} rows with {target_rows}: {missing} missing, {extra} extra, "
+            "{changed} changed, {pending} pending.",
+            **{name: f"{count:,}" for name, count in vars(event).items()},
+        )
+        log("INFO", message)

@@ -6,39 +6,58 @@ batches. Whatever does not is spilled and paired later, so an odd order costs on
 
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.batch import BATCH_BYTES, Batch
-from engine.difference.forms import Forms
-from engine.difference.spill import Spill
+from engine.difference.forms import Forms, joined
+from engine.difference.spill import ROW_BYTES, Spill
 
 _WINDOW_BYTES = 3 * BATCH_BYTES
 
 
 @dataclass(frozen=True)
 class Piece:
-    """The rows of a batch that have not met their like: their quick forms, and their places."""
+    """The rows of a batch that have not met their like, with their places in it."""
 
     batch: Batch
-    forms: pa.Array
     places: pa.Array
+    # Their quick forms, column by column, or as one where some rows have been taken out.
+    cells: Sequence[pa.Array]
     size: int
 
     @classmethod
     def of(cls, batch: Batch, forms: Forms, *, is_source: bool) -> Piece:
-        quick = forms.quick(batch, is_source=is_source)
+        cells, places = forms.quick(batch, is_source=is_source), pa.arange(0, len(batch))
         size = sum(each.get_total_buffer_size() for each in batch.values)
-        return cls(batch, quick, pa.arange(0, len(batch)), size)
+        return cls(batch, places, cells, size + ROW_BYTES * len(batch))
 
     def __len__(self) -> int:
         return len(self.places)
 
+    @cached_property
+    def forms(self) -> pa.Array:
+        """Joining costs more than comparing, so rows that lie in step are spared it."""
+        return joined(self.cells, len(self))
+
+    def starts_like(self, other: Piece, count: int) -> bool:
+        is_apart = len(self.cells) == len(other.cells)
+        pairs = (
+            zip(self.cells, other.cells, strict=True) if is_apart else [(self.forms, other.forms)]
+        )
+        return all(ours[:count].equals(theirs[:count]) for ours, theirs in pairs)
+
+    def rest(self, start: int) -> Piece:
+        return replace(
+            self, places=self.places[start:], cells=[each[start:] for each in self.cells]
+        )
+
     def filter(self, keep: pa.Array) -> Piece:
-        return replace(self, forms=self.forms.filter(keep), places=self.places.filter(keep))
+        return replace(self, places=self.places.filter(keep), cells=[self.forms.filter(keep)])
 
 
 class Alignment:
@@ -52,7 +71,7 @@ class Alignment:
     def add(self, piece: Piece) -> None:
         """Take some of the source's rows, and read the target as far as they lie."""
         self.source.add(piece)
-        self._cancel()
+        _cancel(self.source, self.target)
         while self._coming and self._target_is_behind():
             self._read_target()
 
@@ -71,7 +90,7 @@ class Alignment:
             self._coming = None
         else:
             self.target.add(piece)
-            self._cancel()
+            _cancel(self.target, self.source)
 
     def _target_is_behind(self) -> bool:
         source, target = self.source, self.target
@@ -82,28 +101,6 @@ class Alignment:
         if keys[0] is None or keys[1] is None:
             return target.rows_read < source.rows_read
         return keys[1] < keys[0]
-
-    def _cancel(self) -> None:
-        source, target = self.source, self.target
-        while source.pieces and target.pieces:
-            ours, theirs = source.pieces[0].forms, target.pieces[0].forms
-            count = min(len(ours), len(theirs))
-            if not ours[:count].equals(theirs[:count]):
-                self._cancel_anywhere()
-                return
-            source.drop_first(count)
-            target.drop_first(count)
-
-    def _cancel_anywhere(self) -> None:
-        ours, theirs = self.source.forms, self.target.forms
-        found = pc.index_in(ours, value_set=theirs).combine_chunks()
-        if found.null_count == len(found):
-            return
-        # Inverting twice leaves one partner for each row, however many twins it has.
-        theirs_met = pc.inverse_permutation(found, max_index=len(theirs) - 1)
-        ours_met = pc.inverse_permutation(theirs_met, max_index=len(ours) - 1)
-        self.source.drop(ours_met.is_valid())
-        self.target.drop(theirs_met.is_valid())
 
 
 class _Window:
@@ -120,10 +117,6 @@ class _Window:
     @property
     def is_full(self) -> bool:
         return sum(piece.size for piece in self.pieces) >= _WINDOW_BYTES
-
-    @property
-    def forms(self) -> pa.ChunkedArray:
-        return pa.chunked_array([piece.forms for piece in self.pieces])
 
     def newest_key(self, position: int | None) -> int | None:
         if position is None:
@@ -145,8 +138,7 @@ class _Window:
     def drop_first(self, count: int) -> None:
         piece = self.pieces.pop(0)
         if count < len(piece):
-            rest = replace(piece, forms=piece.forms[count:], places=piece.places[count:])
-            self.pieces.insert(0, rest)
+            self.pieces.insert(0, piece.rest(count))
 
     def drop(self, has_met: pa.Array) -> None:
         """Rows well before the newest that have met their like have missed theirs."""
@@ -161,14 +153,34 @@ class _Window:
             missed = piece.places[:count].filter(is_left[:count])
             if len(missed):
                 self.spill.add(piece.batch.take(missed))
-            rest = replace(piece, forms=piece.forms[count:], places=piece.places[count:])
-            if len(rest := rest.filter(is_left[count:])):
-                self.pieces.append(rest)
+            stays = pa.concat_arrays([pa.repeat(False, count), is_left[count:]])
+            if stays.true_count:
+                self.pieces.append(piece.filter(stays))
+
+
+def _cancel(grown: _Window, other: _Window) -> None:
+    """Drop the rows of the piece that has just come, where the other side has their like."""
+    while grown.pieces and other.pieces:
+        count = min(len(grown.pieces[0]), len(other.pieces[0]))
+        if not grown.pieces[0].starts_like(other.pieces[0], count):
+            break
+        grown.drop_first(count)
+        other.drop_first(count)
+    else:
+        return
+    new, old = grown.pieces[-1].forms, pa.chunked_array([each.forms for each in other.pieces])
+    found = pc.index_in(old, value_set=new).combine_chunks()
+    if found.null_count < len(found):
+        # Inverting twice leaves one partner for each row, however many twins it has.
+        new_met = pc.inverse_permutation(found, max_index=len(new) - 1)
+        old_met = pc.inverse_permutation(new_met, max_index=len(old) - 1)
+        grown.drop(pa.concat_arrays([pa.repeat(False, len(grown) - len(new)), new_met.is_valid()]))
+        other.drop(old_met.is_valid())
 
 
 def _read_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
     """In a thread of its own from now on, so that both servers work at once."""
-    ready: queue.Queue[Piece | BaseException | None] = queue.Queue(2)
+    ready: queue.Queue[Piece | BaseException | None] = queue.Queue(1)
 
     def read() -> None:
         try:

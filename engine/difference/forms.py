@@ -6,11 +6,12 @@ that agree in it are equal. The exact form settles the rest.
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import join, rewrite, to_hex
+from engine.arrays import contents, join, rewrite, to_hex
 from engine.batch import Batch
 from engine.coercion import fit
 from engine.coercion.rule import Policy
@@ -49,12 +50,12 @@ class Forms:
         self.key = list(key) or self.positions
         self.integer_key = next((i for i in key if target[i].kind is Kind.INTEGER), None)
 
-    def quick(self, batch: Batch, *, is_source: bool) -> pa.Array:
-        cells = [
+    def quick(self, batch: Batch, *, is_source: bool) -> list[pa.Array]:
+        cells = (
             forms.quick(batch.values[position], batch.columns[position].type, is_source=is_source)
             for position, forms in self._columns.items()
-        ]
-        return joined(cells, len(batch))
+        )
+        return [each.view(pa.binary()) for each in cells]
 
     def exact(self, batch: Batch, positions: Sequence[int], *, is_source: bool) -> list[pa.Array]:
         return [
@@ -69,7 +70,9 @@ class Forms:
 def joined(cells: Sequence[pa.Array], rows: int) -> pa.Array:
     if not cells:
         return pa.repeat(b"", rows)
-    parts = (each.view(pa.binary()) for each in cells)
+    parts = [each.view(pa.binary()) for each in cells]
+    if len(parts) == 1:
+        return parts[0].fill_null(_NULL)
     return pc.binary_join_element_wise(*parts, _BORDER, options=pc.JoinOptions("replace", _NULL))
 
 
@@ -120,9 +123,7 @@ class _ColumnForms:
             case Kind.JSON if source.traits & own.traits or not own.traits:
                 return values
             case Kind.FLOAT if source.kind is Kind.FLOAT:
-                # Servers differ only in when and how they write an exponent.
-                is_odd = pc.or_(*(pc.match_substring(values, each) for each in ("e", "0.0000")))
-                return rewrite(values, is_odd, lambda odd: canonical(odd, own))
+                return _with_one_exponent(values, own)
             case Kind.INSTANT if source.kind is not Kind.INSTANT:
                 # The target shows its instants in the zone in which it would take a wall time.
                 walls = pc.replace_substring_regex(values, r"(:\d\d(\.\d+)?)[+-][\d:]+$", r"\1")
@@ -149,6 +150,17 @@ class _ColumnForms:
 def _pads_alike(source: ColumnType, target: ColumnType) -> bool:
     is_loose = Trait.DOUBLE_NUMBERS in source.traits | target.traits
     return source.kind is target.kind and source.scale == target.scale and not is_loose
+
+
+def _with_one_exponent(values: pa.Array, type_: ColumnType) -> pa.Array:
+    """Servers differ only in when and how they write an exponent."""
+    text = contents(values).tobytes()
+    for sign in ("e", "0.0000"):
+        if sign.encode() in text:
+            values = rewrite(
+                values, pc.match_substring(values, sign), partial(canonical, type_=type_)
+            )
+    return values
 
 
 def _without_fraction_zeros(values: pa.Array) -> pa.Array:

@@ -17,8 +17,8 @@ from engine.schema import Column
 # What the batches that may be joined have in common.
 type _Layout = tuple[tuple[Column, ...], tuple[pa.DataType, ...], str]
 
-_WRITING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-_READING = pa.ipc.IpcReadOptions(use_threads=False)
+# What hashing and ranking a row takes, however short it is.
+ROW_BYTES = 48
 _MOST_JOINED = 1000
 
 
@@ -44,10 +44,10 @@ class Spill:
         record = pa.record_batch(arrays, names=[""] * len(arrays))
         with _explained():
             if self._writer is None:
-                self._writer = pa.ipc.new_stream(self._file, record.schema, options=_WRITING)
+                self._writer = pa.ipc.new_stream(self._file, record.schema)
             self._writer.write_batch(record)
         self.rows += len(batch)
-        self.size += record.nbytes
+        self.size += record.nbytes + ROW_BYTES * len(batch)
 
     def extend(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
@@ -61,13 +61,13 @@ class Spill:
         size = 0
         with _explained():
             self._file.seek(0)
-            for record in pa.ipc.open_stream(self._file, options=_READING):
+            for record in pa.ipc.open_stream(self._file):
                 is_full = size >= BATCH_BYTES or len(waiting) >= _MOST_JOINED
                 if waiting and (is_full or _layout_of(record) != _layout_of(waiting[0])):
                     yield self._batch(waiting)
                     waiting, size = [], 0
                 waiting.append(record)
-                size += record.nbytes
+                size += record.nbytes + ROW_BYTES * len(record)
         yield self._batch(waiting)
 
     def close(self) -> None:
