@@ -6,7 +6,7 @@ from engine.plans import CopyPlan
 from watermarks.definitions import definitions_of
 from watermarks.incremental_load import Increment
 from watermarks.marks import has_one_target
-from watermarks.relation import short_digest
+from watermarks.relation import NOTHING, short_digest
 from watermarks.state import CursorState
 from watermarks.target_history import TargetSearch
 
@@ -20,6 +20,12 @@ class MirrorIncrement(Increment):
         known = (state.columns, state.definitions, state.types)
         present = (list(plan.write.columns), definitions_of(self.mapping.columns), self._types)
         return known != present or self.mark.was_reset or not has_one_target(self.mapping)
+
+    @property
+    def newer_rows(self) -> str:
+        """A row that is updated again during the run leaves the window, and must still come."""
+        newest = None if self.repeated else self._next_state.value
+        return NOTHING if newest is None else self.source.compare(">", newest)
 
     @property
     def _types(self) -> str:

@@ -33,6 +33,7 @@ class ComparisonWriter(Writer):
         self._options, self._context, self._tell = options, context, tell
         self._width = options.integer("width", 0)
         self._rows_to_tell = options.integer("mostRows", 0)
+        self._alignment: Alignment | None = None
         self._counts = Counter[str]()
         self._target_context = replace(quiet_context(sys.maxsize), formats=context.formats)
         # There is none if the target is yet to be made.
@@ -57,12 +58,13 @@ class ComparisonWriter(Writer):
         self._alignment = Alignment(self._forms, target, self._context.on_step)
 
     def prepare(self, batch: Batch, task: int) -> Callable[[], None]:  # noqa: ARG002
+        assert self._alignment
         return partial(self._alignment.add, Piece.of(batch, self._forms, is_source=True))
 
     def finish(self) -> None:
         alignment, counts = self._alignment, self._counts
-        for found in differences(self._forms, *alignment.finish()):
-            self._context.on_step()
+        assert alignment
+        for found in differences(self._forms, *alignment.finish(), self._context.on_step):
             self._count(found)
         # A row that cannot be read is in no copy, and a line that cannot be read is no row's.
         unread, garbled = (
@@ -76,6 +78,8 @@ class ComparisonWriter(Writer):
         """Nothing was written."""
 
     def close(self) -> None:
+        if self._alignment:
+            self._alignment.close()
         if self._reader:
             self._reader.close()
 

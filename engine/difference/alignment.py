@@ -7,6 +7,7 @@ batches. Whatever does not is spilled and paired later, so an odd order costs on
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -66,7 +67,7 @@ class Alignment:
         self.source, self.target = _Window(), _Window()
         self._integer_key = forms.integer_key
         pieces = (Piece.of(batch, forms, is_source=False) for batch in target if len(batch))
-        self._coming: Iterator[Piece] | None = _read_ahead(pieces)
+        self._coming: _ReadAhead | None = _ReadAhead(pieces)
 
     def add(self, piece: Piece) -> None:
         """Take some of the source's rows, and read the target as far as they lie."""
@@ -83,10 +84,18 @@ class Alignment:
             window.spill_oldest(0)
         return self.source.spill, self.target.spill
 
+    @property
+    def is_reading(self) -> bool:
+        return self._coming is not None
+
+    def close(self) -> None:
+        if self._coming:
+            self._coming.close()
+
     def _read_target(self) -> None:
         assert self._coming
         self._on_step()
-        if (piece := next(self._coming, None)) is None:
+        if (piece := self._coming.take()) is None:
             self._coming = None
         else:
             self.target.add(piece)
@@ -178,28 +187,26 @@ def _cancel(grown: _Window, other: _Window) -> None:
         other.drop(old_met.is_valid())
 
 
-def _read_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    """In a thread of its own from now on, so that both servers work at once."""
-    ready: queue.Queue[Piece | BaseException | None] = queue.Queue(1)
+class _ReadAhead:
+    """It reads in a thread of its own from the start, so that both servers work at once."""
 
-    def read() -> None:
-        try:
-            for piece in pieces:
-                ready.put(piece)
-            ready.put(None)
-        except queue.ShutDown:
-            return
-        except BaseException as error:
-            ready.put(error)
+    def __init__(self, pieces: Iterator[Piece]) -> None:
+        self._ready: queue.Queue[Piece | BaseException | None] = queue.Queue(1)
+        threading.Thread(target=self._read, args=[pieces], daemon=True).start()
 
-    def take() -> Iterator[Piece]:
-        try:
-            while (item := ready.get()) is not None:
-                if isinstance(item, BaseException):
-                    raise item
-                yield item
-        finally:
-            ready.shutdown()
+    def take(self) -> Piece | None:
+        if isinstance(item := self._ready.get(), BaseException):
+            raise item
+        return item
 
-    threading.Thread(target=read, daemon=True).start()
-    return take()
+    def close(self) -> None:
+        self._ready.shutdown(immediate=True)
+
+    def _read(self, pieces: Iterator[Piece]) -> None:
+        with suppress(queue.ShutDown):
+            try:
+                for piece in pieces:
+                    self._ready.put(piece)
+                self._ready.put(None)
+            except BaseException as error:
+                self._ready.put(error)

@@ -123,7 +123,7 @@ class _ColumnForms:
             case Kind.JSON if source.traits & own.traits or not own.traits:
                 return values
             case Kind.FLOAT if source.kind is Kind.FLOAT:
-                return _with_one_exponent(values, own)
+                return _with_one_exponent(values)
             case Kind.INSTANT if source.kind is not Kind.INSTANT:
                 # The target shows its instants in the zone in which it would take a wall time.
                 walls = pc.replace_substring_regex(values, r"(:\d\d(\.\d+)?)[+-][\d:]+$", r"\1")
@@ -152,13 +152,15 @@ def _pads_alike(source: ColumnType, target: ColumnType) -> bool:
     return source.kind is target.kind and source.scale == target.scale and not is_loose
 
 
-def _with_one_exponent(values: pa.Array, type_: ColumnType) -> pa.Array:
+def _with_one_exponent(values: pa.Array) -> pa.Array:
     """Servers differ only in when and how they write an exponent."""
     text = contents(values).tobytes()
     for sign in ("e", "0.0000"):
         if sign.encode() in text:
             values = rewrite(
-                values, pc.match_substring(values, sign), partial(canonical, type_=type_)
+                values,
+                pc.match_substring(values, sign),
+                partial(canonical, type_=ColumnType(Kind.FLOAT)),
             )
     return values
 

@@ -1,6 +1,6 @@
 """Sorting spilled rows into equal, changed, missing and extra ones, a partition at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from zlib import crc32
@@ -70,10 +70,16 @@ class Differences:
 
 
 def differences(
-    forms: Forms, source: Spill, target: Spill, *, may_repeat_target: bool = False
+    forms: Forms,
+    source: Spill,
+    target: Spill,
+    on_step: Callable[[], None],
+    *,
+    may_repeat_target: bool = False,
 ) -> Iterator[Differences]:
     """It uses the spills up. With `may_repeat_target`, a row that was read twice counts once."""
-    for ours, theirs in _partitions(forms, source, target, 0):
+    for ours, theirs in _partitions(forms, source, target, 0, on_step):
+        on_step()
         sides = Rows(ours, forms, is_source=True), Rows(theirs, forms, is_source=False)
         yield _paired(*sides, may_repeat_target=may_repeat_target)
 
@@ -111,7 +117,7 @@ def _numbered(codes: pa.Array) -> pa.Array:
 
 
 def _partitions(
-    forms: Forms, source: Spill, target: Spill, depth: int
+    forms: Forms, source: Spill, target: Spill, depth: int, on_step: Callable[[], None]
 ) -> Iterator[tuple[list[Batch], list[Batch]]]:
     size, rows = source.size + target.size, max(len(source), len(target))
     if size <= _PARTITION_BYTES:
@@ -122,17 +128,26 @@ def _partitions(
         yield from zip_longest(_runs(source, step), _runs(target, step), fillvalue=[])
     else:
         bits = min((size // _PARTITION_BYTES).bit_length(), _SPLIT_BITS)
-        ours = _split(forms, source, depth, bits, is_source=True)
-        theirs = _split(forms, target, depth, bits, is_source=False)
+        ours = _split(forms, source, depth, bits, on_step, is_source=True)
+        theirs = _split(forms, target, depth, bits, on_step, is_source=False)
         for pair in zip(ours, theirs, strict=True):
-            yield from _partitions(forms, *pair, depth + 1)
+            yield from _partitions(forms, *pair, depth + 1, on_step)
     source.close()
     target.close()
 
 
-def _split(forms: Forms, spill: Spill, depth: int, bits: int, *, is_source: bool) -> list[Spill]:
+def _split(
+    forms: Forms,
+    spill: Spill,
+    depth: int,
+    bits: int,
+    on_step: Callable[[], None],
+    *,
+    is_source: bool,
+) -> list[Spill]:
     parts = [Spill(_SPLIT_MEMORY) for _part in range(1 << bits)]
     for batch in spill:
+        on_step()
         keys = forms.keys(batch, is_source=is_source).to_pylist()
         hashes = pa.array(map(crc32, keys), pa.int64(), size=len(keys))
         homes = pc.bit_wise_and(pc.shift_right(hashes, depth * _SPLIT_BITS), len(parts) - 1)

@@ -118,7 +118,8 @@ class MirrorLoad:
             written = self._reconcile(_with_mirror(loaded, scope=scope and scope.keys))
             return steps.table.rows_read, written
 
-        increment.condition = any_of(window, scope.condition) if scope else ""
+        newer = increment.newer_rows
+        increment.condition = any_of(window, newer, scope.condition) if scope else ""
         try:
             increment.load(plan, steps.table.run.pk, copy)
         finally:

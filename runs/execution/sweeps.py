@@ -73,4 +73,7 @@ def sweep(increment: MirrorIncrement, keys: CopyPlan, steps: Steps) -> Scope | N
         if not is_nameable(columns):
             return None
         condition = source.database.among(columns, ([key[i] for i in varying] for key in wanted))
+        # SQLite lets a column hold a value of another kind, which its text does not find.
+        if source.count(condition) < len(wanted):
+            return None
     return Scope(condition, tuple(map(tuple, gone)))

@@ -150,7 +150,7 @@ def test_any_order_and_any_partitions_give_the_same_differences(ours, theirs, st
         aligned = alignment.Alignment(forms, batches(theirs), lambda: None)
         for batch in batches(ours):
             aligned.add(alignment.Piece.of(batch, forms, is_source=True))
-        for each in pairing.differences(forms, *aligned.finish()):
+        for each in pairing.differences(forms, *aligned.finish(), lambda: None):
             for name, rows in found.items():
                 side = each.source if name in ("missing", "changed") else each.target
                 rows.update(

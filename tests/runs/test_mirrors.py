@@ -4,6 +4,7 @@ import pytest
 
 from jobs.models import TableMapping
 from runs import actions
+from runs.execution import sweeps
 from runs.models import Run, Status, Trigger
 from tests.support import systems
 from tests.support.dashboard import edit, log_of
@@ -304,3 +305,47 @@ def test_a_query_that_repeats_a_key_is_never_green(source, warehouse, make_job, 
     source.execute("insert into t values (1, 'b')")
     assert run_job(job).status == Status.FAILED
     assert rows_of(warehouse, "t") == [(1, "a")]
+
+
+def test_a_row_that_is_updated_during_the_run_is_not_left_older_than_the_run(
+    source, warehouse, mirror, run_job, monkeypatch
+):
+    stamped(source)
+    run_job(job := mirror(warehouse, "t", cursor="at"))
+    source.execute("update t set email = 'first', at = '2025-02-01 10:00:00' where id = 1")
+    sweep = sweeps.sweep
+
+    def sweep_and_update(*arguments):
+        scope = sweep(*arguments)
+        source.execute("update t set email = 'second', at = '2025-03-01 10:00:00' where id = 1")
+        return scope
+
+    monkeypatch.setattr(sweeps, "sweep", sweep_and_update)
+    run_job(job)
+    assert rows_of(warehouse, "t where id = 1", "email") == [("second",)]
+
+
+def test_a_wide_bag_and_a_deferrable_key(source, postgresql, mirror, run_job):
+    columns = ", ".join(f"c{number} int" for number in range(120))
+    source.execute(f"create table wide ({columns})", USERS)
+    postgresql.execute(USERS.replace("primary key", "primary key deferrable"))
+    insert(source, "wide", [(number,) * 120 for number in range(3)])
+    insert(source, "users", users(2))
+    run_job(job := mirror(postgresql, "wide", "users"))
+    source.execute("delete from wide where c0 = 1", "update users set age = 1 where id = 1")
+    assert counts(run_job(job)) == (0, 1, 1)
+
+
+def test_a_file_is_mirrored_and_a_broken_line_deletes_nothing(
+    file_root, warehouse, make_job, run_job
+):
+    (folder := file_root / "in").mkdir()
+    (folder / "t.csv").write_text("id,word\n1,a\n2,b\n3,c\n")
+    table = {"source_table": "t.csv", "target_table": "t", "mode": "mirror", "key": ["id"]}
+    job = make_job(systems.Folder(folder), warehouse, [table], error_limit=1)
+    assert counts(run_job(job)) == (3, 0, 0)
+    (folder / "t.csv").write_text("id,word\n3,C\n2,b,broken\n")
+    assert run_job(job).status == Status.WITH_REJECTS
+    assert rows_of(warehouse, "t", "word") == [("C",), ("a",), ("b",)]
+    (folder / "t.csv").write_text("id,word\n3,C\n2,b\n")
+    assert counts(run_job(job)) == (0, 0, 1)

@@ -40,8 +40,7 @@ def remove_from_bag(
     delete_rows(table, condition, len(twins))
     types = [column.type for column in table.spec.columns]
     forms = Forms(types, types, (), (), Policy(), table.database.as_stored)
-    for found in differences(forms, twins, rows):
-        table.on_step()
+    for found in differences(forms, twins, rows, table.on_step):
         kept.extend(found.source.where(found.missing))
         if flags:
             kept.extend(

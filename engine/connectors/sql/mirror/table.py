@@ -17,6 +17,8 @@ type Key = tuple[str | None, ...]
 
 ROW_HASH = Column("syncdeck_hash", ColumnType(Kind.INTEGER))
 _KEYS_AT_ONCE = 1000
+# PostgreSQL's functions take 100 arguments at most.
+_MOST_HASHED = 90
 # Every dialect can hash these.
 _HASHED = (
     *(Kind.INTEGER, Kind.DECIMAL, Kind.TEXT, Kind.UUID, Kind.BINARY),
@@ -56,7 +58,7 @@ class MirroredTable:
 
     @cached_property
     def row_hash(self) -> str:
-        columns = [c for c in self.spec.columns if c.type.kind in _HASHED]
+        columns = [c for c in self.spec.columns if c.type.kind in _HASHED][:_MOST_HASHED]
         # The servers' hashes are NULL for a row that has nothing else.
         return f"COALESCE({self.database.row_hash(columns)}, 0)" if columns else "0"
 
@@ -92,14 +94,18 @@ class MirroredTable:
         for some in in_lists(keys):
             yield from self.read(self.among(some))
 
+    def load_spec(self, conflict: Conflict) -> LoadSpec:
+        updates = conflict is Conflict.UPDATE
+        key = self.spec.key if updates else ()
+        return replace(self.spec, conflict=conflict, key=key, is_in_place=updates)
+
     def write_back(
         self, rows: Iterable[Batch], conflict: Conflict, *, whole: bool = False
     ) -> list[Batch]:
         """Write rows that were read from it, and give those that it refuses."""
         columns, refused = self.spec.columns + self.other_columns * whole, []
         types = tuple(column.type for column in columns)
-        key = self.spec.key if conflict is Conflict.UPDATE else ()
-        spec = replace(self.spec, columns=columns, source=types, conflict=conflict, key=key)
+        spec = replace(self.load_spec(conflict), columns=columns, source=types)
         loader = Loader(self.database, self.database.load(spec), lambda row, _: refused.append(row))
         for batch in rows:
             self.on_step()

@@ -56,7 +56,7 @@ class Mirror(Target):
     ) -> None:
         super().__init__(database, sql, rules, context)
         self._plan = plan
-        self._is_first_load = self._is_reading = False
+        self._is_first_load = False
         self._alignment: Alignment | None = None
         # Of a scope: the rows that have come.
         self._arrived = Spill()
@@ -73,7 +73,7 @@ class Mirror(Target):
         table = self._mirrored = MirroredTable(database, whole, plan, self._context.on_step)
         self._is_first_load = not database.has_rows(name, table.own_rows)
         if self._is_first_load:
-            super().open(replace(spec, key=spec.key if table.has_key else ()))
+            super().open(replace(spec, key=()))
             return
         if plan.scope is not None and not table.has_key:
             raise SyncError(_("{table} has no key, so only all of it can be mirrored.", table=name))
@@ -86,7 +86,6 @@ class Mirror(Target):
             database.as_stored,
         )
         if plan.scope is None:
-            self._is_reading = True
             self._alignment = Alignment(self._forms, table.read(), table.on_step)
 
     def takes_packed(self, source: Sequence[Column]) -> bool:
@@ -117,7 +116,8 @@ class Mirror(Target):
         log("INFO", _("{inserted} rows inserted, {updated} updated, {deleted} deleted.", **figures))
 
     def stop_reading(self) -> None:
-        if self._is_reading:
+        if self._alignment and self._alignment.is_reading:
+            self._alignment.close()
             self._database.abandon()
 
     def _key(self, table: Table, names: Sequence[str]) -> tuple[str, ...]:
@@ -130,7 +130,6 @@ class Mirror(Target):
         table, changes = self._mirrored, _Changes()
         if self._alignment:
             source, target = self._alignment.finish()
-            self._is_reading = False
         else:
             source, target = self._arrived, Spill()
             target.extend(self._scoped_rows())
@@ -143,8 +142,9 @@ class Mirror(Target):
             log("WARN", message)
             removes = False
         is_scoped = not self._alignment
-        for found in differences(self._forms, source, target, may_repeat_target=is_scoped):
-            table.on_step()
+        for found in differences(
+            self._forms, source, target, table.on_step, may_repeat_target=is_scoped
+        ):
             changes.missing.extend(found.source.where(found.missing))
             changes.changed.extend(found.source.where(found.changed))
             changes.outdated.extend(() if table.has_key else found.target.where(found.outdated))

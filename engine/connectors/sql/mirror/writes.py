@@ -1,7 +1,7 @@
 """Writing a mirror's new and changed rows, of which one may have to wait for another."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -97,8 +97,7 @@ class Writes:
             refused.append(row)
             self._rejects.report(row, {0: fault})
 
-        key = table.spec.key if conflict is Conflict.UPDATE else ()
-        load = table.database.load(replace(table.spec, conflict=conflict, key=key))
+        load = table.database.load(table.load_spec(conflict))
         loader = Loader(table.database, load, reject, can_undo=self._can_undo, postpone=postpone)
         for batch in rows:
             table.on_step()
