@@ -14,7 +14,7 @@ from engine.findings import Finding, Level
 from engine.messages import compose
 from engine.messages import gettext_noop as _
 from engine.overlaps import destroys_source
-from engine.plans import CopyPlan, Mode, Origin, ReadPlan, Selected
+from engine.plans import DELETED_AT, CopyPlan, Deletes, Mode, Origin, ReadPlan, Selected
 from engine.schema import Column, Kind, Table
 from engine.target_tables import output_columns, require_pairs, target_table, upsert_key
 lazy from engine.coercion import fit, is_wide_enough
@@ -200,6 +200,9 @@ def _writing(
         yield Finding("error", _("%(system)s cannot be written in this mode."), values)
     elif write.mode is Mode.UPSERT and not upsert_key(table, write.columns, write.key):
         yield Finding("error", NO_SUCH_KEY if write.key else NO_KEY, values)
+    if write.mirror.deletes is Deletes.FLAG and DELETED_AT in write.columns:
+        message = _("The mirror sets %(column)s itself. Give the source's column another name.")
+        yield Finding("error", message, {"column": DELETED_AT}, DELETED_AT)
     if not write.direct_writes:
         obstacle = target.atomicity_obstacle(write)
         if on_datax and isinstance(target, OnDatax):

@@ -349,3 +349,8 @@ def test_a_file_is_mirrored_and_a_broken_line_deletes_nothing(
     assert rows_of(warehouse, "t", "word") == [("C",), ("a",), ("b",)]
     (folder / "t.csv").write_text("id,word\n3,C\n2,b\n")
     assert counts(run_job(job)) == (0, 0, 1)
+
+
+def test_a_source_cannot_bring_the_flag(source, warehouse, mirror, run_job):
+    source.execute("create table t (id int primary key, _deleted_at datetime)")
+    assert "sets _deleted_at itself" in run_job(mirror(warehouse, "t", deletes="flag")).cause
