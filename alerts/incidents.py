@@ -26,11 +26,20 @@ def failed(job: Job, cause: str, link: str, unreachable: Datasource | None = Non
 def succeeded(job: Job) -> None:
     """One success ends an outage: a job that then goes on failing has a cause of its own."""
     for incident in _OPEN.filter(jobs=job):
-        if incident.datasource_id in (None, job.source_id, job.target_id):
+        more = (each.id for each in job.spec.more_sources)
+        if incident.datasource_id in (None, job.source_id, job.target_id, *more):
             _OPEN.filter(pk=incident.pk).update(closed_at=timezone.now())
         else:
             # It was moved to another datasource, which says nothing of this one.
             incident.affected.filter(job=job).delete()
+
+
+def schema_changed(job: Job, cause: str, link: str) -> None:
+    """It is over as soon as it has begun, and is told once."""
+    incident = Incident.objects.create(
+        kind=Incident.Kind.SCHEMA, cause=cause, link=link, closed_at=timezone.now()
+    )
+    Affected.objects.create(incident=incident, job=job)
 
 
 def find_stale() -> None:

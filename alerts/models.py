@@ -36,6 +36,7 @@ class Incident(models.Model):
         # A datasource cannot be reached; all the jobs that this fails share the incident.
         OUTAGE = "outage"
         STALE = "stale"
+        SCHEMA = "schema"
         # A scheduled comparison has found differences, or could not be made.
         DIFFERENT = "different"
         UNVERIFIED = "unverified"

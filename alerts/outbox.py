@@ -44,7 +44,7 @@ def compose() -> None:
             for to in destinations(part):
                 if (to, incident.pk) not in heard:
                     bad[to][incident].append(part.job)
-                if incident.closed_at:
+                if incident.closed_at and incident.kind != Incident.Kind.SCHEMA:
                     good[to][incident].append(part.job)
         relapses = {to: _take_relapses(bad[to], news) for to, news in good.items()}
         Delivery.objects.bulk_create(
@@ -102,6 +102,8 @@ def _deliveries(news: Mapping[Destination, News], is_good: bool) -> Iterator[Del
 
 
 def _headline(incident: Incident, jobs: Sequence[Job], is_good: bool) -> str:
+    if incident.kind == Incident.Kind.SCHEMA:
+        return _("The schema of %(name)s has changed") % {"name": jobs[0]}
     if incident.kind == Incident.Kind.OUTAGE:
         words = _("%(name)s answers again") if is_good else _("%(name)s cannot be reached")
         return words % {"name": incident.datasource}

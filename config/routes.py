@@ -60,7 +60,8 @@ _TABLE: list[tuple[Rule, str, str]] = [
     (_job(EDITOR), "job-edit job-delete job-clone job-restore", "job-clone job-restore"),
     (_job(EDITOR), "table-mirror", ""),
     # It takes that role on the target's datasource too; see jobs.checks.cures.
-    (_job(EDITOR), "job-cure", "job-cure"),
+    (_job(EDITOR), "job-cure table-resolve", "job-cure job-table-resolve"),
+    (_job(VIEWER), "", "job-changes job-table-changes"),
     # Runs
     (_run(VIEWER), "run run-log", "run-detail run-log run-find"),
     (_run(OPERATOR), "run-stop run-again run-anyway", "run-stop run-again run-retry"),

@@ -103,7 +103,8 @@ class DatasourceSerializer(
         # A command applies a whole file, in which the jobs may move too.
         if not saved or project in (None, saved.project) or not access.current().user:
             return ""
-        jobs = saved.project.jobs.filter(Q(source=saved) | Q(target=saved) | Q(id_source=saved))
+        uses = Q(source=saved) | Q(more_sources=saved) | Q(target=saved) | Q(id_source=saved)
+        jobs = saved.project.jobs.filter(uses)
         if not (names := access.names_of(jobs)):
             return ""
         message = _(

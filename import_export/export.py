@@ -14,7 +14,7 @@ from jobs.serializers.entries import current_settings, to_entry
 from jobs.serializers.job import defaults_for
 from teams.models import DEFAULT_PROJECT, Project
 
-JOB_PARTS = ("after", "project", "source", "target", "id_source", "schedule")
+JOB_PARTS = ("after", "project", "source", "more_sources", "target", "id_source", "schedule")
 
 
 def export(job_names: Sequence[str] = (), project: Project | None = None) -> dict[str, Any]:
@@ -73,7 +73,8 @@ def job_entry(job: Job) -> dict[str, Any]:
 
 
 def _used_by(jobs: QuerySet[Job]) -> Q:
-    uses = (Q(pk__in=jobs.values(end)) for end in ("source", "target", "id_source"))
+    ends = ("source", "more_sources", "target", "id_source")
+    uses = (Q(pk__in=jobs.values(end)) for end in ends)
     return Q(*uses, _connector=Q.OR)
 
 

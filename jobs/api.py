@@ -70,7 +70,9 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
     def get_queryset(self) -> QuerySet[Job]:
         jobs = visible(super().get_queryset())
         if self.action == "list":
-            return jobs.select_related("schedule").defer("findings")
+            return (
+                jobs.select_related("schedule").prefetch_related("more_sources").defer("findings")
+            )
         return jobs
 
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Job]]:

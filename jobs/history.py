@@ -89,7 +89,7 @@ def as_yaml(settings: Mapping[str, Any]) -> str:
 
 
 def _settings(version: JobVersion, naming: str) -> dict[str, Any]:
-    spec, names = version.spec, defaultdict(list)
+    spec, names = version.spec, defaultdict[str, dict[str, int]](dict)
     for each in referents(version.job, spec):
-        names[each.key].append(getattr(each, naming))
-    return settings_of(spec, as_settings(names))
+        names[each.key][getattr(each, naming)] = each.id or 0
+    return settings_of(spec, as_settings(spec, names))

@@ -331,6 +331,11 @@ class RunSettings:
         _("Separated by commas. They are sent through the first e-mail channel."),
         max_length=2000,
     )
+    alert_schema_changes: bool = setting(
+        True,
+        _("Alert when the schema changes"),
+        _("When a mirror alters its target, or a table joins a pattern or vanishes from it."),
+    )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from django.db.models import Q
+
 from datasources.models import Datasource
 from engine.schema import TableName
 from jobs.models import TableMapping
@@ -25,9 +27,12 @@ def table_usage(
     found: dict[TableName, Usage] = {}
     for end in ("source", "target"):
         table, schema = f"{end}_table", f"{end}_schema"
-        mappings = visible(
-            TableMapping.objects.filter(**{f"job__{end}": datasource}), "job__project"
-        )
+        uses = Q(**{f"job__{end}": datasource})
+        if end == "source":
+            uses = (uses & Q(datasource_id=None)) | Q(
+                datasource_id=datasource.pk, job__isnull=False
+            )
+        mappings = visible(TableMapping.objects.filter(uses), "job__project")
         if only:
             is_default = only.schema in ("", default_schema)
             schemas = ["", default_schema] if is_default else [only.schema]

@@ -1,6 +1,15 @@
 from django.urls import path
 
-from runs.views import backfills, job_list, jobs, mirrors, overview, runs, watermarks
+from runs.views import (
+    backfills,
+    job_list,
+    jobs,
+    mirrors,
+    overview,
+    runs,
+    schema_changes,
+    watermarks,
+)
 
 urlpatterns = [
     path("", overview.home, name="home"),
@@ -15,6 +24,7 @@ urlpatterns = [
     path("jobs/<int:pk>/tables/<int:table>/", watermarks.table_detail, name="table"),
     path("jobs/<int:pk>/tables/<int:table>/run/", watermarks.run_table, name="table-run"),
     path("jobs/<int:pk>/tables/<int:table>/mirror/", mirrors.switch, name="table-mirror"),
+    path("jobs/<int:pk>/tables/<int:table>/resolve/", schema_changes.resolve, name="table-resolve"),
     path("jobs/<int:pk>/backfill/", backfills.backfill, name="job-backfill"),
     path("jobs/<int:pk>/delete/", jobs.delete, name="job-delete"),
     path("runs/", runs.history, name="run-list"),

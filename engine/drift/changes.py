@@ -15,6 +15,7 @@ class ChangeKind(StrEnum):
     COLUMN_DROPPED = "column_dropped"
     TABLE_JOINED = "table_joined"
     TABLE_VANISHED = "table_vanished"
+    TABLE_REFUSED = "table_refused"
     PAUSED = "paused"
     RESUMED = "resumed"
 
@@ -76,12 +77,13 @@ class Change:
 
 
 class Remedy(StrEnum):
-    """What ends a pause. Each does the work of those after it, or makes that needless."""
+    """What ends a pause. If a table needs several, the first is offered first."""
 
     NEW_TABLE = "new_table"
     NEW_COLUMN = "new_column"
     NO_CURSOR = "no_cursor"
     AS_IT_IS = "as_it_is"
+    FORGET = "forget"
 
     @property
     def label(self) -> str:
@@ -117,6 +119,10 @@ _REMEDIES = {
             "The target stays as it is. A column that it lacks is not copied, "
             "and a row that does not fit is rejected."
         ),
+    ),
+    Remedy.FORGET: (
+        gettext_noop("Take it out of the job"),
+        gettext_noop("Its rows stay in the target. Should the source come back, it joins again."),
     ),
 }
 

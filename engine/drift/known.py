@@ -40,6 +40,8 @@ class KnownSchema:
     unique_keys: tuple[tuple[str, ...], ...] = ()
     # New columns that the target could not be given, and that someone chose to do without.
     left_out: tuple[str, ...] = ()
+    # The target's columns that a pause is about, because the target refused to change them.
+    refused: tuple[str, ...] = ()
 
     @property
     def written(self) -> dict[str, KnownColumn]:

@@ -36,6 +36,8 @@ class Survey:
     place: str
     # Target columns that other shards write.
     shared: Collection[str] = ()
+    # Those that only this run would map, so that the job can do without them.
+    optional: Collection[str] = ()
 
     @cached_property
     def wanted(self) -> Table:
@@ -51,7 +53,7 @@ class Survey:
             read, column = self._original.column(origin), self._wanted_columns[name]
             nullable = bool(read and read.type.system and read.nullable and column.nullable)
             columns[name] = KnownColumn.of(origin, column, nullable=nullable)
-        original, left_out = self._original, self.before.left_out if self._is_known else ()
+        original, left_out = self._original, self.before.left_out if self.table else ()
         return KnownSchema(
             self.place, columns, original.primary_key, original.unique_keys, left_out
         )
@@ -81,7 +83,8 @@ class Survey:
             elif not (written or (self.plan.write.pre_sql and not self._is_known)):
                 statement = self.target.column_statement(table.name, wanted)
                 [declared] = self.target.column_types(Table(table.name, (wanted,)))
-                yield Change(ChangeKind.COLUMN_ADDED, wanted.name, statement, declared)
+                name, pauses = wanted.name, wanted.name in self.optional
+                yield Change(ChangeKind.COLUMN_ADDED, name, statement, declared, is_needed=pauses)
         unwritten = self._written_before if self._is_known else self.shared
         for column in table.columns:
             if column.name in unwritten and column.name not in self.plan.write.columns:
@@ -102,7 +105,8 @@ class Survey:
     def _type(self, table: Table, wanted: Column, written: Column) -> Iterator[Change | Obstacle]:
         name, old = wanted.name, self._known(wanted.name)
         now = self.now.columns[name]
-        if now.has_type_of(old) if old else not self._may_have_outgrown(wanted):
+        is_news = not now.has_type_of(old) if old else self._may_have_outgrown(wanted)
+        if not is_news or wanted.type.is_chosen:
             return
         is_narrow = not is_wide_enough(wanted.type, written.type)
         is_narrow = is_narrow and not self.target.is_type(written.type, self._own_types[name])

@@ -70,6 +70,8 @@ class TableMapping(models.Model):
 
     @property
     def remedy(self) -> Remedy | None:
+        if self.vanished_at:
+            return Remedy.FORGET
         return Remedy(self.pause_remedy) if self.pause_remedy else None
 
     @property

@@ -14,7 +14,7 @@ from jobs.spec import TABLE_NAMES, JobSpec
 def public_text(spec: JobSpec) -> str:
     """The names and addresses that every viewer of the job can read, and that its logs repeat."""
     used = Datasource.objects.filter(
-        pk__in=[end.id or 0 for end in (spec.source, spec.target) if end]
+        pk__in=[end.id or 0 for end in (*spec.sources, spec.target) if end]
     )
     tables = [[getattr(table, name) for name in TABLE_NAMES] for table in spec.tables]
     shown = [

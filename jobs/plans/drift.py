@@ -9,6 +9,7 @@ from engine.drift.survey import Survey
 from engine.findings import Finding
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
+from jobs.models import TableMapping
 from jobs.plans.planner import Comparison, Planner
 from jobs.spec import ColumnSpec, TableSpec
 
@@ -46,8 +47,18 @@ def drift_of(planner: Planner, table: TableSpec) -> Drift:
     new = mappings_for(planner, table, comparison, names)
     existing = comparison.target_table
     plan = planner.copy_plan(table, (*comparison.columns, *new))
-    shared = _written_by_shards(planner, table) if before.target != place else set()
-    survey = Survey(planner.source, planner.target, plan, existing, before, place, shared)
+    others = shards_with(planner, table) if table.shard and before.target != place else []
+    shared = set[str]().union(*(each.known_schema.get("columns", ()) for each in others))
+    survey = Survey(
+        planner.source,
+        planner.target,
+        plan,
+        existing,
+        before,
+        place,
+        shared,
+        {each.target for each in new},
+    )
     results = list(survey.results())
     obstacles = [each for each in results if isinstance(each, Obstacle)]
     is_lost = table.cursor not in (column.name for column in planner.source_columns(table))
@@ -87,7 +98,7 @@ def _names_to_copy(
 ) -> list[str]:
     """A new column may hold what a job that lists or masks its columns is meant to keep back."""
     known, names = planner.noted(table).known, comparison.unmapped
-    if known.target == place:
+    if comparison.target_table:
         names = [name for name in names if name not in known.left_out]
     if not names or planner.spec.add_new_columns:
         return names
@@ -100,8 +111,7 @@ def _names_to_copy(
     return [name for name in names if name in known.sources]
 
 
-def _written_by_shards(planner: Planner, table: TableSpec) -> set[str]:
-    """The target's columns that are known to come from other shards."""
-    shards = (each for each in planner.spec.tables if each.shard and each.target == table.target)
-    known = (planner.noted(each).known_schema.get("columns", ()) for each in shards)
-    return set().union(*known) if table.shard else set()
+def shards_with(planner: Planner, table: TableSpec) -> list[TableMapping]:
+    """What is noted of the table, and of the other shards of its target."""
+    tables = planner.spec.tables if table.shard else [table]
+    return [planner.noted(each) for each in tables if each.target == table.target]

@@ -13,6 +13,8 @@ from jobs.parameters.literals import escaped
 from jobs.plans.cursors import suggest_cursor
 
 MAX_TABLES = 2000
+# It starts the name of a table or column that was set aside for a new one.
+OLD_PREFIX = "syncdeck_old_"
 
 
 def matching_tables(
@@ -22,7 +24,8 @@ def matching_tables(
     return [
         name
         for name in source.tables(schema)
-        if _matches(name, pattern) and not _matches(name, f"{exclude},{STAGING_PREFIX}*")
+        if _matches(name, pattern)
+        and not _matches(name, f"{exclude},{STAGING_PREFIX}*,{OLD_PREFIX}*")
     ]
 
 

@@ -217,8 +217,8 @@ class Planner:
 
     def _selected(self, table: TableSpec, column: ColumnSpec) -> plans.Selected:
         if column.origin == Origin.LOADED_AT:
-            written = (target := self.describe_target(table)) and target.column(column.target)
-            return _load_time(self.loaded_at, written)
+            target = self.describe_target(table)
+            return _load_time(self.loaded_at, target.column(column.target) if target else None)
         if table.shard and (column.origin, column.target) == (Origin.CONSTANT, SHARD):
             # It takes no parameter, so that a shard's rows are always found again.
             return plans.Selected(table.shard, Origin.CONSTANT)

@@ -44,16 +44,16 @@ def downloadable(job: dict[str, Any]) -> str:
 
 
 def table_json(spec: JobSpec, table: TableSpec) -> str:
-    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
-        planner = planner.of(table)
+    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as whole:
+        planner = whole.of(table)
         plan = planner.compare(table).plan
         return downloadable(portable_job(planner, plan))
 
 
 def table_definition(spec: JobSpec, table: TableSpec) -> str:
     """The DDL with which a run would create the table's target; empty if that exists."""
-    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
-        planner = planner.of(table)
+    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as whole:
+        planner = whole.of(table)
         comparison = planner.compare(table)
         if comparison.target_table:
             return ""

@@ -1,7 +1,7 @@
 """Tables of one job that write the same target."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from posixpath import basename
 
 from django.utils.translation import gettext_noop
@@ -9,10 +9,12 @@ from django.utils.translation import gettext_noop
 from engine.connectors.base import Connector
 from engine.messages import gettext as _
 from engine.overlaps import are_one_target
-from engine.plans import Mode
+from engine.plans import SHARD, Mode
 from engine.schema import TableName
 from jobs.spec import TableSpec
 
+# The length of `_source`.
+LONGEST_SHARD = 255
 SHARED_REPLACE = gettext_noop(
     "Two tables of the job write %(table)s, and a replace would remove the other's rows. "
     "Give each its own target, or choose append or upsert."
@@ -61,6 +63,25 @@ def shared_replaces(tables: Sequence[TableSpec]) -> dict[int, str]:
         for name, indexes in writers.items()
         if shares_replace([tables[index] for index in indexes])
     }
+
+
+def shard_problems(tables: Sequence[TableSpec]) -> Iterator[tuple[int, str, str]]:
+    """A table's position, the setting at fault, and what is wrong with it."""
+    seen = set()
+    for index, table in ((at, each) for at, each in enumerate(tables) if each.shard):
+        values = {"shard": table.shard, "table": table.target, "most": LONGEST_SHARD}
+        if table.mode == Mode.REPLACE:
+            message = _("A replace would remove the rows of the other shards: choose mirror.")
+            yield index, "mode", message
+        if SHARD in (column.target for column in table.columns):
+            yield index, "columns", _("Syncdeck itself fills _source, with the shard's name.")
+        if len(table.shard) > LONGEST_SHARD:
+            message = _("The shard's name %(shard)s has more than %(most)d characters.")
+            yield index, "target_table", message % values
+        if (table.target, table.shard) in seen:
+            message = _("%(table)s would have two shards named %(shard)s.")
+            yield index, "target_table", message % values
+        seen.add((table.target, table.shard))
 
 
 def _likeness(name: TableName) -> str:

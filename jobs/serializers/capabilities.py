@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from engine.connectors.base import Connector
 from engine.errors import SyncError
 from engine.plans import Origin
-from jobs.plans.shared_targets import shared_replaces
+from jobs.plans.shared_targets import shard_problems, shared_replaces
 from jobs.spec import JobSpec, TableSpec
 from jobs.versions.references import datasource_of, ends_of
 
@@ -23,20 +23,26 @@ def end_problems(spec: JobSpec, *ends: str) -> Problems:
             if not reference:
                 raise SyncError(_("Choose a datasource."))
             # This refuses a path that has left the file roots, and opens nothing.
-            system = datasource_of(reference).connect()
+            references = spec.sources if name == "source" else [reference]
+            systems = [datasource_of(each).connect() for each in references]
         except SyncError as error:
             problems[name] = [str(error)]
         else:
-            if getattr(spec, session) and not system.speaks_sql:
-                problems[session] = no_sql(system)
+            for system in systems if getattr(spec, session) else ():
+                if not system.speaks_sql:
+                    problems[session] = no_sql(system)
     return problems
 
 
 def table_problems(spec: JobSpec) -> Problems:
-    source, target = (end.system for end in ends_of(spec))
-    found = {index: _problems(table, source, target) for index, table in enumerate(spec.tables)}
+    first, second, *more = ends_of(spec)
+    sources = {None: first.system} | {each.pk: each.system for each in (first, *more)}
+    target, tables = second.system, enumerate(spec.tables)
+    found = {at: _problems(table, sources[table.datasource_id], target) for at, table in tables}
     for index, message in shared_replaces(spec.tables).items():
-        found[index]["target_table"] = [message]
+        found[index] |= {} if spec.tables[index].shard else {"target_table": [message]}
+    for index, setting, message in shard_problems(spec.tables):
+        found[index][setting] = [message]
     by_table = {index: problems for index, problems in found.items() if problems}
     return {"tables": by_table} if by_table else {}
 

@@ -9,8 +9,9 @@ from jobs.choices import CatchUp
 from jobs.models import Job
 from jobs.parameters.values import shown_defaults
 from jobs.raw_json import raw
-from jobs.serializers.fields import plain, plain_table
+from jobs.serializers.fields import plain
 from jobs.serializers.job import SETTINGS, JobSerializer
+from jobs.serializers.patterns import PATTERN_KEYS, plain_entries
 from jobs.spec import TABLE_SETTINGS, JobSpec, TableSpec
 from jobs.versions.references import as_settings, holders_of
 
@@ -25,12 +26,12 @@ _USUAL_COLUMN = {"origin": Origin.COLUMN, "transforms": [], "type": "", "as_writ
 def settings_of(spec: JobSpec, names: Mapping[str, Any]) -> dict[str, Any]:
     """As `JobSerializer` takes them, with secrets masked. `names` stand for its references."""
     settings = plain(spec) | dict(names) | {"parameters": shown_defaults(spec)}
-    settings["tables"] = list(map(plain_table, spec.tables))
+    settings["tables"] = plain_entries(spec)
     return {name: settings[name] for name in SETTINGS}
 
 
 def current_settings(job: Job) -> dict[str, Any]:
-    settings = settings_of(job.spec, as_settings(holders_of(job)))
+    settings = settings_of(job.spec, as_settings(job.spec, holders_of(job)))
     if settings["schedule"]:
         settings["schedule"]["paused"] = job.schedule.paused
     return settings
@@ -84,7 +85,8 @@ def _unusual(values: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, A
 
 def _table_entry(table: Mapping[str, Any]) -> dict[str, Any]:
     unusual = _unusual(table, _USUAL_TABLE)
-    entry = {FILE_KEYS.get(key, key): unusual[key] for key in TABLE_SETTINGS if key in unusual}
+    entry = {key: table[key] for key in PATTERN_KEYS if table.get(key)}
+    entry |= {FILE_KEYS.get(key, key): unusual[key] for key in TABLE_SETTINGS if key in unusual}
     if table["columns"]:
         entry["columns"] = [_column_entry(column) for column in table["columns"]]
     return entry
@@ -92,6 +94,8 @@ def _table_entry(table: Mapping[str, Any]) -> dict[str, Any]:
 
 def _column_entry(column: Mapping[str, Any]) -> dict[str, Any] | str:
     entry = _unusual(column, _USUAL_COLUMN)
+    if column["origin"] == Origin.LOADED_AT:
+        del entry["source"]
     is_plain = entry == dict.fromkeys(("source", "target"), column["source"])
     return str(column["source"]) if is_plain else entry
 

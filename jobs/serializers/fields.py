@@ -14,7 +14,7 @@ from jobs.choices import JobKind
 from jobs.models import Job
 from jobs.serializers.shares import ShareField
 from jobs.spec import DERIVED, JobSpec, TableSpec, names_of
-from jobs.versions.references import MODELS, reference_to, things_of
+from jobs.versions.references import LISTS, MODELS, reference_to, things_of
 
 type FieldRecipe = tuple[Any, dict[str, Any]]
 
@@ -58,13 +58,17 @@ def plain_table(table: TableSpec) -> dict[str, Any]:
 
 def changed_spec(job: Job, values: Mapping[str, Any]) -> JobSpec:
     """The job's spec with these validated settings."""
+    if isinstance(sources := values.get("source"), list):
+        values = {**values, "source": sources[0], "more_sources": sources[1:]}
+    elif "source" in values:
+        values = {**values, "more_sources": []}
     settings = {name: values.get(name, getattr(job.spec, name)) for name in names_of(JobSpec)}
     for key in MODELS:
         # From the job's row, since its datasources may have moved to another project.
         given = values[key] if key in values else things_of(job, key)
         things = given if isinstance(given, list) else filter(None, [given])
         references = [reference_to(each) for each in sorted(set(things), key=lambda each: each.pk)]
-        settings[key] = references if key == "after" else next(iter(references), None)
+        settings[key] = references if key in LISTS else next(iter(references), None)
     kinds = {"raw_json": JobKind.RAW, "script": JobKind.SCRIPT}
     settings["kind"] = next((kinds[name] for name in kinds if settings[name]), JobKind.FORM)
     return msgspec.convert(settings, JobSpec)

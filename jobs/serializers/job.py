@@ -12,7 +12,6 @@ from rest_framework import serializers
 
 from common.names import is_one_line
 from common.validation import StrictSerializer, blame
-from datasources.models import Datasource
 from engine.errors import SyncError
 from jobs.checks.inspection import inspect_defaults, keep_report, missing_plugins, saved_findings
 from jobs.checks.mirrors import mirror_problems
@@ -26,10 +25,13 @@ from jobs.plans.patterns import MAX_TABLES
 from jobs.raw_json.masks import MASK
 from jobs.serializers import rules
 from jobs.serializers.addresses import addresses_in
-from jobs.serializers.fields import FieldRecipe, changed_spec, plain_table, recipes
+from jobs.serializers.fields import FieldRecipe, changed_spec, recipes
+from jobs.serializers.patterns import by_entry, shown_entries
 from jobs.serializers.schedules import ScheduleSerializer, save_schedule
-from jobs.serializers.tables import TableSerializer
+from jobs.serializers.sources import DatasourceField, SourceField
+from jobs.serializers.tables import TableSerializer, noted_of
 from jobs.spec import COPY_SETTINGS, RUN_SETTINGS, WINDOW_SETTINGS, JobSpec
+from jobs.versions.references import as_settings, things_of
 from jobs.versions.store import refuse_stale, save_spec
 from jobs.versions.table_identity import mappings_for
 from teams import audit
@@ -40,25 +42,13 @@ from teams.models import Project, Role
 # In the order in which the API and job files show them.
 SETTINGS = (
     *("name", "description", "engine", "jvm_memory", "project", "parameters", "variables"),
-    *("raw_json", "script", *COPY_SETTINGS, "tables", "schedule", "after"),
+    *("raw_json", "script", *COPY_SETTINGS, "source_labels", "tables", "schedule", "after"),
     *(*RUN_SETTINGS, *WINDOW_SETTINGS),
 )
 _STATE = (
     *("last_run_id", "last_status", "last_cause", "last_finished_at", "last_success_at"),
     *("stale_at", "updated_at"),
 )
-
-
-class DatasourceField(NameField[Datasource]):
-    default_error_messages = {
-        "does_not_exist": gettext_lazy("There is no datasource named {value}.")
-    }
-
-    def __init__(self, label: Any) -> None:
-        super().__init__("name", label=label, required=False, allow_null=True)
-
-    def get_queryset(self) -> QuerySet[Datasource]:
-        return visible(Datasource.objects.all(), role=Role.EDITOR)
 
 
 class ParentField(NameField[Job]):
@@ -92,7 +82,7 @@ class FindingSerializer(serializers.Serializer[Any]):
 class JobSummarySerializer(serializers.ModelSerializer[Job]):
     project = ProjectField(Role.EDITOR)
     kind = serializers.CharField(read_only=True)
-    source = DatasourceField(gettext_lazy("Source"))  # type: ignore[assignment]
+    source = SourceField(gettext_lazy("Source"))  # type: ignore[assignment]
     target = DatasourceField(gettext_lazy("Target"))
     next_run_at = serializers.DateTimeField(
         source="schedule.next_at", read_only=True, allow_null=True
@@ -117,6 +107,11 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
     parameters = ValuesField(required=False)
     variables = serializers.DictField(child=VariableSerializer(), required=False)
     id_source = DatasourceField(gettext_lazy("Datasource for ${end_id}"))
+    source_labels = serializers.DictField(
+        child=serializers.CharField(allow_blank=True, max_length=200),
+        required=False,
+        help_text=gettext_lazy("What stands for a source in _source, if not its present name."),
+    )
     tables = TableSerializer(many=True, required=False, max_length=MAX_TABLES)  # type: ignore[call-arg]
     schedule = ScheduleSerializer(required=False, allow_null=True)
     after = ParentField(
@@ -145,11 +140,17 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         return super().build_field(field_name, *args, **kwargs)
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        spec, rows = instance.spec, instance.tables.values("pk", "new_columns", "swept_at")
-        noted = {row.pop("pk"): row for row in rows}
+        spec, mappings = instance.spec, instance.tables.defer("known_schema", "matched_columns")
+        noted = {each.pk: noted_of(each) for each in mappings}
+        sources = {key: things_of(instance, key) for key in ("source", "more_sources")}
+        holders = {key: {each.name: each.pk for each in sources[key]} for key in sources}
         shown: dict[str, Any] = {
             "parameters": shown_defaults(spec),
-            "tables": [plain_table(each) | noted.get(each.id, {}) for each in spec.tables],
+            "tables": shown_entries(spec, noted),
+            "source": [instance.source, *more]
+            if (more := sources["more_sources"])
+            else instance.source,
+            "source_labels": as_settings(spec, holders)["source_labels"],
             "findings": saved_findings(instance),
         }
         for name in self.Meta.fields:
@@ -189,16 +190,16 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         job, tables = self.instance or Job(), attrs.pop("tables", None)
-        spec = changed_spec(job, attrs)
+        labels, spec = attrs.pop("source_labels", {}), changed_spec(job, attrs)
         check_change(job, spec)
         rules.refuse_unmasking(spec, job.spec, self.initial_data.get("parameters", {}))
-        attrs |= rules.checked_for_kind(spec, job.spec, tables)
+        attrs |= rules.checked_for_kind(spec, job.spec, tables, labels)
         spec = changed_spec(job, attrs)
         # A raw job may use a plugin that the user has added to their DataX.
         if spec.engine == Engine.DATAX and not spec.is_raw and (lacking := missing_plugins(spec)):
             raise serializers.ValidationError({"engine": [item.message for item in lacking]})
         if problems := mirror_problems(job, spec):
-            raise serializers.ValidationError(problems)
+            raise serializers.ValidationError(by_entry(spec, problems))
         with blame("after"):
             refuse_cycle(job, attrs.get("after", []))
         rules.check_variables(spec, attrs)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
@@ -14,12 +13,13 @@ from engine.errors import SyncError
 from jobs.choices import Engine
 from jobs.parameters.values import parameters_of, shown_defaults, text_of
 from jobs.parameters.variables import EPOCH, IDS, java_format, values_of, variables_in
+from jobs.plans.expansion import expanded, labels_for
 from jobs.plans.patterns import MAX_TABLES
 from jobs.raw_json import raw
 from jobs.raw_json.masks import MASK
 from jobs.serializers.capabilities import end_problems, no_sql, table_problems
-from jobs.serializers.tables import expand_patterns
-from jobs.spec import COPY_SETTINGS, SCRIPT_SETTINGS, JobSpec, TableSpec
+from jobs.serializers.patterns import by_entry, entries_from, plain_entries
+from jobs.spec import COPY_SETTINGS, SCRIPT_SETTINGS, JobSpec
 from jobs.versions.references import datasource_of
 
 type Entries = list[dict[str, Any]] | None
@@ -45,15 +45,20 @@ def refuse_unmasking(spec: JobSpec, saved: JobSpec, typed: Mapping[str, str]) ->
             _refuse({"parameters": [message % {"name": name}]})
 
 
-def checked_for_kind(spec: JobSpec, saved: JobSpec, tables: Entries) -> dict[str, Any]:
+def checked_for_kind(
+    spec: JobSpec, saved: JobSpec, tables: Entries, labels: Mapping[str, str]
+) -> dict[str, Any]:
     """The settings that follow from those that were given. `tables` is None if none were."""
+    no_tables: dict[str, Any] = {"tables": (), "patterns": (), "source_labels": {}}
     if spec.is_raw:
-        return {"tables": ()} | _checked_raw(spec, saved, tables)
+        return no_tables | _checked_raw(spec, saved, tables)
     if spec.is_script:
         _check_script(spec, saved, tables)
-        return {"tables": (), "raw_secrets": {}, "engine": Engine.BUILTIN.value}
-    checked = _checked_tables(spec, tables)
-    return {"raw_secrets": {}} | ({} if tables is None else {"tables": checked})
+        return no_tables | {"raw_secrets": {}, "engine": Engine.BUILTIN.value}
+    checked = _checked_tables(spec, saved, tables, labels)
+    # Saving them has their columns matched afresh.
+    is_same = tables is None and all(getattr(checked, n) == getattr(saved, n) for n in no_tables)
+    return {"raw_secrets": {}} | {n: getattr(checked, n) for n in no_tables if not is_same}
 
 
 def _checked_raw(spec: JobSpec, saved: JobSpec, tables: Entries) -> dict[str, Any]:
@@ -78,18 +83,22 @@ def _check_script(spec: JobSpec, saved: JobSpec, tables: Entries) -> None:
         _refuse({"engine": [_("DataX does not run SQL steps.")]})
 
 
-def _checked_tables(spec: JobSpec, entries: Entries) -> tuple[TableSpec, ...]:
+def _checked_tables(
+    spec: JobSpec, saved: JobSpec, given: Entries, labels: Mapping[str, str]
+) -> JobSpec:
     problems = end_problems(spec, "source", "target")
-    if not (spec.tables if entries is None else entries):
+    if not (spec.tables if given is None else given):
         problems["tables"] = [_("A job needs at least one table.")]
     _refuse(problems)
-    if entries:
+    with blame("source_labels"):
+        spec = replace(spec, source_labels=labels_for(spec, saved, labels))
+    if given or (spec.sources, spec.source_labels) != (saved.sources, saved.source_labels):
         with blame("tables"):
-            if len(entries := expand_patterns(spec, entries)) > MAX_TABLES:
+            spec = expanded(spec, saved, entries_from(spec, given or plain_entries(saved)))
+            if len(spec.tables) > MAX_TABLES:
                 raise SyncError(_("A job has at most %(most)d tables.") % {"most": MAX_TABLES})
-        spec = replace(spec, tables=msgspec.convert(entries, tuple[TableSpec, ...]))
-    _refuse(table_problems(spec))
-    return spec.tables
+    _refuse(by_entry(spec, table_problems(spec)))
+    return spec
 
 
 def check_variables(spec: JobSpec, attrs: dict[str, Any]) -> None:

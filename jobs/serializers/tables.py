@@ -1,6 +1,6 @@
 """The validation of a job's tables and columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -11,15 +11,14 @@ from rest_framework.fields import empty
 from common.validation import StrictSerializer, blame
 from engine import transformers
 from engine.datax.jobfile import variable_names
-from engine.errors import SyncError
 from engine.plans import Deletes, Mode, Origin, Transform
 from engine.type_names import require_type_shape
 from jobs.choices import choices_of
-from jobs.plans.patterns import matching_tables, suggest_tables
+from jobs.models import TableMapping
 from jobs.plans.planner import repeated
 from jobs.serializers.fields import recipes
-from jobs.spec import JobSpec, TableSpec
-from jobs.versions.references import ends_of
+from jobs.serializers.patterns import NOT_IN_PATTERNS
+from jobs.spec import TableSpec
 
 _VERBATIM: dict[str, Any] = {"trim_whitespace": False, "allow_blank": True, "required": False}
 
@@ -51,7 +50,10 @@ class ColumnSerializer(StrictSerializer):
             with blame("type"):
                 require_type_shape(attrs["type"])
         origin, source = attrs.setdefault("origin", Origin.COLUMN.value), attrs.get("source", "")
-        if origin != Origin.CONSTANT and not source.strip():
+        if origin == Origin.LOADED_AT and (source or attrs["transforms"]):
+            message = _("The load's time takes no source and no transformer.")
+            raise serializers.ValidationError({"source": [message]})
+        if origin in (Origin.COLUMN, Origin.EXPRESSION) and not source.strip():
             message = _("Give a column's name or an expression.")
             raise serializers.ValidationError({"source": [message]})
         if origin != Origin.COLUMN and not attrs.get("target"):
@@ -60,17 +62,20 @@ class ColumnSerializer(StrictSerializer):
         return {"source": source, "target": source} | attrs
 
 
-class PatternSerializer(StrictSerializer):
-    """Stands in a job's tables for all those that match when the job is saved."""
+class PauseSerializer(serializers.Serializer[Any]):
+    reason = serializers.CharField()
+    remedy = serializers.CharField()
 
-    pattern = serializers.CharField()
-    exclude = serializers.CharField(default="", allow_blank=True)
-    source_schema = serializers.CharField(default="", allow_blank=True, max_length=500)
-    target_schema = serializers.CharField(default="", allow_blank=True, max_length=500)
-    target_prefix = serializers.CharField(default="", allow_blank=True, max_length=100)
-    target_suffix = serializers.CharField(default="", allow_blank=True, max_length=100)
-    mode = serializers.ChoiceField(choices_of(Mode), default="", allow_blank=True)
-    suggest_cursors = serializers.BooleanField(default=False)
+
+def noted_of(mapping: TableMapping) -> dict[str, Any]:
+    """What runs have noted of a table, as the API shows it."""
+    swept_at = mapping.swept_at and serializers.DateTimeField().to_representation(mapping.swept_at)
+    is_gone = mapping.vanished_at is not None
+    reason = (
+        _("Its source has vanished, so runs pass it over.") if is_gone else mapping.pause_reason
+    )
+    paused = {"reason": reason, "remedy": mapping.remedy.value} if mapping.remedy else None
+    return {"new_columns": mapping.new_columns, "swept_at": swept_at, "paused": paused}
 
 
 class TableSerializer(StrictSerializer):
@@ -78,6 +83,10 @@ class TableSerializer(StrictSerializer):
     key = serializers.ListField(child=serializers.CharField(trim_whitespace=False), required=False)
     columns = ColumnSerializer(many=True, required=False)
     new_columns = serializers.JSONField(read_only=True)
+    paused = PauseSerializer(read_only=True, allow_null=True)
+    members = serializers.JSONField(
+        read_only=True, help_text=gettext_lazy("The tables of a pattern, or of several sources.")
+    )
     swept_at = serializers.DateTimeField(
         read_only=True, allow_null=True, help_text=gettext_lazy("When deletes were last checked.")
     )
@@ -88,8 +97,6 @@ class TableSerializer(StrictSerializer):
 
     def to_representation(self, instance: dict[str, Any]) -> dict[str, Any]:
         # It is plain data already, and a job may have 2,000.
-        if moment := instance.get("swept_at"):
-            return instance | {"swept_at": self.fields["swept_at"].to_representation(moment)}
         return instance
 
     def run_validation(self, data: Any = empty) -> Any:
@@ -126,26 +133,46 @@ class TableSerializer(StrictSerializer):
         removes = attrs.get("mode") in (Mode.MIRROR, Mode.REPLACE)
         if attrs.get("max_shrink") is not None and not removes:
             problems["max_shrink"] = _("This is for a mirror, or a replace into a database.")
+        times = {c["target"] for c in attrs.get("columns", ()) if c["origin"] == Origin.LOADED_AT}
+        if times.intersection(attrs.get("key", ())):
+            problems["key"] = _("The load's time cannot be part of the key.")
         if problems:
             raise serializers.ValidationError(problems)
         return attrs
 
 
-def expand_patterns(spec: JobSpec, entries: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The entries, with tables in place of each pattern. A table that is named keeps its entry."""
-    taken = {(each.get("source_schema", ""), each.get("source_table")) for each in entries}
-    tables, (datasource, target) = [], ends_of(spec)
-    with datasource.connect() as source:
-        for entry in entries:
-            if "pattern" not in entry:
-                tables.append(entry)
-                continue
-            options, schema = dict(entry), entry["source_schema"]
-            names = matching_tables(source, schema, options.pop("pattern"), options.pop("exclude"))
-            if not names:
-                message = _("No table of %(source)s matches %(pattern)s.")
-                raise SyncError(message % {"source": datasource, "pattern": entry["pattern"]})
-            names = [name for name in names if (schema, name) not in taken]
-            taken |= {(schema, name) for name in names}
-            tables += suggest_tables(source, names, target=target.system, **options)
-    return tables
+class PatternSerializer(TableSerializer):
+    """Stands in a job's tables for all those that match. With a target, they are its shards."""
+
+    pattern = serializers.CharField(max_length=2000, label=gettext_lazy("Pattern"))
+    exclude = serializers.CharField(default="", allow_blank=True, label=gettext_lazy("Except"))
+    target_prefix = serializers.CharField(
+        default="", allow_blank=True, max_length=100, label=gettext_lazy("Prefix for the targets")
+    )
+    target_suffix = serializers.CharField(
+        default="", allow_blank=True, max_length=100, label=gettext_lazy("Suffix for the targets")
+    )
+    mode = serializers.ChoiceField(choices_of(Mode), default="", allow_blank=True)
+    suggest_cursors = serializers.BooleanField(
+        default=False,
+        label=gettext_lazy("Copy only new and changed rows where a table has a cursor"),
+    )
+
+    def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
+        return {n: field for n, field in super().get_fields().items() if n not in NOT_IN_PATTERNS}
+
+    def run_validation(self, data: Any = empty) -> Any:
+        # As a job file spells it.
+        if "target" in data and "target_table" not in data:
+            data = {"target_table" if name == "target" else name: data[name] for name in data}
+        return StrictSerializer.run_validation(self, data)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        merges = bool(attrs.get("target_table"))
+        if merges and (attrs["target_prefix"] or attrs["target_suffix"]):
+            message = _("Name one target for all the tables, or give a prefix or a suffix.")
+            raise serializers.ValidationError({"target_table": [message]})
+        # With no mode, a table may come to be replaced, and shards to be mirrored.
+        mode = attrs["mode"] or (Mode.MIRROR if merges else Mode.REPLACE)
+        super().validate(attrs | {"source_table": attrs["pattern"], "mode": mode})
+        return attrs

@@ -58,6 +58,8 @@ def save_spec(job: Job, spec: JobSpec, *, rematch: bool) -> None:
     spec = save_mappings(job, spec, rematch=rematch)
     if spec.after != old.after:
         job.after.set(parent.id for parent in spec.after if parent.id)
+    if spec.more_sources != old.more_sources:
+        job.more_sources.set(source.id for source in spec.more_sources if source.id)
     add_version(job, spec)
 
 

@@ -10,8 +10,18 @@ from jobs.models import Job, TableMapping
 from jobs.spec import ROWS_COPIED, TABLE_NAMES, JobSpec, TableSpec
 
 # What makes a table the same one as before when its id is not given, the closest match first.
-_LIKENESSES = (ROWS_COPIED, (*TABLE_NAMES, "query"), TABLE_NAMES)
-_SAVED = (*TABLE_NAMES, "position", "new_columns", "columns_to_add", "matched_columns", "swept_at")
+_LIKENESSES = (ROWS_COPIED, (*TABLE_NAMES, "shard", "query"), (*TABLE_NAMES, "shard"))
+_COPIED = (*TABLE_NAMES, "shard", "datasource_id")
+_SAVED = (
+    *_COPIED,
+    "position",
+    "vanished_at",
+    "pause_remedy",
+    "new_columns",
+    "columns_to_add",
+    "matched_columns",
+    "swept_at",
+)
 _same_ends = attrgetter(*TABLE_NAMES, "query")
 
 
@@ -38,9 +48,13 @@ def mappings_for(job: Job, spec: JobSpec, *, rematch: bool) -> list[TableMapping
         mapping.job, mapping.position = job, position
         if not old or _mirrored(job.spec, old) != _mirrored(spec, table):
             mapping.swept_at = None
+        if table.pattern_number is None:
+            mapping.vanished_at = None
+        if not table.follows_source:
+            mapping.pause_remedy = ""
         if rematch:
             mapping.matched_columns = []
-        vars(mapping).update({name: getattr(table, name) for name in TABLE_NAMES})
+        vars(mapping).update({name: getattr(table, name) for name in _COPIED})
         mappings.append(mapping)
     return mappings
 
@@ -70,7 +84,8 @@ def is_added(
 
 def _mirrored(spec: JobSpec, table: TableSpec) -> tuple[object, ...]:
     """If any of this changes, nothing is known of the rows that its target should lose."""
-    return spec.source, spec.target, attrgetter(*ROWS_COPIED, "mode", "deletes")(table)
+    source = table.datasource_id or (spec.source and spec.source.id)
+    return source, spec.target, attrgetter(*ROWS_COPIED, "mode", "deletes")(table)
 
 
 def _with_old(

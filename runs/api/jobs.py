@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter
 from rest_framework import serializers, status
@@ -11,12 +12,12 @@ from rest_framework.response import Response
 from common.api import describe_list, get, get_or_put, paged, post, shape
 from common.paging import LatestFirst
 from common.validation import blame, valid
-from jobs.api import JobViewSet
 from jobs.models import Job
 from jobs.parameters.values import run_values
 from runs import actions
 from runs.api.keys import KEY_HEADER, once
 from runs.api.runs import queued
+from runs.api.schema_changes import SchemaRoutes
 from runs.history.filters import JobFilter
 from runs.models import Trigger
 from runs.scheduling.backfills import backfill_times
@@ -46,15 +47,18 @@ _Stopped = shape("Stopped", stopped=serializers.IntegerField())
 class ExactJobFilter(JobFilter):
     name = CharFilter()
     engine = CharFilter()
-    source = CharFilter("source__name")
+    source = CharFilter(method="reading")
     target = CharFilter("target__name")
     source_table = CharFilter("tables__source_table", distinct=True)
     target_table = CharFilter("tables__target_table", distinct=True)
     after = CharFilter("after__name")
 
+    def reading(self, jobs: QuerySet[Job], _name: str, name: str) -> QuerySet[Job]:
+        return jobs.filter(Q(source__name=name) | Q(more_sources__name=name)).distinct()
+
 
 @describe_list(_("Form-built jobs, raw JSON jobs and SQL steps. Saving one also checks it."))
-class RunnableJobViewSet(JobViewSet):
+class RunnableJobViewSet(SchemaRoutes):
     filterset_class = ExactJobFilter
 
     def perform_destroy(self, instance: Job) -> None:

@@ -45,8 +45,8 @@ class Executor(ABC):
         self.run, self.spec, self.log, self.heartbeat = run, run.spec, log, heartbeat
         self.windows, self.periods = Windows(run), Periods(run.job, run.spec)
         self.ends = ends_of(run.spec)
-        # A datasource that was found not to answer, and what it said.
-        self.outage: tuple[Datasource, SyncError] | None = None
+        # The datasources that were found not to answer, and what each said.
+        self.outages: dict[Datasource, SyncError] = {}
 
     def carry_out(self) -> dict[str, Any]:
         """Gives what `finish` needs to know."""
@@ -67,7 +67,7 @@ class Executor(ABC):
             result = {"status": halt.status, "transient": halt.transient, "requeue": halt.requeue}
             # Whoever asked for a stop may have noted why.
             return result | ({"cause": halt.cause} if halt.cause else {})
-        return conclusion(table_runs.tables) | {"blamed": self.outage and self.outage[0]}
+        return conclusion(table_runs.tables) | {"blamed": next(iter(self.outages), None)}
 
     @abstractmethod
     def load_all(self) -> TableRuns:
@@ -85,8 +85,8 @@ class Executor(ABC):
         mapping = self.spec.tables_by_id.get(table.mapping_id)
         self.heartbeat.moved()
         try:
-            if self.outage:
-                raise self.outage[1]
+            for datasource in self.outages.keys() & self._ends_of(table):
+                raise self.outages[datasource]
             self.windows.recover(mapping, lambda: may_double(load))
             values, window = self.windows.table_values(mapping)
             self._show(values)
@@ -144,18 +144,26 @@ class Executor(ABC):
 
     def look_for_outage(self, table: TableRun) -> None:
         """Ask the servers once, so that 500 tables do not each wait for one that is down."""
-        if self.outage or table.status != Status.FAILED or self.heartbeat.run_halt:
+        ends = self._ends_of(table)
+        if self.outages.keys() & ends or table.status != Status.FAILED or self.heartbeat.run_halt:
             return
-        for datasource in self.ends:
+        for datasource in ends:
             try:
                 with datasource.connect() as connector:
                     connector.test()
             except SyncError as error:
                 cause = self.log.clean(compose(t"{datasource}: {error}"))
-                self.outage = datasource, SyncError(cause, transient=error.transient)
+                self.outages[datasource] = SyncError(cause, transient=error.transient)
                 table.cause, table.transient = cause, error.transient
                 retry_in_outage(lambda: table.save(update_fields=["cause", "transient"]))
                 return
+
+    def _ends_of(self, table: TableRun) -> list[Datasource]:
+        """One source that is down does not stop the shards of the others."""
+        mapping = self.spec.tables_by_id.get(table.mapping_id)
+        if not (mapping and mapping.datasource_id):
+            return self.ends
+        return [next(each for each in self.ends if each.pk == mapping.datasource_id), self.ends[1]]
 
     def _show(self, values: Mapping[str, str]) -> None:
         """Note on the run the values that were not known when it was queued."""

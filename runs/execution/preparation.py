@@ -11,7 +11,7 @@ from engine.plans import CopyPlan, Origin
 from jobs.choices import Engine
 from jobs.plans.drift import follows_source, mappings_for
 from jobs.plans.planner import Comparison, Planner
-from jobs.schema_history import note
+from jobs.schema_state import note
 from jobs.spec import TableSpec
 from runs.execution.added_columns import add_to_target
 from runs.execution.schema_following import SchemaFollower

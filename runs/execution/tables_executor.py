@@ -14,6 +14,7 @@ from runs.execution.added_columns import add_mapped_columns, keep_new_columns
 from runs.execution.delete_order import DeleteOrder
 from runs.execution.executor import Executor
 from runs.execution.mirror import MirrorLoad
+from runs.execution.pattern_tables import follow_patterns
 from runs.execution.steps import Steps
 from runs.execution.table_copy import copy_table
 from runs.execution.table_runs import TableRuns
@@ -28,9 +29,11 @@ from watermarks.receipts import drop_receipt
 
 class TablesExecutor(Executor):
     def load_all(self) -> TableRuns:
+        follow_patterns(self.run, self.log)
+        self.spec = self.run.spec
         server, new_columns = ForkServer([end.kind for end in self.ends]), {}
         with planning(self.spec, {}, self.ends) as planner, closing(server):
-            self.heartbeat.connectors = (planner.source, planner.target)
+            self.heartbeat.connectors = planner.connectors
             guard = TargetGuard(planner, lambda mapping: self.windows.table_values(mapping).values)
             table_runs = self._table_runs(planner)
             forks = server if len(table_runs.tables) > 1 else None
@@ -40,7 +43,7 @@ class TablesExecutor(Executor):
                 if self.heartbeat.run_halt:
                     break
                 steps = Steps(table, table_runs, self.log, self.heartbeat, forks)
-                self._load(steps, load := _TableLoad(planner, guard, order, mapping))
+                self._load(steps, load := _TableLoad(planner.of(mapping), guard, order, mapping))
                 if steps.new_columns:
                     new_columns[mapping] = steps.new_columns
                 if steps.is_unfinished and table.is_active:

@@ -63,7 +63,8 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     def using(self, jobs: QuerySet[Job], _name: str, name: str) -> QuerySet[Job]:
         named = Datasource.objects.filter(name=name)
-        return jobs.filter(Q(source__in=named) | Q(target__in=named))
+        further = Job.objects.filter(more_sources__in=named).values("pk")
+        return jobs.filter(Q(source__in=named) | Q(target__in=named) | Q(pk__in=further))
 
     def being(self, jobs: QuerySet[Job], _name: str, state: str) -> QuerySet[Job]:
         return jobs.filter(in_state(JobState(state)))

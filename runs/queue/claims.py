@@ -33,15 +33,16 @@ class Busy:
     def now(cls) -> Busy:
         running = Run.objects.filter(status=Status.RUNNING).values_list(
             *("pk", "job", "worker", "source", "source__max_runs"),
-            *("target", "target__max_runs"),
+            *("target", "target__max_runs", "job__more_sources", "job__more_sources__max_runs"),
         )
         jobs, limits = {}, dict[int, int | None]()
-        workers, used = Counter[str](), Counter[int]()
-        for pk, job, worker, source, source_limit, target, target_limit in running:
-            jobs[job] = pk
-            workers[worker] += 1
-            limits |= {source: source_limit, target: target_limit}
-            used.update({source, target} - {None})
+        worker_of, uses = {}, set()
+        # A run comes once for each of its job's further sources.
+        for pk, job, worker, *ends in running:
+            jobs[job], worker_of[pk] = pk, worker
+            limits |= zip(ends[::2], ends[1::2], strict=True)
+            uses |= {(pk, end) for end in ends[::2] if end}
+        workers, used = Counter(worker_of.values()), Counter(end for _run, end in uses)
         most = {pk: limits[pk] or DEFAULT_MAX_RUNS for pk in used}
         return cls(jobs, {pk: most[pk] for pk in used if used[pk] >= most[pk]}, workers)
 
@@ -59,6 +60,7 @@ def startable(groups: Collection[str], busy: Busy, *, has_datax: bool) -> QueryS
         runs = runs.exclude(job__in=busy.jobs)
     if full := busy.datasources:
         runs = runs.exclude(source__in=full).exclude(target__in=full)
+        runs = runs.exclude(job__more_sources__in=full)
     return runs
 
 

@@ -34,7 +34,8 @@ def waiting_for(runs: Iterable[Run]) -> dict[int, str]:
         if job.queue not in groups:
             message = _("Waiting for a worker of the group %(group)s: none is running.")
             return message % {"group": job.queue}
-        for end in (run.source_id, run.target_id):
+        more = job.more_sources.values_list("pk", flat=True) if busy.datasources else ()
+        for end in (run.source_id, run.target_id, *more):
             if end in busy.datasources:
                 message = _("Waiting for %(name)s, which has reached its limit of runs (%(most)d).")
                 return message % {"name": names[end], "most": busy.datasources[end]}

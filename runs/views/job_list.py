@@ -38,6 +38,7 @@ _SHOWN = (
 def job_list(request: HttpRequest) -> HttpResponse:
     filters = JobFilter(request.GET, visible(Job.objects.all()))
     jobs = matching(filters).select_related("source", "target", "schedule").only(*_SHOWN)
+    jobs = jobs.prefetch_related("more_sources")
     page = page_of(jobs, request, ByName)
     recent = recent_runs([job.pk for job in page.items], _STRIP)
     active = {

@@ -16,9 +16,10 @@ from jobs.checks.removals import COUNTING_SECONDS, Removal, removal
 from jobs.models import Job
 from jobs.parameters.scrubber import scrubbing_errors
 from jobs.parameters.variables import preview_values
+from jobs.plans.expansion import entry_places
 from jobs.plans.planner import planning
-from jobs.serializers.fields import plain_table
 from jobs.serializers.job import JobSerializer
+from jobs.serializers.patterns import plain_entries
 from jobs.spec import JobSpec, TableSpec
 
 
@@ -28,7 +29,9 @@ def switch(request: HttpRequest, pk: int, table: int) -> HttpResponse:
     if upsert.mode != Mode.UPSERT:
         return redirect("table", pk, table)
     mirror = replace(upsert, mode=Mode.MIRROR)
-    tables = [plain_table(mirror if each == upsert else each) for each in job.spec.tables]
+    tables = plain_entries(job.spec)
+    # With it go the other tables of its pattern, and its copies in other sources.
+    tables[entry_places(job.spec)[job.spec.tables.index(upsert)]]["mode"] = Mode.MIRROR.value
     data = {"name": job.name, "tables": tables, "version": request.POST.get("version")}
     context: dict[str, object] = {"job": job, "table": upsert}
     try:
@@ -46,6 +49,6 @@ def switch(request: HttpRequest, pk: int, table: int) -> HttpResponse:
 
 
 def _removal(spec: JobSpec, table: TableSpec) -> Removal:
-    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as planner:
-        planner = planner.of(table)
+    with scrubbing_errors(spec), planning(spec, preview_values(spec)) as whole:
+        planner = whole.of(table)
         return removal(planner, planner.compare(table).plan, time.monotonic() + COUNTING_SECONDS)

@@ -64,6 +64,11 @@ jobs:
   raw:
     raw_json: {json.dumps(stream_job(password="hunter2", token="${token}"))}
     parameters: {{token: "${{PW}}", literal: "$${{kept}}"}}
+  shards:
+    source: [shop, warehouse]
+    source_labels: {{shop: east}}
+    target: warehouse
+    tables: [{{pattern: "ord*", target: merged, columns: [{{origin: loaded_at, target: at}}]}}]
   usual: {{<<: *shared, timeout: null, tables: [orders]}}
   full:
     <<: *shared
@@ -96,6 +101,7 @@ jobs:
     freshness: 7200
     worker_group: east
     alert_emails: ops@example.com
+    alert_schema_changes: false
     time_format: yyyy-MM-dd
     first_start_time: 2025-01-01T00:00:00Z
     first_start_id: 7
