@@ -2,11 +2,14 @@
 
 import pytest
 
+from alerts import outbox
+from alerts.models import Channel, Delivery
 from jobs.checks.inspection import check_job, saved_findings
 from jobs.models import SchemaChange
 from runs.models import Status
 from tests.support import systems
 from tests.support.dashboard import edit, log_of
+from tests.support.people import client_of, member
 from tests.support.systems import rows_of
 
 ITEMS = (
@@ -181,3 +184,75 @@ def test_a_paused_table_resumes_when_its_source_changes_back(source, warehouse, 
     source.execute("alter table items alter stamp type int using 0")
     green(run_job(job))
     assert (kinds(), job.tables.get().remedy) == (["column_added", "paused", "resumed"], None)
+
+
+def resolved(api, job, work):
+    [table] = api.get(f"/api/jobs/{job.pk}/").json()["tables"]
+    address, remedy = f"/api/jobs/{job.pk}/tables/{table['id']}/", table["paused"]["remedy"]
+    assert api.post(f"{address}resolve/", {"remedy": "forget"}).status_code == 400
+    answer = api.post(f"{address}resolve/", {"remedy": remedy})
+    assert answer.status_code == 200, answer.text
+    [run] = work()
+    assert green(run).pk == answer.json()["run"]
+    assert api.post(f"{address}resolve/", {"remedy": remedy}).status_code == 400
+    assert "resumed" in [each["kind"] for each in api.get(f"{address}changes/").json()["results"]]
+    return remedy
+
+
+def test_a_column_or_a_table_is_set_aside_for_a_new_one(source, target, mirror, run_job, api, work):
+    job = mirror(target, cursor="stamp")
+    source.execute("alter table items alter size drop default, alter size type text using 'large'")
+    assert [level for level, _message in findings(job)] == ["error"]
+    assert run_job(job).status == Status.FAILED
+    assert resolved(api, job, work) == "new_column"
+    source.execute("insert into items values (2, 'ink', 1, 'small', 2)")
+    green(run_job(job))
+    assert rows_of(target, "copy", "size, syncdeck_old_1_size") == [("large", 7), ("small", None)]
+    source.execute(
+        "alter table items drop constraint items_pkey, add primary key (id, name)",
+        "insert into items values (2, 'pad', 1, 'small', 2)",
+    )
+    assert "primary key has changed from (id) to (id, name)" in run_job(job).cause
+    assert resolved(api, job, work) == "new_table"
+    assert [len(rows_of(target, name)) for name in ("copy", "syncdeck_old_1_copy")] == [3, 2]
+
+
+@pytest.mark.parametrize(("dropped", "remedy"), [("stamp", "no_cursor"), ("id", "new_table")])
+def test_a_dropped_cursor_or_key_pauses(
+    source, warehouse, mirror, run_job, api, work, dropped, remedy
+):
+    job = mirror(warehouse, cursor="stamp", key=["id"])
+    source.execute(f"alter table items drop {dropped}", "update items set name = 'ink'")
+    assert run_job(job).cause.startswith("Paused")
+    assert resolved(api, job, work) == remedy
+    assert rows_of(warehouse, "copy", "name") == [("ink",)]
+
+
+def test_a_change_that_the_target_refuses_can_be_done_without(source, mirror, run_job, api, work):
+    job = mirror(source)
+    source.execute(
+        "create view names as select name from copy", "alter table items alter name type text"
+    )
+    assert "could not be made to fit" in run_job(job).cause
+    assert "/resolve/" not in client_of(member("operator")).get(f"/jobs/{job.pk}/").text
+    assert "Go on without this change" in api.get(f"/jobs/{job.pk}/").text
+    assert resolved(api, job, work) == "as_it_is"
+
+
+def test_a_flag_column_is_added_and_the_change_alerts_once(
+    source, warehouse, mirror, run_job, settings
+):
+    settings.ALERT_GATHER_SECONDS = 0
+    Channel.objects.create(name="hook", kind="webhook")
+    job = mirror(warehouse)
+    source.execute("delete from items")
+    entry = {"source_table": "items", "target_table": "copy", "mode": "mirror", "deletes": "flag"}
+    green(run_job(edit(job, tables=[entry])))
+    assert rows_of(warehouse, "copy", "id, _deleted_at is not null") == [(1, 1)]
+    source.execute("alter table items add deleted_at int")
+    green(run_job(edit(job, alert_schema_changes=False)))
+    for _ in range(2):
+        outbox.compose()
+    [told] = Delivery.objects.all()
+    assert ("schema" in told.title, "_deleted_at" in told.body) == (True, True)
+    assert kinds() == ["column_added"] * 2
