@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
+from typing import Any
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
@@ -10,10 +11,12 @@ from django.utils.translation import gettext as _
 
 from datasources.encryption import readable
 from engine.errors import SyncError
+from jobs.choices import JobKind, Verdict
 from jobs.models import Job
 from jobs.parameters.values import masked_values, parameters_of, run_values
-from runs.models import ACTIVE, PUBLISHED, Run, Status, TableRun, Trigger
+from runs.models import ACTIVE, PUBLISHED, Purpose, Run, Status, TableRun, Trigger
 from runs.queue import children, retries, states
+from runs.queue.comparisons import new_comparison
 from runs.queue.lock import queue_lock
 from runs.queue.wakeups import wake_for
 from runs.scheduling.backfills import plan_backfill, refuse_future
@@ -44,8 +47,7 @@ def queue_run(
     run.only_tables, run.allow_shrink = sorted(set(only_tables)), allow_shrink
     run.cursor_range = dict(cursor_range) if cursor_range else None
     tables = job.spec.tables_by_id if only_tables else {}
-    for unknown in set(only_tables) - tables.keys():
-        raise SyncError(_("%(job)s has no table %(id)d.") % {"job": job, "id": unknown})
+    _refuse_unknown_tables(job, only_tables)
     if cursor_range and not (len(run.only_tables) == 1 and tables[run.only_tables[0]].cursor):
         raise SyncError(_("A range is run for one table, which has a cursor."))
     run.whole = not cursor_range and len(run.only_tables) == len(tables)
@@ -66,12 +68,58 @@ def queue_each(
     return _ask_for(runs, seen_at), refusals
 
 
+def queue_comparison(
+    job: Job,
+    trigger: Trigger,
+    *,
+    repair: bool = False,
+    only_tables: Collection[int] = (),
+    allow_shrink: bool = False,
+) -> Run:
+    """If the same comparison is waiting already, that is the one."""
+    if job.kind != JobKind.FORM:
+        raise SyncError(_("Only a job that was built from tables can be compared."))
+    _refuse_unknown_tables(job, only_tables)
+    is_all = set(only_tables) == job.spec.tables_by_id.keys()
+    facts = {"only_tables": [] if is_all else sorted(set(only_tables))}
+    facts |= dict[str, Any](allow_shrink=allow_shrink and repair)
+    purpose = Purpose.REPAIR if repair else Purpose.COMPARE
+    with queue_lock():
+        waiting = job.runs.filter(status=Status.QUEUED, purpose=purpose, job_version=job.version)
+        if not (run := waiting.filter(**facts).first()):
+            run = new_comparison(job, purpose, trigger, requested_by=current().username, **facts)
+            run.save()
+        detail = f"#{run.pk}, {purpose}" + ", allow_shrink" * run.allow_shrink
+        audit.record(Verb.RAN, job, detail, run.get_absolute_url())
+        wake_for([run])
+    return run
+
+
+def repairable_tables(comparison: Run) -> list[int]:
+    """The ids of those in which it found differences that a repair can put right."""
+    differing = comparison.tables.filter(verdict=Verdict.DIFFERENT, compared__can_repair=True)
+    return list(differing.filter(mapping__job=comparison.job_id).values_list("mapping", flat=True))
+
+
+def repair(comparison: Run, trigger: Trigger) -> Run:
+    """It compares those tables again, and so writes what differs by then."""
+    if comparison.is_active or not (tables := repairable_tables(comparison)):
+        raise SyncError(_("This run has found nothing that can be repaired."))
+    return queue_comparison(comparison.job, trigger, repair=True, only_tables=tables)
+
+
 def run_again(run: Run, trigger: Trigger) -> Run:
     """What is left of a run that did not succeed, or the run that sees to that; else all of it.
 
     It is of the current version, with the values that were given to the run. Only a success that
     was for "now" is for now again.
     """
+    if not run.is_load:
+        tables = run.job.spec.tables_by_id.keys() & run.only_tables
+        if run.only_tables and not tables:
+            raise SyncError(_("The tables of this run are no longer part of the job."))
+        is_repair = run.purpose == Purpose.REPAIR
+        return queue_comparison(run.job, trigger, repair=is_repair, only_tables=tables)
     again = _new_run(run.job, _current_values(run), trigger)
     with queue_lock():
         run.refresh_from_db()
@@ -93,6 +141,9 @@ def run_anyway(run: Run, trigger: Trigger) -> Run:
     with queue_lock():
         if not (tables := shrunk_tables(run)):
             raise SyncError(_("This run no longer holds back any table."))
+        if not run.is_load:
+            options: dict[str, Any] = {"only_tables": tables, "allow_shrink": True}
+            return queue_comparison(run.job, trigger, repair=True, **options)
         waiting = run.job.runs.filter(status__in=ACTIVE, allow_shrink=True, only_tables=tables)
         if earlier := waiting.filter(scheduled_for=run.scheduled_for).first():
             return earlier
@@ -112,12 +163,15 @@ def shrunk_tables(run: Run) -> list[int]:
         return []
     loaded = TableRun.objects.filter(mapping=OuterRef("mapping"), pk__gt=OuterRef("pk"))
     shrunk = run.tables.exclude(shrinkage=None).exclude(mapping=None)
-    standing = shrunk.exclude(Exists(loaded.filter(status__in=PUBLISHED)))
+    written = loaded.filter(status__in=PUBLISHED).exclude(run__purpose=Purpose.COMPARE)
+    standing = shrunk.exclude(Exists(written))
     return sorted(standing.values_list("mapping", flat=True))
 
 
 def retry_failed(run: Run) -> Run:
     """As `run_again` does for a run that did not succeed, but it refuses any other."""
+    if not run.is_load:
+        raise SyncError(_("A comparison is not retried: run it again."))
     with queue_lock():
         if not (later := run.next_try):
             retry = _rest_of(run)
@@ -156,9 +210,9 @@ def request_stop(run: Run) -> None:
 def stop_all(job: Job) -> int:
     """Stop every run of the job that has not ended, as after a mistaken backfill."""
     with queue_lock():
-        active = job.runs.filter(status__in=ACTIVE).values_list("pk", flat=True)
+        active = dict(job.runs.filter(status__in=ACTIVE).values_list("pk", "purpose"))
         if count := states.stop(list(active)):
-            children.release_children(failed=job.pk)
+            children.release_children(failed=job.pk if Purpose.LOAD in active.values() else None)
             audit.record(Verb.STOPPED, job, f"×{count}")
         return count
 
@@ -172,6 +226,11 @@ def delete_job(job: Job) -> None:
             message = _("%(name)s cannot be deleted while these jobs run after it: %(jobs)s.")
             raise SyncError(message % {"name": job, "jobs": followers})
         audit.delete(job)
+
+
+def _refuse_unknown_tables(job: Job, ids: Collection[int]) -> None:
+    for unknown in set(ids) - job.spec.tables_by_id.keys() if ids else ():
+        raise SyncError(_("%(job)s has no table %(id)d.") % {"job": job, "id": unknown})
 
 
 def _new_run(job: Job, values: Mapping[str, str], trigger: Trigger) -> Run:

@@ -6,13 +6,13 @@ from rest_framework import serializers
 from common.validation import StrictSerializer
 from jobs.parameters.values import ValuesField
 from jobs.parameters.variables import refuse_far_time
-from runs.models import RejectedRow, Run, TableRun, Worker
+from runs.models import Difference, RejectedRow, Run, TableRun, Worker
 from runs.queue.wait_reasons import waiting_for
 
 _OUTCOME = [
     *("status", "started_at", "finished_at", "exit_code", "rows_read", "rows_written"),
     *("rows_rejected", "bytes_read", "rows_per_second", "bytes_per_second", "progress", "cause"),
-    *("rows_inserted", "rows_updated", "rows_deleted"),
+    *("rows_inserted", "rows_updated", "rows_deleted", "verdict"),
 ]
 
 
@@ -28,6 +28,20 @@ class RunRequestSerializer(StrictSerializer):
         allow_null=True,
         validators=[refuse_far_time],
         help_text=_("The time that its dates and windows follow from. If empty, now."),
+    )
+    allow_shrink = serializers.BooleanField(
+        default=False, help_text=_("Go ahead whatever share of a table's rows it removes.")
+    )
+
+
+class ComparisonRequestSerializer(StrictSerializer):
+    tables = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**62),
+        default=list,
+        help_text=_("The ids of the tables to compare. With none, all are."),
+    )
+    repair = serializers.BooleanField(
+        default=False, help_text=_("Also write the rows that differ.")
     )
     allow_shrink = serializers.BooleanField(
         default=False, help_text=_("Go ahead whatever share of a table's rows it removes.")
@@ -65,7 +79,7 @@ class TableRunSerializer(serializers.ModelSerializer[TableRun]):
     class Meta:
         model = TableRun
         fields = [
-            *("id", "name", "mapping", *_OUTCOME, "columns", "shrinkage"),
+            *("id", "name", "mapping", *_OUTCOME, "columns", "shrinkage", "compared", "remark"),
             *("log_start", "log_end", "job_json", "publish_json"),
         ]
 
@@ -77,7 +91,16 @@ class RunSummarySerializer(serializers.ModelSerializer[Run]):
     class Meta:
         model = Run
         fields = [
-            *("id", "job", "job_name", "trigger", "requested_by", "parameters", "engine"),
+            *(
+                "id",
+                "job",
+                "job_name",
+                "purpose",
+                "trigger",
+                "requested_by",
+                "parameters",
+                "engine",
+            ),
             *("worker", "queued_at", "stop_requested", "job_version", "scheduled_for"),
             *("attempt", "retry_of", "not_before", "only_tables", "cursor_range", "allow_shrink"),
             *_OUTCOME,
@@ -103,3 +126,9 @@ class RejectedRowSerializer(serializers.ModelSerializer[RejectedRow]):
     class Meta:
         model = RejectedRow
         fields = ["table", "number", "source", "column", "reason", "values"]
+
+
+class DifferenceSerializer(serializers.ModelSerializer[Difference]):
+    class Meta:
+        model = Difference
+        fields = ["table", "kind", "source", "target", "cells"]

@@ -2,6 +2,7 @@ from django.urls import path
 
 from runs.views import (
     backfills,
+    comparisons,
     job_list,
     jobs,
     mirrors,
@@ -18,6 +19,8 @@ urlpatterns = [
     path("jobs/many/", job_list.act_on_many, name="job-bulk"),
     path("jobs/<int:pk>/", jobs.job_detail, name="job"),
     path("jobs/<int:pk>/run/", jobs.start, name="job-run"),
+    path("jobs/<int:pk>/compare/", comparisons.compare, name="job-compare"),
+    path("jobs/<int:pk>/tables/<int:table>/compare/", comparisons.compare, name="table-compare"),
     path("jobs/<int:pk>/pause/", jobs.pause, name="job-pause"),
     path("jobs/<int:pk>/stop/", jobs.stop_all, name="job-stop"),
     path("jobs/<int:pk>/window/", watermarks.window, name="job-window"),
@@ -32,6 +35,12 @@ urlpatterns = [
     path("runs/<int:pk>/stop/", runs.stop, name="run-stop"),
     path("runs/<int:pk>/again/", runs.again, name="run-again"),
     path("runs/<int:pk>/anyway/", runs.anyway, name="run-anyway"),
+    path("runs/<int:pk>/repair/", comparisons.repair, name="run-repair"),
+    path(
+        "runs/<int:pk>/tables/<int:table>/differences/",
+        comparisons.download_differences,
+        name="run-differences",
+    ),
     path("runs/<int:pk>/log/", runs.download_log, name="run-log"),
     path("runs/<int:pk>/tables/<int:table>/rejects/", runs.download_rejects, name="run-rejects"),
 ]

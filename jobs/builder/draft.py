@@ -34,7 +34,7 @@ from jobs.spec import COPY_SETTINGS, JobSpec, TableSpec
 
 # A page that was drawn with another layout of the state must not be read as this one.
 _SALT = "job builder 3"
-_SETTINGS = ("engine", "jvm_memory", *COPY_SETTINGS)
+_SETTINGS = ("engine", "jvm_memory", "verify", *COPY_SETTINGS)
 _SUGGESTED = ("name", "engine")
 _ENDS = ("source", "target")
 _PHONE_MASK = {"name": "mask_phone", "arguments": []}

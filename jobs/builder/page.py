@@ -96,6 +96,12 @@ class BuilderPage(BasicsPage):
         control.help = "" if site.DATAX_HOME else _("DataX needs DATAX_HOME on the worker.")
         return control
 
+    @property
+    def verify_control(self) -> Control:
+        control = self.fields["verify"]
+        control.placeholder, control.suggestions = "0 4 * * *", ("@hourly", "@daily", "@weekly")
+        return control
+
     @cached_property
     def table_fields(self) -> dict[str, Control]:
         table, preview = self.draft.table, self.preview

@@ -22,7 +22,12 @@ from runs.history.filters import JobFilter
 from runs.models import Trigger
 from runs.scheduling.backfills import backfill_times
 from runs.scheduling.windows import reset_window
-from runs.serializers import BackfillSerializer, RunRequestSerializer, RunSerializer
+from runs.serializers import (
+    BackfillSerializer,
+    ComparisonRequestSerializer,
+    RunRequestSerializer,
+    RunSerializer,
+)
 from watermarks.marks import reset_mark
 from watermarks.models import LoadRecord, Watermark
 from watermarks.serializers import (
@@ -75,6 +80,17 @@ class RunnableJobViewSet(SchemaRoutes):
         options = {"only_tables": asked["tables"], "scheduled_for": asked["scheduled_for"]}
         given, options["allow_shrink"] = asked["parameters"], asked["allow_shrink"]
         return queued(request, lambda: actions.queue_run(job, given, Trigger.API, **options))
+
+    @post(
+        _("Queue a comparison of its targets with their sources."),
+        {202: RunSerializer},
+        parameters=[KEY_HEADER],
+        request=ComparisonRequestSerializer,
+    )
+    def compare(self, request: Request, **_kwargs: int) -> Response:
+        asked = valid(ComparisonRequestSerializer(data=request.data)).validated_data
+        job, asked["only_tables"] = self.get_object(), asked.pop("tables")
+        return queued(request, lambda: actions.queue_comparison(job, Trigger.API, **asked))
 
     @post(
         _("Queue a run for each time of its schedule in a range, or for each midnight."),

@@ -17,8 +17,9 @@ from runs.api.keys import KEY_HEADER, once
 from runs.history.filters import RunFilter, listed_runs
 from runs.history.log_search import FoundLineSerializer, LogSearchSerializer, find_line
 from runs.history.logs import log_length, read_log
-from runs.models import RejectedRow, Run, Trigger
+from runs.models import Difference, RejectedRow, Run, Trigger
 from runs.serializers import (
+    DifferenceSerializer,
     LogQuerySerializer,
     RejectedRowSerializer,
     RunSerializer,
@@ -108,6 +109,24 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         return paged(
             self, RejectedRow.objects.filter(table__run=self.get_object()), RejectedRowSerializer
         )
+
+    @get(
+        _("The rows in which a comparison found source and target to differ."),
+        DifferenceSerializer(many=True),
+        pagination_class=ById,
+    )
+    def differences(self, _request: Request, **_kwargs: int) -> Response:
+        rows = Difference.objects.filter(table__run=self.get_object())
+        return paged(self, rows, DifferenceSerializer)
+
+    @post(
+        _("Queue a repair of the tables in which a comparison found differences."),
+        {202: RunSerializer},
+        parameters=[KEY_HEADER],
+    )
+    def repair(self, request: Request, **_kwargs: int) -> Response:
+        run = self.get_object()
+        return queued(request, lambda: actions.repair(run, Trigger.API))
 
 
 def queued(request: Request, queue: Callable[[], Run]) -> Response:

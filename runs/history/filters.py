@@ -11,7 +11,7 @@ from common.message_field import as_written
 from common.moments import MomentFilter, RangeForm
 from datasources.models import Datasource
 from jobs.models import Job
-from runs.models import FAILING, PUBLISHED, Run, Status
+from runs.models import FAILING, PUBLISHED, Purpose, Run, Status
 from teams.access import current, visible
 
 # Failures are grouped by this much of their cause, which also fits in a link.
@@ -76,6 +76,7 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     job = django_filters.CharFilter(method="of_jobs", label=_("Job"))
     status = django_filters.ChoiceFilter(method="ending", choices=STATUS_CHOICES, label=_("Status"))
+    purpose = django_filters.ChoiceFilter(choices=Purpose.choices, label=_("Kind"))
     since = MomentFilter("queued_at", "gte", label=_("From"))
     until = MomentFilter("queued_at", "lt", label=_("To"))
     quiet = django_filters.BooleanFilter(label=_("Found nothing new, or skipped"))

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from django.db.models.expressions import RawSQL
 
-from runs.models import Run
+from runs.models import Purpose, Run
 
 # The ORM cannot join sliced queries on SQLite, and a window function would read every run.
 _OF_ONE_JOB = (
     f"SELECT id FROM (SELECT id FROM {Run._meta.db_table} WHERE job_id = %s AND NOT quiet"
-    " ORDER BY queued_at DESC LIMIT %s) AS newest"
+    f" AND purpose = '{Purpose.LOAD}' ORDER BY queued_at DESC LIMIT %s) AS newest"
 )
 
 
@@ -23,7 +23,7 @@ class Glimpse(NamedTuple):
 
 
 def recent_runs(job_ids: Sequence[int], count: int) -> dict[int, list[Glimpse]]:
-    """For each job, oldest first, without the runs that found nothing new."""
+    """For each job, oldest first, without comparisons and runs that found nothing new."""
     found: dict[int, list[Glimpse]] = defaultdict(list)
     if job_ids:
         values = [value for job_id in job_ids for value in (job_id, count)]

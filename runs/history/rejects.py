@@ -27,14 +27,14 @@ def value_names(table: TableRun) -> list[str]:
 def rejects_csv(table: TableRun) -> Iterator[str]:
     r"""NULL is written as \N. The byte order mark tells Excel that this is UTF-8."""
     heading = [_("row"), _("source"), _("column"), _("reason"), *value_names(table)]
-    yield "\ufeff" + _lines([heading])
+    yield "\ufeff" + csv_lines([heading])
     rows = table.rejects.values_list("number", "source", "column", "reason", "values_json")
     stream = rows.iterator(_ROWS_AT_ONCE)
     while batch := list(islice(stream, _ROWS_AT_ONCE)):
-        yield _lines([str(number or ""), *why, *json.loads(row)] for number, *why, row in batch)
+        yield csv_lines([str(number or ""), *why, *json.loads(row)] for number, *why, row in batch)
 
 
-def _lines(rows: Iterable[Iterable[str | None]]) -> str:
+def csv_lines(rows: Iterable[Iterable[str | None]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(_inert, cells) for cells in rows)
     return text.getvalue()

@@ -13,6 +13,7 @@ from jobs.parameters.variables import EPOCH
 from runs.history.overview import DAYS, tally_sums
 from runs.models import (
     ACTIVE,
+    Difference,
     IdempotencyKey,
     LogChunk,
     RejectedRow,
@@ -75,5 +76,6 @@ def _delete(rows: QuerySet[Any]) -> None:
     while ids := list(rows.order_by().values_list("pk", flat=True)[:_AT_ONCE]):
         if rows.model is Run:
             _delete(LogChunk.objects.filter(run__in=ids))
-            _delete(RejectedRow.objects.filter(table__run__in=ids))
+            for model in (RejectedRow, Difference):
+                _delete(model.objects.filter(table__run__in=ids))
         rows.model.objects.filter(pk__in=ids).only("pk").delete()

@@ -11,7 +11,7 @@ from datasources.models import DEFAULT_MAX_RUNS
 from jobs.choices import Engine
 from jobs.models import Dependency
 from jobs.models.jobs import DEFAULT_GROUP
-from runs.models import Run, Status, live_workers
+from runs.models import Purpose, Run, Status, live_workers
 from runs.queue import states
 from runs.queue.lock import queue_lock
 
@@ -50,7 +50,8 @@ class Busy:
 def startable(groups: Collection[str], busy: Busy, *, has_datax: bool) -> QuerySet[Run]:
     queued = Run.objects.filter(status=Status.QUEUED)
     backing_off = queued.filter(not_before__gt=timezone.now()).values("job")
-    runs = queued.filter(_of_groups(groups), awaits_parents=False).exclude(job__in=backing_off)
+    runs = queued.filter(_of_groups(groups), awaits_parents=False)
+    runs = runs.exclude(job__in=backing_off, purpose=Purpose.LOAD)
     if not has_datax:
         # Where no worker has it, the run is taken all the same, to fail with that reason.
         able = [each for each in live_workers() if each.has_datax]
@@ -65,11 +66,16 @@ def startable(groups: Collection[str], busy: Busy, *, has_datax: bool) -> QueryS
 
 
 def claim(
-    worker: str, groups: Collection[str] = (DEFAULT_GROUP,), *, has_datax: bool = True
+    worker: str,
+    groups: Collection[str] = (DEFAULT_GROUP,),
+    *,
+    has_datax: bool = True,
+    only: int | None = None,
 ) -> Run | None:
-    """Take the first run that can start."""
+    """Take the first run that can start, or `only` the one with that id."""
     with queue_lock():
         runs = startable(groups, Busy.now(), has_datax=has_datax)
+        runs = runs.filter(pk=only) if only else runs
         first = runs.order_by(*LINE).values_list("pk", flat=True).first()
         if first is None:
             return None

@@ -16,6 +16,7 @@ from engine.messages import gettext as _
 from runs.models import FAILING, GOOD, QUIET, Run, Status, TableRun, Tally
 from runs.queue import states
 from runs.queue.children import release_children, tell_children
+from runs.queue.comparisons import end_comparison
 from runs.queue.job_status import note_on_job
 from runs.queue.lock import queue_lock
 from runs.queue.retries import try_again
@@ -38,6 +39,9 @@ def finish(
     with queue_lock():
         if not states.end(run, status, only_if, finished_at=now, **facts):
             return False
+        if not run.is_load:
+            end_comparison(run, requeue=requeue)
+            return True
         _count(run, now)
         goes_on = status not in GOOD and not run.stop_requested and try_again(run, now, requeue)
         if run.rows_written is None and not goes_on:

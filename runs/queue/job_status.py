@@ -9,7 +9,7 @@ from django.db import transaction
 from jobs.checks.inspection import check_job, drop_disproved, saved_findings
 from jobs.models import Job
 from jobs.parameters.variables import EPOCH
-from runs.models import FAILING, GOOD, PUBLISHED, Run, Status, Trigger
+from runs.models import FAILING, GOOD, PUBLISHED, Purpose, Run, Status, Trigger
 
 # A warning may hold for good, and a job that runs each minute must not be checked as often.
 _CHECK_LASTS = timedelta(hours=1)
@@ -62,14 +62,14 @@ def _check_again(job_id: int) -> None:
 
 def _owed_failure(job: Job, since: datetime) -> Run | None:
     """The newest failed run that no later ones have made up for."""
-    failed = job.runs.filter(status__in=FAILING, finished_at__gt=since).order_by("-queued_at")
-    return next((run for run in failed.iterator(20) if _is_owed(run)), None)
+    failed = job.runs.filter(purpose=Purpose.LOAD, status__in=FAILING, finished_at__gt=since)
+    return next((run for run in failed.order_by("-queued_at").iterator(20) if _is_owed(run)), None)
 
 
 def _is_owed(failed: Run) -> bool:
     everything = set(failed.job.spec.tables_by_id) or {None}
     owed = everything.intersection(failed.only_tables or everything) - _loaded(failed, everything)
-    later = failed.job.runs.filter(finished_at__gt=failed.finished_at)
+    later = failed.job.runs.filter(purpose=Purpose.LOAD, finished_at__gt=failed.finished_at)
     if failed.window_start:
         later = later.filter(scheduled_for=failed.scheduled_for)
     for run in later.order_by("-queued_at").iterator(20):

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from django.db.models import F, Q
 
 from jobs.choices import JobKind
-from runs.models import ACTIVE, BY_HAND, GOOD, PUBLISHED, Run, Status, TableRun
+from runs.models import ACTIVE, BY_HAND, GOOD, PUBLISHED, Purpose, Run, Status, TableRun
 from runs.queue.table_loads import Loads
 from runs.queue.wakeups import wake_for
 
@@ -83,7 +83,7 @@ def without_later_loads(retry: Run) -> Run:
     left = loads.tables_of(retry)
     if not any(loads.appends(table, retry) for table in left):
         return retry
-    later = retry.job.runs.filter(queued_at__gt=since, quiet=False)
+    later = retry.job.runs.filter(purpose=Purpose.LOAD, queued_at__gt=since, quiet=False)
     for run in later.order_by("queued_at")[:_MOST_COMPARED]:
         if not (doubled := loads.doubled_by(retry, run)):
             continue
@@ -110,7 +110,7 @@ def join_retries(runs: Sequence[Run], seen_at: datetime | None) -> list[Run]:
         unseen |= Q(pk=F("job__last_run_id"), status__in=PUBLISHED, finished_at__gte=seen_at)
     found = defaultdict(list)
     of_jobs = Run.objects.filter(unseen, job__in={run.job_id for run in runs})
-    for retry in of_jobs.exclude(retry_of=None):
+    for retry in of_jobs.filter(purpose=Purpose.LOAD).exclude(retry_of=None):
         found[retry.job_id].append(retry)
     return [next((retry for retry in found[run.job_id] if _join(run, retry)), run) for run in runs]
 
@@ -118,7 +118,7 @@ def join_retries(runs: Sequence[Run], seen_at: datetime | None) -> list[Run]:
 def _save_retry(retry: Run) -> None:
     """Someone may have asked for the same load while the run still seemed alive: that is it."""
     asked = retry.job.runs.filter(status=Status.QUEUED, trigger__in=BY_HAND, retry_of=None)
-    for run in asked.order_by("pk"):
+    for run in asked.filter(purpose=Purpose.LOAD).order_by("pk"):
         if _widen(retry, run):
             run.retry_of, run.attempt, run.whole = retry.retry_of, retry.attempt, retry.whole
             run.only_tables = retry.only_tables

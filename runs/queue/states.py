@@ -20,7 +20,7 @@ def skip(run: Run, cause: str) -> None:
 def start(run: Run, worker: str) -> None:
     facts = {"status": Status.RUNNING, "worker": worker, "started_at": timezone.now()}
     # A check may have chosen the version's engine while the run waited.
-    facts["engine"] = run.spec.engine
+    facts["engine"] = run.spec.engine if run.is_load else run.engine
     Run.objects.filter(pk=run.pk, status=Status.QUEUED).update(**facts, heartbeat_at=Now())
     vars(run).update(facts)
 
@@ -41,7 +41,8 @@ def end(run: Run, status: Status, only_if: Mapping[str, Any], **facts: Any) -> b
     vars(run).update(facts)
     if status not in GOOD:
         in_hand = run.tables.filter(status=Status.RUNNING)
-        unseen = in_hand.filter(committing=True) if run.spec.is_all_or_nothing else in_hand
+        is_undone = run.spec.is_all_or_nothing or not run.is_load
+        unseen = in_hand.filter(committing=True) if is_undone else in_hand
         if unseen.update(rows_written=None):
             Run.objects.filter(pk=run.pk).update(rows_written=None)
         in_hand.update(status=status, finished_at=run.finished_at)

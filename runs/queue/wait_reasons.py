@@ -28,7 +28,7 @@ def waiting_for(runs: Iterable[Run]) -> dict[int, str]:
             return _("Waiting for the jobs that it runs after, which were asked for too.")
         if running := busy.jobs.get(job.pk):
             return _("Waiting for run %(number)d of this job to end.") % {"number": running}
-        if retry_at := due.get(job.pk):
+        if run.is_load and (retry_at := due.get(job.pk)):
             seconds = {"seconds": round((retry_at - now).total_seconds())}
             return _("Waiting %(seconds)d s more before the next try.") % seconds
         if job.queue not in groups:

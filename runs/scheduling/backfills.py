@@ -16,7 +16,7 @@ from jobs.models import Job
 from jobs.parameters.values import masked_values
 from jobs.parameters.variables import EPOCH, IDS, values_of, zone_of
 from jobs.timetable import Timetable, timetable
-from runs.models import ACTIVE, Period, Run
+from runs.models import ACTIVE, Period, Purpose, Run
 from runs.queue.table_loads import Loads, TableId
 from runs.scheduling.periods import Periods
 
@@ -67,7 +67,7 @@ def plan_backfill(
     times.insert(0, _timetable(job).latest(times[0] - timedelta(seconds=1)) or EPOCH)
     near = Q(until__gt=times[0] - _MARGIN) & (Q(until__lt=times[-1] + _MARGIN) | ~Q(since=None))
     loaded = _Coverage(loads, parameters, job.periods.filter(near | Q(until=None)))
-    active = job.runs.filter(status__in=ACTIVE)
+    active = job.runs.filter(purpose=Purpose.LOAD, status__in=ACTIVE)
     coming = (periods.period_of(run, table) for run in active for table in loads.tables_of(run))
     queued, plan = _Coverage(loads, parameters, filter(None, coming)), []
     for start, end in pairwise(times):

@@ -11,9 +11,11 @@ from django.utils import timezone
 
 from engine.errors import SyncError
 from jobs.choices import CatchUp, Overlap
-from jobs.models import Schedule
+from jobs.models import Job, Schedule
 from jobs.timetable import Timetable
+from jobs.verification import next_comparison
 from runs.models import Trigger
+from runs.queue.comparisons import queue_scheduled
 from runs.queue.dates import Dates
 from runs.queue.lock import queue_lock
 from runs.queue.triggers import automatic_run, queue_all
@@ -32,8 +34,9 @@ _NEEDED = (
 
 
 def next_due() -> datetime | None:
-    due: datetime | None = Schedule.objects.aggregate(due=Min("next_at"))["due"]
-    return due
+    loads = Schedule.objects.aggregate(due=Min("next_at"))["due"]
+    comparisons = Job.objects.aggregate(due=Min("verify_at"))["due"]
+    return min(filter(None, (loads, comparisons)), default=None)
 
 
 def fire_due(now: datetime | None = None) -> None:
@@ -62,6 +65,19 @@ def fire_due(now: datetime | None = None) -> None:
         for next_at, ids in moves.items():
             due.filter(pk__in=ids).update(next_at=next_at)
         queue_all(wanted)
+        _fire_comparisons(now)
+
+
+def _fire_comparisons(now: datetime) -> None:
+    """However many times were missed, one comparison stands for them."""
+    for job in Job.objects.filter(verify_at__lte=now).select_related("schedule").order_by("pk"):
+        tick = Job.objects.filter(pk=job.pk, verify_at=job.verify_at)
+        try:
+            if tick.update(verify_at=next_comparison(job.spec, now)):
+                queue_scheduled(job)
+        except SyncError as error:
+            logger.error("The comparison of %s is put off: %s", job, error)
+            tick.update(verify_at=now + _LATE)
 
 
 def _owed(

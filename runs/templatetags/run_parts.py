@@ -13,8 +13,10 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from common.templatetags.parts import duration, icon, thousands
+from jobs.choices import Verdict
+from runs.comparison.differences import COUNTS, KINDS
 from runs.history.recent import Glimpse
-from runs.models import Statistics, Status
+from runs.models import Statistics, Status, TableRun
 from runs.views.run_requests import KEY_FIELD, OPENED_FIELD
 
 register = template.Library()
@@ -31,6 +33,13 @@ _SHAPES = {
     Status.STOPPED: ("circle-stop", "▪"),
     Status.LOST: ("unplug", "?"),
 }
+_VERDICTS = {
+    Verdict.EQUAL: ("equal", "success"),
+    Verdict.DIFFERENT: ("equal-not", "warning"),
+    Verdict.REPAIRED: ("wrench", "success"),
+    Verdict.PARTIAL: ("equal-approximately", "info"),
+}
+_PILL = '<span class="pill tone-{}">{}{}</span>'
 
 
 @register.simple_tag
@@ -49,10 +58,19 @@ def status_pill(status: str) -> SafeString:
     return _pill(Status(status), get_language())
 
 
+@register.simple_tag
+def outcome_pill(of: Statistics) -> SafeString:
+    """A comparison that has succeeded shows what it came to."""
+    if not (of.verdict and of.status == Status.SUCCEEDED):
+        return status_pill(of.status)
+    shape, tone = _VERDICTS[verdict := Verdict(of.verdict)]
+    return format_html(_PILL, tone, icon(shape, 13), verdict.label)
+
+
 @cache
 def _pill(status: Status, _language: str) -> SafeString:
     shape = icon(_SHAPES[status][0], 13)
-    return format_html('<span class="pill tone-{}">{}{}</span>', status.value, shape, status.label)
+    return format_html(_PILL, status.value, shape, status.label)
 
 
 @register.simple_tag(takes_context=True)
@@ -87,6 +105,19 @@ def figure_cells(of: Statistics) -> SafeString:
         thousands(of.rows_rejected),
         duration(of.duration),
     )
+
+
+@register.simple_tag
+def comparison_cells(table: TableRun) -> SafeString:
+    counts = [(name, (table.compared or {}).get(name)) for name in COUNTS]
+    cells = (
+        (
+            "dim" if not count else "fw-bold" * (name in KINDS),
+            "—" if count is None else f"{count:,}",
+        )
+        for name, count in counts
+    )
+    return format_html_join("", '<td class="number roomy {}">{}</td>', cells)
 
 
 def _changes(of: Statistics) -> str:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from jobs.dependencies import graph
 from jobs.models import Dependency, Job
-from runs.models import ACTIVE, Run, Status
+from runs.models import ACTIVE, Purpose, Run, Status
 
 _WIDTH, _HEIGHT, _COLUMN, _ROW, _MARGIN = 184, 50, 240, 66, 16
 _LABEL_COLUMNS = 19
@@ -51,9 +51,9 @@ def draw_graph(job: Job) -> Drawing | None:
         return None
     jobs = [each for layer in found.layers for each in layer]
     # Of a job's queued and running runs, the running one comes last and wins.
-    active = Run.objects.filter(job__in=jobs, status__in=ACTIVE).order_by("status")
+    active = Run.objects.filter(job__in=jobs, status__in=ACTIVE, purpose=Purpose.LOAD)
     statuses = {each.pk: each.last_status for each in jobs} | dict(
-        active.values_list("job", "status")
+        active.order_by("status").values_list("job", "status")
     )
     tallest, nodes = max(map(len, found.layers)), dict[int, Node]()
     for column, layer in enumerate(found.layers):

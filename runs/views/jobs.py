@@ -17,11 +17,13 @@ from common.redirects import show_refusal, try_to_delete
 from common.validation import valid_or_told
 from jobs.checks.cures import may_cure
 from jobs.checks.inspection import saved_findings
+from jobs.choices import Verdict
 from jobs.models import Job
 from jobs.parameters.values import Parameter, parameters_of
 from jobs.raw_json.masks import MASK
+from jobs.verification import Standing, standing
 from runs import actions
-from runs.models import ACTIVE, TableRun, Trigger
+from runs.models import ACTIVE, Purpose, TableRun, Trigger
 from runs.queue.wait_reasons import waiting_for
 from runs.serializers import RunRequestSerializer
 from runs.views.charts import run_charts
@@ -38,16 +40,20 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(related, pk=pk)
     runs = list(job.runs.filter(quiet=False).order_by("-queued_at")[:_CHARTED_RUNS])
     active = [run for run in runs if run.status in ACTIVE]
+    loads, compared = [run for run in runs if run.is_load], standing(job)
     parameters, findings = parameters_of(job.spec), saved_findings(job)
     context = {
         "job": job,
         "now": timezone.now(),
         "runs": runs[:_LISTED_RUNS],
-        "activity": max((run.status for run in active), default=""),
+        "activity": max((run.status for run in active if run.is_load), default=""),
+        "is_busy": bool(active),
+        "standing": compared,
+        "differed_in": _last_difference(compared) if compared.differing else None,
         "waits": set(waiting_for(active).values()),
         "outdated": active
         and job.runs.filter(status__in=ACTIVE, job_version__lt=job.version).count(),
-        "charts": run_charts(runs),
+        "charts": run_charts(loads),
         "graph": draw_graph(job),
         "page": _tables(request, job) if job.source_id else None,
         "drifted": job.tables.exclude(new_columns=[])[:_LISTED_FINDINGS],
@@ -61,11 +67,18 @@ def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "jobs/detail.html", context)
 
 
+def _last_difference(compared: Standing) -> int | None:
+    """The id of the run that has the rows, unless it has been purged."""
+    found = TableRun.objects.filter(mapping__in=compared.differing, verdict=Verdict.DIFFERENT)
+    return found.order_by("-pk").values_list("run", flat=True).first()
+
+
 def _tables(request: HttpRequest, job: Job) -> Page:
     tables = job.tables.defer("matched_columns")
     if text := searched(request):
         tables = tables.filter(containing("source_table", text) | containing("target_table", text))
-    newest = TableRun.objects.filter(mapping=OuterRef("pk")).order_by("-pk").values("status")[:1]
+    loads = TableRun.objects.filter(mapping=OuterRef("pk"), run__purpose=Purpose.LOAD)
+    newest = loads.order_by("-pk").values("status")[:1]
     return page_of(tables.annotate(last_status=Subquery(newest)), request, ByPosition)
 
 

@@ -35,6 +35,6 @@ def queue_and_open(request: HttpRequest, queue: Callable[[], Run]) -> HttpRespon
     """Go on to the run, and say so if it is not a new one."""
     asked_at = timezone.now()
     (run,) = once(request, lambda: [queue()])
-    if run.queued_at < asked_at:
+    if run.queued_at < asked_at and run.is_load:
         messages.info(request, _("No other run was queued: this one is for the same load."))
     return redirect(run)

@@ -1,6 +1,7 @@
 """The history, and one run."""
 
 from collections import Counter
+from typing import Any
 
 from django.db.models import Case, Q, When
 from django.http import HttpRequest, HttpResponse
@@ -22,6 +23,7 @@ from runs.history.logs import log_length, whole_log
 from runs.history.rejects import rejects_csv, value_names
 from runs.models import FAILING, GOOD, Run, Status, TableRun, Trigger
 from runs.queue.wait_reasons import waiting_for
+from runs.views.comparisons import comparison_context
 from runs.views.run_requests import queue_and_open
 from teams.access import current, visible
 from teams.models import Role
@@ -29,6 +31,12 @@ from teams.models import Role
 _SHOWN_TABLES = 50
 _SUGGESTED_JOBS = 200
 _URGENT = (*FAILING, Status.WITH_REJECTS, Status.RUNNING)
+
+
+class _Rejects(ById):
+    """For a page that has another list with pages."""
+
+    cursor_query_param = "rejects"
 
 
 def history(request: HttpRequest) -> HttpResponse:
@@ -64,7 +72,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     )
     start, end = (chosen.log_start or 0, chosen.log_end) if chosen else (0, None)
     retry = last if (last := run.last_try) != run else None
-    context = {
+    context: dict[str, Any] = {
         "run": run,
         "tables": tables,
         "table_count": counts.total(),
@@ -83,17 +91,22 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         held = run.tables.exclude(shrinkage=None).values_list("name", "shrinkage")
         context["shrunk"] = shrunk = list(held)
         context["may_shrink"] = shrunk and actions.shrunk_tables(run)
+    if not run.is_load:
+        context |= comparison_context(request, run, chosen)
+        focus = context["focus"]
     if focus and focus.rows_rejected and current().has(Role.OPERATOR, run.job.project_id):
         # A database's rows all come from the table itself.
         ends = Datasource.objects.filter(pk=run.source_id or 0)
         is_database = any(each.system.speaks_sql for each in ends)
         context |= {
-            "page": page_of(focus.rejects.all(), request, ById),
+            "page": page_of(
+                focus.rejects.all(), request, _Rejects if "differences" in context else ById
+            ),
             "has_sources": not is_database and focus.rejects.exclude(source="").exists(),
             "saved_rejects": focus.rejects.count(),
             "value_names": value_names(focus),
         }
-    return render(request, "runs/detail.html", context)
+    return render(request, "runs/detail.html" if run.is_load else "runs/comparison.html", context)
 
 
 def _tables(run: Run, search: str, count: int) -> list[TableRun]:

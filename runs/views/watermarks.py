@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -84,6 +85,7 @@ def _table_page(
         "windows": windows,
         "kept_runs": set(kept),
         "copies": TableRun.objects.filter(mapping=table.id)
+        .annotate(purpose=F("run__purpose"))
         .defer("job_json", "publish_json", "columns")
         .order_by("-pk")[:_SHOWN],
         "fields": {
