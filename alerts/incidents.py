@@ -9,11 +9,15 @@ from datasources.models import Datasource
 from jobs.models import Job
 
 _OPEN = Incident.objects.filter(closed_at=None)
+# Those that a load begins or ends.
+_OF_LOADS = _OPEN.filter(
+    kind__in=(Incident.Kind.FAILURE, Incident.Kind.OUTAGE, Incident.Kind.STALE)
+)
 
 
 def failed(job: Job, cause: str, link: str, unreachable: Datasource | None = None) -> None:
     """A run has failed for good. Nothing new is told of a job that was failing already."""
-    if _OPEN.filter(jobs=job).exclude(kind=Incident.Kind.STALE).exists():
+    if _OF_LOADS.filter(jobs=job).exclude(kind=Incident.Kind.STALE).exists():
         return
     kind = Incident.Kind.OUTAGE if unreachable else Incident.Kind.FAILURE
     shared = _OPEN.filter(datasource=unreachable).first() if unreachable else None
@@ -25,7 +29,7 @@ def failed(job: Job, cause: str, link: str, unreachable: Datasource | None = Non
 
 def succeeded(job: Job) -> None:
     """One success ends an outage: a job that then goes on failing has a cause of its own."""
-    for incident in _OPEN.filter(jobs=job):
+    for incident in _OF_LOADS.filter(jobs=job):
         more = (each.id for each in job.spec.more_sources)
         if incident.datasource_id in (None, job.source_id, job.target_id, *more):
             _OPEN.filter(pk=incident.pk).update(closed_at=timezone.now())
@@ -40,6 +44,17 @@ def schema_changed(job: Job, cause: str, link: str) -> None:
         kind=Incident.Kind.SCHEMA, cause=cause, link=link, closed_at=timezone.now()
     )
     Affected.objects.create(incident=incident, job=job)
+
+
+def begin(kind: Incident.Kind, job: Job, cause: str, link: str) -> None:
+    """For what a comparison finds. Nothing new is told while the same is known of the job."""
+    if not _OPEN.filter(kind=kind, jobs=job).exists():
+        incident = Incident.objects.create(kind=kind, cause=cause, link=link)
+        Affected.objects.create(incident=incident, job=job)
+
+
+def end(kind: Incident.Kind, job: Job) -> None:
+    _OPEN.filter(kind=kind, jobs=job).update(closed_at=timezone.now())
 
 
 def find_stale() -> None:

@@ -109,6 +109,12 @@ def _headline(incident: Incident, jobs: Sequence[Job], is_good: bool) -> str:
         return words % {"name": incident.datasource}
     if incident.kind == Incident.Kind.STALE:
         words = _("%(name)s is fresh again") if is_good else _("%(name)s is stale")
+    elif incident.kind == Incident.Kind.DIFFERENT:
+        words = (
+            _("%(name)s no longer differs") if is_good else _("%(name)s differs from its source")
+        )
+    elif incident.kind == Incident.Kind.UNVERIFIED:
+        words = _("%(name)s is compared again") if is_good else _("%(name)s could not be compared")
     else:
         words = _("%(name)s has recovered") if is_good else _("%(name)s has failed")
     return words % {"name": jobs[0]}

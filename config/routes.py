@@ -54,6 +54,7 @@ _TABLE: list[tuple[Rule, str, str]] = [
     (_job(VIEWER), "job-versions job-version", "job-versions job-version-detail"),
     (_job(OPERATOR), "job-run job-check", "job-run job-check job-pause job-resume"),
     (_job(OPERATOR), "job-pause job-stop job-backfill", "job-stop job-backfill"),
+    (_job(OPERATOR), "job-compare table-compare", "job-compare"),
     (_job(OPERATOR), "table-run", "job-table-range"),
     (_job(VIEWER, EDITOR), "job-window table", "job-window job-table-marks job-table-windows"),
     (_job(VIEWER, EDITOR), "", "job-detail"),
@@ -65,7 +66,8 @@ _TABLE: list[tuple[Rule, str, str]] = [
     # Runs
     (_run(VIEWER), "run run-log", "run-detail run-log run-find"),
     (_run(OPERATOR), "run-stop run-again run-anyway", "run-stop run-again run-retry"),
-    (_run(OPERATOR), "run-rejects", "run-rejects"),
+    (_run(OPERATOR), "run-rejects run-differences", "run-rejects run-differences"),
+    (_run(OPERATOR), "run-repair", "run-repair"),
 ]
 
 RULES = {

@@ -192,7 +192,7 @@ class JobViewSet(viewsets.ModelViewSet[Job]):
         switched, job = pauses.switch(Job.objects.filter(pk=pk), paused=paused), self.get_object()
         if hasattr(job, "schedule"):
             return Response(schedules.ScheduleSerializer(job.schedule).data)
-        if not (switched.followers or job.after.exists()):
+        if not (switched.followers or job.verify_at or job.after.exists()):
             raise SyncError(_("This job has no schedule."))
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -16,4 +16,6 @@ def clone(job: Job, name: str = "") -> Job:
     data.update(name=name, after=[])
     if data["schedule"]:
         data["schedule"] |= {"paused": True}
+    elif data["verify"]:
+        data["after_paused"] = True
     return valid_or_told(JobSerializer(data=data)).save()

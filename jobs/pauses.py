@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from jobs.models import Dependency, Job, Schedule
 from teams import audit
@@ -21,8 +21,11 @@ class Switched:
 @transaction.atomic
 def switch(jobs: QuerySet[Job], *, paused: bool) -> Switched:
     chosen = Job.objects.filter(pk__in=jobs.values("pk"))
-    following = chosen.filter(pk__in=Dependency.objects.values("child")) if paused else chosen
-    followers = list(following.exclude(after_paused=paused))
+    has_parents = Q(pk__in=Dependency.objects.values("child"))
+    # With no schedule to hold the pause of its comparisons, the job itself does.
+    only_verifies = Q(verify_at__isnull=False, schedule=None) & ~has_parents
+    following = chosen.filter(has_parents | only_verifies) if paused else chosen
+    followers = list(following.exclude(after_paused=paused).annotate(only_verifies=only_verifies))
     others = Schedule.objects.filter(job__in=chosen).exclude(paused=paused)
     if paused:
         # Such as an imported child's, which its resume must not start.
@@ -39,4 +42,5 @@ def switch(jobs: QuerySet[Job], *, paused: bool) -> Switched:
     Job.objects.filter(pk__in=[job.pk for job in followers]).update(after_paused=paused)
     for job in dict.fromkeys([*(each.job for each in schedules), *followers]):
         audit.record(Verb.PAUSED if paused else Verb.RESUMED, job)
-    return Switched(len(schedules), len(followers))
+    verifying = sum(job.only_verifies for job in followers)
+    return Switched(len(schedules) + verifying, len(followers) - verifying)

@@ -394,6 +394,12 @@ class JobSpec(WindowSettings, RunSettings, CopySettings):
     patterns: tuple[PatternSpec, ...] = ()
     schedule: ScheduleSpec | None = None
     after: tuple[Reference, ...] = ()
+    verify: str = setting(
+        "",
+        _("Compare with the source on a schedule"),
+        _("Optional. A cron expression, in the schedule's time zone. Differences raise an alert."),
+        max_length=500,
+    )
 
     @property
     def project_id(self) -> int | None:

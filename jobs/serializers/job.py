@@ -31,6 +31,7 @@ from jobs.serializers.schedules import ScheduleSerializer, save_schedule
 from jobs.serializers.sources import DatasourceField, SourceField
 from jobs.serializers.tables import TableSerializer, noted_of
 from jobs.spec import COPY_SETTINGS, RUN_SETTINGS, WINDOW_SETTINGS, JobSpec
+from jobs.verification import refuse_bad_verify, standing
 from jobs.versions.references import as_settings, things_of
 from jobs.versions.store import refuse_stale, save_spec
 from jobs.versions.table_identity import mappings_for
@@ -42,7 +43,16 @@ from teams.models import Project, Role
 # In the order in which the API and job files show them.
 SETTINGS = (
     *("name", "description", "engine", "jvm_memory", "project", "parameters", "variables"),
-    *("raw_json", "script", *COPY_SETTINGS, "source_labels", "tables", "schedule", "after"),
+    *(
+        "raw_json",
+        "script",
+        *COPY_SETTINGS,
+        "source_labels",
+        "tables",
+        "schedule",
+        "after",
+        "verify",
+    ),
     *(*RUN_SETTINGS, *WINDOW_SETTINGS),
 )
 _STATE = (
@@ -125,12 +135,17 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         required=False, help_text=gettext_lazy("Its parents do not start it.")
     )
     findings = FindingSerializer(many=True, read_only=True)
+    verified_at = serializers.DateTimeField(
+        read_only=True,
+        allow_null=True,
+        help_text=gettext_lazy("When all of its tables, as they are now, were found equal."),
+    )
 
     class Meta:
         model = Job
         fields = [
             *("id", "kind", "version", *SETTINGS, "after_paused"),
-            *("findings", "checked_at", "next_run_at", *_STATE),
+            *("findings", "checked_at", "verified_at", "next_run_at", *_STATE),
         ]
         read_only_fields = ["checked_at", *_STATE]
 
@@ -152,6 +167,7 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
             else instance.source,
             "source_labels": as_settings(spec, holders)["source_labels"],
             "findings": saved_findings(instance),
+            "verified_at": standing(instance).verified_at,
         }
         for name in self.Meta.fields:
             shown.setdefault(name, getattr(instance if hasattr(Job, name) else spec, name, None))
@@ -203,6 +219,8 @@ class JobSerializer(StrictSerializer, JobSummarySerializer):
         with blame("after"):
             refuse_cycle(job, attrs.get("after", []))
         rules.check_variables(spec, attrs)
+        with blame("verify"):
+            refuse_bad_verify(spec)
         return attrs
 
     def create(self, validated_data: dict[str, Any]) -> Job:

@@ -8,7 +8,9 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from jobs.models import Job, JobVersion
+from jobs.parameters.variables import zone_of
 from jobs.spec import JobSpec, names_of
+from jobs.verification import next_comparison
 from jobs.versions.table_identity import save_mappings
 from teams import audit
 from teams.access import current
@@ -53,6 +55,8 @@ def save_spec(job: Job, spec: JobSpec, *, rematch: bool) -> None:
         setattr(job, f"{name}_id", (reference := getattr(spec, name)) and reference.id)
     if spec.freshness != old.freshness:
         job.stale_at = job.stale_after(job.last_success_at or timezone.now())
+    if (spec.verify, zone_of(spec)) != (old.verify, zone_of(old)):
+        job.verify_at = next_comparison(spec, timezone.now())
     if not job.pk:
         job.save()
     spec = save_mappings(job, spec, rematch=rematch)

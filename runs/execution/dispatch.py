@@ -3,6 +3,7 @@
 from common.outages import retry_in_outage
 from engine.messages import gettext as _
 from jobs.choices import JobKind
+from runs.execution.comparison_executor import ComparisonExecutor
 from runs.execution.executor import Executor, explain
 from runs.execution.heartbeat import Heartbeat
 from runs.execution.raw_executor import RawExecutor
@@ -23,7 +24,8 @@ def execute(run: Run) -> None:
     log = LogWriter(run)
     try:
         with Heartbeat(run) as heartbeat:
-            result = _EXECUTORS[run.spec.kind](run, log, heartbeat).carry_out()
+            executor = _EXECUTORS[run.spec.kind] if run.is_load else ComparisonExecutor
+            result = executor(run, log, heartbeat).carry_out()
     except Exception as error:
         cause, transient = explain(error, log)
         log.say(cause, "ERROR")

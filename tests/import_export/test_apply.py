@@ -93,6 +93,7 @@ jobs:
     schedule: {{preset: daily, at: "03:30", time_zone: Asia/Tokyo, paused: true, catch_up: all}}
     after: [usual]
     after_paused: true
+    verify: 0 4 * * *
     overlap: skip
     timeout: 90
     stall_limit: null

@@ -32,7 +32,9 @@ LEAST = {
     "operator": """job-run job-check job-pause job-stop job-backfill job-bulk table-run run-stop
         run-again run-anyway run-rejects api:datasource-sample api:datasource-test api:job-run
         api:job-check api:job-pause api:job-resume api:job-stop api:job-backfill
-        api:job-table-range api:run-stop api:run-again api:run-retry api:run-rejects""",
+        api:job-table-range api:run-stop api:run-again api:run-retry api:run-rejects
+        job-compare table-compare run-repair run-differences api:job-compare api:run-repair
+        api:run-differences""",
     "editor": """job-new job-new-script job-edit job-clone job-delete job-restore table-mirror
         api:datasource-query api:job-clone api:job-restore job-cure api:job-cure""",
     "admin": """datasource-new datasource-edit datasource-delete job-new-raw job-import project
