@@ -36,10 +36,12 @@ _Column = shape(
     name=serializers.CharField(),
     type=serializers.CharField(),
     nullable=serializers.BooleanField(),
+    comment=serializers.CharField(required=False),
 )
 _Columns = shape(
     "Columns",
     columns=_Column(many=True),
+    comment=serializers.CharField(),
     primary_key=_texts(),
     unique_keys=serializers.ListField(child=_texts()),
 )
@@ -124,9 +126,10 @@ class DatasourceViewSet(viewsets.ModelViewSet[Datasource]):
     @get(gettext_lazy("A table's columns and keys."), _Columns, parameters=[TableQuerySerializer])
     def columns(self, request: Request, **_kwargs: int) -> Response:
         with self.get_object().connect() as connector:
-            table = connector.describe(_table_name(request))
+            table = connector.describe_for_people(_table_name(request))
         keys = {"primary_key": table.primary_key, "unique_keys": table.unique_keys}
-        return Response({"columns": list(map(_column, table.columns)), **keys})
+        columns = [_column(each) | {"comment": each.comment} for each in table.columns]
+        return Response({"columns": columns, **keys, "comment": table.comment})
 
     @get(gettext_lazy("A table's first rows."), _Sample, parameters=[TableQuerySerializer])
     def sample(self, request: Request, **_kwargs: int) -> Response:

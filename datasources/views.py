@@ -72,7 +72,7 @@ def browse(request: HttpRequest, pk: int) -> HttpResponse:
             tables = [each for each in connector.tables(name.schema) if search in each.casefold()]
             context |= {"tables": tables[:_LISTED_TABLES], "unlisted": len(tables[_LISTED_TABLES:])}
             if name.name:
-                table = context["table"] = connector.describe(name)
+                table = context["table"] = connector.describe_for_people(name)
                 context["unique"] = {column for key in table.unique_keys for column in key}
                 if current().has(Role.OPERATOR, datasource.project_id):
                     context["sample"] = connector.sample(ReadPlan(name))

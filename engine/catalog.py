@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ClassVar, Concatenate
 
-from engine.errors import MissingTableError, SyncError
+from engine.errors import MissingTableError, SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.plans import ReadPlan
 from engine.schema import Column, ColumnType, Table, TableName
@@ -45,6 +45,12 @@ class Catalog(ABC):
 
     def describe_in_detail(self, table: TableName) -> Table:
         """With its comments, defaults, indexes and constraints, which take longer to ask for."""
+        return self.describe(table)
+
+    def describe_for_people(self, table: TableName) -> Table:
+        """In detail, unless the server only imitates its system, and has a smaller catalog."""
+        with unless_refused():
+            return self.describe_in_detail(table)
         return self.describe(table)
 
     def suggest_types(self, plan: ReadPlan, target: Catalog) -> dict[str, str]:  # noqa: ARG002

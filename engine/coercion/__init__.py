@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from engine.arrays import blame
 from engine.batch import Batch
+from engine.coercion.as_written import respelt
 from engine.coercion.bits import BitsRule, BooleanRule
 from engine.coercion.numbers import DecimalRule, FloatRule, IntegerRule
 from engine.coercion.regional import respell
@@ -16,7 +17,7 @@ from engine.coercion.texts import BinaryRule, JsonRule, OtherRule, TextRule, Uui
 from engine.coercion.times import MomentRule, TimeRule
 from engine.messages import gettext as _
 from engine.rejects import Fault, Rejects
-from engine.schema import Column, ColumnType, Kind
+from engine.schema import Column, ColumnType, Kind, Trait
 
 RULES: dict[Kind, type[Rule]] = {
     Kind.BOOLEAN: BooleanRule,
@@ -77,6 +78,8 @@ def fit(
     """The values as `target` takes them, and by index the reason for each that it cannot."""
     plain, doubts = respell(values, source, target.kind)
     fitted, reasons = _fit_plain(plain, source, target, policy)
+    if Trait.AS_WRITTEN in source.traits and (odd := respelt(plain, fitted, target)):
+        reasons = odd | reasons
     return fitted, reasons | {row: why for row, why in doubts.items() if not fitted[row].is_valid}
 
 

@@ -30,6 +30,7 @@ class Row:
     errors: list[str] = field(default_factory=list)
     # The target lacks it, and the next run adds it.
     is_added: bool = False
+    comment: str = ""
 
     @property
     def label(self) -> str:
@@ -47,6 +48,7 @@ def draw_rows(
 ) -> list[Row]:
     """A run adds the `added` source columns. `strict` also complains of what is not filled in."""
     source_types = {column.name: str(column.type) for column in source or ()}
+    comments = {column.name: column.comment for column in source or ()}
     rows, validator = [], ColumnSerializer()
     for index, column in enumerate(table["columns"]):
         is_column, name = column["origin"] == Origin.COLUMN, column["target"]
@@ -59,6 +61,7 @@ def draw_rows(
                 _transform_controls(f"c{index}-t{step}", transform)
                 for step, transform in enumerate(column["transforms"])
             ],
+            comment=comments.get(column["source"], "") if is_column else "",
         )
         if (strict or name) and not is_untouched(column):
             row.errors += _faults(validator, column)

@@ -2,7 +2,7 @@
 
 | Key | Meaning |
 |---|---|
-| `chosen` | `copy` and `target`, if the user has said so |
+| `chosen` | `copy`, `target`, `type` and `as_written`, if the user has said so |
 | `suggested` | The target that it has where they have not |
 | `place` | The source in which it was first seen |
 | `saved` | Its `position` and `target` in the saved job, if it is there |
@@ -29,18 +29,24 @@ def new_column(origin: str, source: str = "", place: str = "", **chosen: Any) ->
 def saved_column(saved: Mapping[str, Any], position: int, place: str) -> Values:
     target = saved["target"]
     chosen = {"copy": True, "target": target} if target else {"copy": False}
+    if any(map(saved.get, _TYPE_SETTINGS)):
+        chosen |= _type_settings(saved)
     column = new_column(saved["origin"], place=place, **chosen) | column_settings(saved)
     return column | {"saved": {"position": position, "target": target}}
 
 
 def column_settings(column: Mapping[str, Any]) -> Values:
-    typed = {name: column.get(name, usual) for name, usual in _TYPE_SETTINGS.items()}
-    return {name: column[name] for name in _SETTINGS} | typed
+    return {name: column[name] for name in _SETTINGS} | _type_settings(column)
+
+
+def _type_settings(column: Mapping[str, Any]) -> Values:
+    return {name: column.get(name, usual) for name, usual in _TYPE_SETTINGS.items()}
 
 
 def is_untouched(column: Values) -> bool:
     as_suggested = column["suggested"] == column["target"] and column["chosen"].get("copy", True)
-    return column["origin"] == Origin.COLUMN and as_suggested and not column["transforms"]
+    is_plain = not any(map(column.get, ("transforms", *_TYPE_SETTINGS)))
+    return column["origin"] == Origin.COLUMN and as_suggested and is_plain
 
 
 def is_undecided(column: Values) -> bool:
@@ -62,6 +68,16 @@ def read_column(column: Values, form: Mapping[str, str], prefix: str) -> None:
         if (is_ticked := f"{prefix}copy" in form) != bool(drawn):
             chosen["copy"] = is_ticked
         column["target"] = _target_of(column)
+    if f"{prefix}type" in form:
+        given: Values = {
+            "type": form[f"{prefix}type"].strip(),
+            "as_written": f"{prefix}as-written" in form,
+        }
+        if given != _type_settings(column):
+            # Erasing the type is how to keep the text.
+            given["as_written"] &= bool(given["type"] or not column.get("type"))
+            chosen |= given
+            column |= given
     for step, transform in enumerate(column["transforms"]):
         name = form.get(f"{prefix}t{step}", transform["name"])
         transform["arguments"] = numbered(form, f"{prefix}t{step}-")
@@ -109,6 +125,17 @@ def suggest_targets(columns: Sequence[Values], matches: Mapping[str, str]) -> No
             is_taken = match in taken and match != column["chosen"].get("target")
             column["suggested"] = "" if is_taken else match
             column["target"] = _target_of(column)
+
+
+def suggest_types(columns: Sequence[Values], types: Mapping[str, str], *, is_file: bool) -> None:
+    """`types` go by the source's columns, and were found from their values as they are written."""
+    for column in columns:
+        is_plain = (
+            column["origin"] == Origin.COLUMN and column["target"] and not column["transforms"]
+        )
+        suggested = types.get(column["source"], "") if is_plain else ""
+        column["type"] = column["chosen"].get("type", suggested)
+        column["as_written"] = is_file and column["chosen"].get("as_written", bool(suggested))
 
 
 def _target_of(column: Values) -> str:

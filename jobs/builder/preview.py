@@ -17,14 +17,19 @@ from engine.connectors.base import Connector
 from engine.connectors.files.names import FORMATS, split_endings
 from engine.datax.jobfile import variable_names
 from engine.datax_hazards import datax_hazards
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.findings import Finding
 from engine.plans import Mode, Origin
 from engine.schema import Column, Table, TableName
-from engine.target_tables import new_table, suggest_split_key
+from engine.target_tables import suggest_split_key
 from jobs.builder.choices import suggest
 from jobs.builder.draft import Draft
-from jobs.builder.draft_columns import column_settings, follow_source, suggest_targets
+from jobs.builder.draft_columns import (
+    column_settings,
+    follow_source,
+    suggest_targets,
+    suggest_types,
+)
 from jobs.builder.draft_tables import suggest_column, table_settings
 from jobs.builder.modes import free_targets, suggested_shrink
 from jobs.builder.picker import Picker
@@ -34,6 +39,7 @@ from jobs.models import Job
 from jobs.parameters.literals import escaped
 from jobs.parameters.variables import Value
 from jobs.plans.cursors import suggest_cursor
+from jobs.plans.new_tables import design_target, whole_definition
 from jobs.plans.patterns import suggest_tables
 from jobs.plans.planner import Planner
 from jobs.plans.portable_json import portable_job
@@ -72,6 +78,9 @@ class Preview:
         self.creates_target = False
         self.created: Table | None = None
         self.ddl = self.problem = ""
+        # What the source has, and the table that will be made will not.
+        self.omissions: tuple[str, ...] = ()
+        self.reads_file, self.has_types = False, False
         self.portable: dict[str, Any] | None = None
         # For a mirror, the job that the built-in engine would run, and why DataX has none.
         self.own_json: dict[str, Any] | None = None
@@ -180,6 +189,7 @@ class Preview:
         suggest_targets(table["columns"], self._matches(planner, names))
         if not mapping.target_table:
             return
+        self._suggest_types(planner, mapping)
         self._suggest_mode(planner, mapping)
         if self.source_table:
             with _beside(self.table_errors, "cursor"):
@@ -218,8 +228,12 @@ class Preview:
         )
         plan = planner.copy_plan(mapping, columns)
         if self.creates_target:
-            self.created = new_table(planner.source, plan)
-            self.ddl = planner.target.table_definition(self.created)
+            mapping, tables = replace(mapping, columns=tuple(columns)), self.draft.table_specs
+            tables[self.draft.current] = mapping
+            whole = replace(planner, spec=replace(self.spec, tables=tuple(tables)))
+            design = design_target(whole, mapping, plan)
+            self.created, self.omissions = design.table, design.omissions
+            self.ddl = whole_definition(whole, mapping, design)
             names = [column.name for column in self.created.columns]
             types = planner.target.column_types(self.created)
             self.target_types = dict(zip(names, types, strict=True))
@@ -239,13 +253,28 @@ class Preview:
             bare = TableSpec(source_schema=mapping.source_schema, source_table=mapping.source_table)
             with _beside(self.table_errors, blamed):
                 name = planner.read_plan(bare).table or TableName("")
-                self.source_table = planner.source.describe(name)
+                self.source_table = planner.source.describe_for_people(name)
             blamed = "where" if mapping.where else blamed
         with _beside(self.table_errors, blamed):
             self.source_columns = planner.source_columns(mapping)
+        if self.source_table:
+            comments = {each.name: each.comment for each in self.source_table.columns}
+            self.source_columns = tuple(
+                replace(each, comment=comments.get(each.name, "")) for each in self.source_columns
+            )
         cursors = filter(planner.source.can_be_cursor, self.source_columns)
         self.cursors = [each.name for each in cursors]
         return self.source_columns
+
+    def _suggest_types(self, planner: Planner, mapping: TableSpec) -> None:
+        """Only for a table that is new to its job, so that opening a saved one changes nothing."""
+        source, table = planner.source, self.draft.table
+        self.reads_file, self.has_types = not source.has_catalog, planner.target.has_catalog
+        types = {}
+        if self.creates_target and self.has_types and not table["id"]:
+            with unless_refused():
+                types = source.suggest_types(planner.read_plan(mapping), planner.target)
+        suggest_types(table["columns"], types, is_file=self.reads_file)
 
     def _suggest_mode(self, planner: Planner, mapping: TableSpec) -> None:
         table = self.draft.table

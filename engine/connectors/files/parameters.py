@@ -169,7 +169,8 @@ def _names_any(pattern: str, paths: Sequence[str]) -> bool:
 def _entry(selected: Selected) -> Parameter:
     if selected.origin == Origin.EXPRESSION:
         raise SyncError(_("A folder cannot compute the expression {value}.", value=selected.value))
-    return {"value" if selected.origin == Origin.CONSTANT else "name": selected.value}
+    entry = {"value" if selected.origin == Origin.CONSTANT else "name": selected.value}
+    return entry | ({"asWritten": True} if selected.as_written else {})
 
 
 def _require_file_order(columns: Sequence[str]) -> None:

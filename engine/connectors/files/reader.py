@@ -23,7 +23,7 @@ from engine.datax.options import Options
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
 from engine.rejects import Fault
-from engine.schema import TEXT, Column, ColumnType, Kind
+from engine.schema import TEXT, Column, ColumnType, Kind, Trait
 from engine.transfer import Context, Reader, Task
 lazy from engine.connectors.files.delimited import Delimited, Layout
 lazy from engine.connectors.files.jsonlines import JsonLines
@@ -36,7 +36,7 @@ READER_KEYS = (
     *("columnsByName", "detectDelimiter", "skipEmptyRows", "dateFormat", "decimalMark"),
     *("keepTypes", "successOnNoFile"),
 )
-_COLUMN_KEYS = ("type", "index", "name", "value", "format", "byteEncoding", "staged")
+_COLUMN_KEYS = ("type", "index", "name", "value", "format", "byteEncoding", "staged", "asWritten")
 _FORMATS = ("text", "csv", "jsonl", *names.COLUMNAR)
 _LISTED_NAMES = 12
 
@@ -50,6 +50,7 @@ class Pick:
     constant: pa.Array | None = None
     # None keeps the file's own type.
     parser: Parser | None = None
+    as_written: bool = False
 
 
 class _Shape(NamedTuple):
@@ -183,9 +184,11 @@ class FileReader(Reader):
         if name and (self._by_name or "index" not in entry):
             if self._delimited and not self._by_name:
                 raise entry.error("name", _('picks a column only with "columnsByName": true'))
-            return Pick(name, parser=typed)
+            return Pick(name, parser=typed, as_written=entry.flag("asWritten"))
         entry.require("index")
-        return Pick(name, entry.integer("index", 0, 0), parser=typed)
+        return Pick(
+            name, entry.integer("index", 0, 0), parser=typed, as_written=entry.flag("asWritten")
+        )
 
     def _every_column(self, decoders: list[Decoder]) -> list[Pick]:
         if not decoders:
@@ -263,7 +266,10 @@ class FileReader(Reader):
                     other=other,
                 )
             )
-        return Column(name, types.pop() if len(types) == 1 else ColumnType(kinds.pop()))
+        type_ = types.pop() if len(types) == 1 else ColumnType(kinds.pop())
+        if pick.as_written and type_.kind is Kind.TEXT:
+            type_ = replace(type_, traits=type_.traits | {Trait.AS_WRITTEN})
+        return Column(name, type_)
 
     def _regional(self, pick: Pick, column: Column) -> Column:
         if column.type.kind is not Kind.TEXT or pick.constant is not None:

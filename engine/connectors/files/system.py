@@ -1,14 +1,16 @@
 """Any file system as a datasource: its files are tables, and its subfolders schemas."""
 
 import re
+import sys
 import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
+from itertools import chain
 from posixpath import basename, dirname, join, normpath
 
-from engine.catalog import cached
+from engine.catalog import Catalog, cached
 from engine.connectors.base import Place, Plugin
 from engine.connectors.files import names
 from engine.connectors.files.base import FileConnector, datax_type
@@ -23,6 +25,7 @@ from engine.messages import gettext as _
 from engine.plans import ReadPlan, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.transfer import Context, Reader, quiet_context
+lazy from engine.connectors.files.suggested_types import suggest_types
 
 _MOST_SCHEMAS = 500
 _BROWSING_SECONDS = 3
@@ -148,6 +151,13 @@ class FileSystem(FileConnector):
         return Table(
             table, tuple(Column(c.name, ColumnType(Kind.ANY, str(c.type))) for c in columns)
         )
+
+    def suggest_types(self, plan: ReadPlan, target: Catalog) -> dict[str, str]:
+        if self._parameters.for_reading(plan)["fileFormat"] not in ("csv", "text"):
+            return {}
+        # A line that cannot be read says nothing of its columns.
+        with self._reader(plan, quiet_context(sys.maxsize)) as reader:
+            return suggest_types(chain.from_iterable(task() for task in reader.open()[1]), target)
 
     def server_id(self) -> str:
         # An account may see a folder of its own as the server's root.
