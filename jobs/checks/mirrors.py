@@ -91,9 +91,11 @@ def refuse_unsafe_mirror(ownership: Ownership, planner: Planner, table: TableSpe
         raise SyncError(refusal)
 
 
-def _at_save(job: Job, target: Connector, names: Sequence[TableName]) -> Ownership:
+def _at_save(
+    job: Job, target: Connector, names: Sequence[TableName], *, mirrors: bool
+) -> Ownership:
     """A job may be saved while its target is away, since a mirror's runs ask again."""
-    others = OtherWriters(job, target, names, must_answer=False)
+    others = OtherWriters(job, target, names, must_answer=False, only_mirrors=not mirrors)
     return Ownership(others, lambda other: current().has(Role.VIEWER, other.project_id))
 
 
@@ -110,7 +112,8 @@ def mirror_problems(job: Job, spec: JobSpec) -> dict[str, Any]:
     names = [usual_name(spec, table.target) for table in spec.tables]
     writers, found = defaultdict[str, list[TableSpec]](list), {}
     with datasource.connect() as target:
-        ownership = _at_save(job, target, names)
+        mirrors = any(table.mode == Mode.MIRROR for table in spec.tables)
+        ownership = _at_save(job, target, names, mirrors=mirrors)
         for index, (table, name) in enumerate(zip(spec.tables, names, strict=True)):
             is_mirror = table.mode == Mode.MIRROR
             problems = parameter_refusals(table, declared(spec)) if is_mirror else {}
@@ -123,7 +126,7 @@ def mirror_problems(job: Job, spec: JobSpec) -> dict[str, Any]:
 
 def _raw_refusals(job: Job, spec: JobSpec) -> Iterator[str]:
     for each in raw_targets(job, spec):
-        ownership = _at_save(job, each.system, [each.name])
+        ownership = _at_save(job, each.system, [each.name], mirrors=False)
         # It comes without an account.
         ownership.others.can_ask = False
         yield ownership.refusal(each.name, is_mirror=False)

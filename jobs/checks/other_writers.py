@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Lower
 
 from datasources.models import Datasource
@@ -16,6 +18,7 @@ from engine.datax import jdbc
 from engine.datax.jobfile import parse_job, substitute
 from engine.errors import SyncError
 from engine.overlaps import are_one_target
+from engine.plans import Mode
 from engine.schema import TableName
 from jobs.choices import JobKind
 from jobs.models import Job, JobVersion, TableMapping
@@ -27,6 +30,8 @@ lazy from engine.connectors.sql.connector import DatabaseConnector
 lazy from engine.connectors.sql.server import ServerConnector
 
 _LOOPBACK = re.compile(r"^(?:localhost|\[::1\])(?=:)")
+_MIRROR = f'"mode":"{Mode.MIRROR}"'
+_MOST_SEARCHED = 20
 
 
 @dataclass(frozen=True)
@@ -44,20 +49,36 @@ class OtherWriters:
     """It asks `target` only about names that are spelt differently and may be one table."""
 
     def __init__(
-        self, job: Job, target: Connector, names: Sequence[TableName], *, must_answer: bool = True
+        self,
+        job: Job,
+        target: Connector,
+        names: Sequence[TableName],
+        *,
+        must_answer: bool = True,
+        only_mirrors: bool = False,
     ) -> None:
         self._target, self._namesakes = target, defaultdict(list)
         self._must_answer, self.can_ask = must_answer, target.speaks_sql
-        for each in (*_mapped(job, target, names), *_raw(job, target)):
+        mapped = _mapped(job, target, names, only_mirrors=only_mirrors)
+        for each in (*mapped, *(() if only_mirrors else _raw(job, target, names))):
             self._namesakes[_bare(each.name)].append(each)
 
     def namesakes(self, name: TableName) -> list[Written]:
-        return self._namesakes.get(_bare(name), [])
+        """Those that may be the same table, as far as the names alone tell."""
+        schema, database, found = _split(name).schema.casefold(), _database(self._target), []
+        for each in self._namesakes.get(_bare(name), ()):
+            theirs = _split(each.name).schema.casefold()
+            if schema and theirs:
+                found += [each] * (schema == theirs)
+            elif schema or theirs or database == _database(each.system):
+                found.append(each)
+        return found
 
     def of(self, name: TableName) -> list[Written]:
         return [each for each in self.namesakes(name) if self.is_same(name, each)]
 
     def is_same(self, name: TableName, other: Written) -> bool:
+        """For one of its `namesakes`."""
         if _database(self._target) == _database(other.system) and str(name) == str(other.name):
             return True
         try:
@@ -70,11 +91,9 @@ class OtherWriters:
 
     def _ask(self, name: TableName, theirs: TableName, system: Connector) -> bool:
         target, own_database, database = self._target, _database(self._target), _database(system)
-        if name.schema and theirs.schema and name.schema.casefold() != theirs.schema.casefold():
-            return False
         if own_database != database:
             # Only where a schema is a database can one be reached from another.
-            if not (name.schema or theirs.schema) or target.schemas()[0] != own_database:
+            if target.schemas()[0] != own_database:
                 return False
             theirs = replace(theirs, schema=theirs.schema or database)
         return are_one_target(target, name, theirs)
@@ -126,7 +145,13 @@ def _site(system: Connector) -> str:
     return system.server_id() if system.speaks_sql else system.address
 
 
-def _mapped(job: Job, target: Connector, names: Sequence[TableName]) -> Iterator[Written]:
+def _current_versions() -> QuerySet[JobVersion]:
+    return JobVersion.objects.filter(number=F("job__version"))
+
+
+def _mapped(
+    job: Job, target: Connector, names: Sequence[TableName], *, only_mirrors: bool
+) -> Iterator[Written]:
     site, of_kind = _site(target), Datasource.objects.filter(kind=target.kind)
     systems = {each.pk: each.system for each in of_kind.only("kind", "settings")}
     here = [pk for pk, system in systems.items() if _site(system) == site]
@@ -134,6 +159,10 @@ def _mapped(job: Job, target: Connector, names: Sequence[TableName]) -> Iterator
     alike = Q(folded__in=set(map(_bare, names))) | Q(target_table__in={n.name for n in names})
     alike |= Q(target_table__contains=".") | Q(target_table__contains="$")
     mappings = TableMapping.objects.filter(job__target__in=here).exclude(job=job.pk or 0)
+    if only_mirrors:
+        # So that an import of 500 jobs does not read each one's spec 500 times.
+        mirroring = _current_versions().filter(job__target__in=here, spec_json__contains=_MIRROR)
+        mappings = mappings.filter(job__in=mirroring.values("job"))
     found = mappings.alias(folded=Lower("target_table")).filter(alike)
     rows = list(found.values_list("pk", "job", "target_table", "target_schema"))
     jobs = Job.objects.defer("findings").in_bulk({row[1] for row in rows})
@@ -144,11 +173,14 @@ def _mapped(job: Job, target: Connector, names: Sequence[TableName]) -> Iterator
             yield Written(other, systems[other.target_id], name, pk)
 
 
-def _raw(job: Job, target: Connector) -> Iterator[Written]:
+def _raw(job: Job, target: Connector, names: Sequence[TableName]) -> Iterator[Written]:
     if not target.speaks_sql:
         return
-    current = JobVersion.objects.filter(job__kind=JobKind.RAW, number=F("job__version"))
+    current = _current_versions().filter(job__kind=JobKind.RAW)
     writers = current.filter(spec_json__contains=f"{target.plugin}writer").exclude(job=job.pk or 0)
+    words = set(map(_bare, names))
+    if len(words) <= _MOST_SEARCHED and all(re.fullmatch(r"\w+", w, re.ASCII) for w in words):
+        writers = writers.filter(reduce(or_, (Q(spec_json__icontains=w) for w in (*words, "$"))))
     for version in writers.select_related("job"):
         written = raw_targets(version.job, version.spec)
         yield from (each for each in written if _site(each.system) == _site(target))

@@ -120,6 +120,8 @@ class ComparisonExecutor(TablesExecutor):
         obstacle = why_unrepairable(scope, counts) if table.verdict == Verdict.DIFFERENT else ""
         counts["can_repair"] = table.verdict == Verdict.DIFFERENT and not obstacle
         self._remark(table, scope, obstacle)
+        if table.remark:
+            self.log.say(table.remark)
         if self.run.purpose == Purpose.REPAIR and counts["can_repair"]:
             self._repairs.append(repair := Repair(scope, steps, self._guard, self._order))
             repair.run()
@@ -151,12 +153,6 @@ class ComparisonExecutor(TablesExecutor):
         rows = [row for row in steps.report.differing if counts[row.kind]]
         retry_in_outage(lambda: differences.store(table, rows, steps.report.masks))
         table.compared, table.verdict = counts, _verdict(counts)
-        message = _(
-            "Compared %(source_rows)d rows of the source with %(target_rows)d of the target: "
-            "%(missing)d missing, %(extra)d extra, %(changed)d changed, %(pending)d pending."
-        )
-        level = "INFO" if table.verdict == Verdict.EQUAL else "WARN"
-        self.log.say(message % {name: counts[name] for name in differences.COUNTS}, level)
         return counts
 
     def _remark(self, table: TableRun, scope: Scope, *more: str) -> None:

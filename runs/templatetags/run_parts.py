@@ -63,8 +63,13 @@ def outcome_pill(of: Statistics) -> SafeString:
     """A comparison that has succeeded shows what it came to."""
     if not (of.verdict and of.status == Status.SUCCEEDED):
         return status_pill(of.status)
-    shape, tone = _VERDICTS[verdict := Verdict(of.verdict)]
-    return format_html(_PILL, tone, icon(shape, 13), verdict.label)
+    return verdict_pill(of.verdict)
+
+
+@register.simple_tag
+def verdict_pill(verdict: str) -> SafeString:
+    shape, tone = _VERDICTS[Verdict(verdict)]
+    return format_html(_PILL, tone, icon(shape, 13), Verdict(verdict).label)
 
 
 @cache
@@ -126,12 +131,9 @@ def _changes(of: Statistics) -> str:
         return ""
     shown = {name: thousands(count) for name, count in counts.items()}
     words = _("%(inserted)s inserted, %(updated)s updated, %(deleted)s deleted") % shown
-    return format_html(
-        '<div class="cause" role="img" title="{words}" aria-label="{words}">'
-        "+{inserted} ~{updated} −{deleted}</div>",
-        words=words,
-        **shown,
-    )
+    signed = (f"{sign}{n:,}" for sign, n in zip("+~−", counts.values(), strict=True) if n)
+    cell = '<div class="cause" role="img" title="{0}" aria-label="{0}">{1}</div>'
+    return format_html(cell, words, " ".join(signed))
 
 
 @register.filter

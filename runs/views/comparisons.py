@@ -1,5 +1,6 @@
 """Starting a comparison, and what its page shows of it."""
 
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from jobs.choices import Verdict
 from jobs.models import Job
 from runs import actions
 from runs.comparison.differences import COUNTS, KINDS, differences_csv, shown_rows
-from runs.models import FAILING, Run, TableRun, Trigger
+from runs.models import FAILING, Run, Status, TableRun, Trigger
 from runs.views.run_requests import queue_and_open
 from teams.access import current
 from teams.models import Role
@@ -54,13 +55,17 @@ def comparison_context(request: HttpRequest, run: Run, chosen: TableRun | None) 
     needs_look = Q(status__in=FAILING) | Q(verdict__in=(Verdict.DIFFERENT, Verdict.REPAIRED))
     ranked = everything.order_by(Case(When(needs_look, then=0), default=1), "pk")
     tables = list(ranked.filter(containing("name", searched(request)))[:_SHOWN_TABLES])
-    counts = [each for each in run.tables.values_list("compared", flat=True) if each]
+    outcomes = list(run.tables.values_list("status", "verdict", "compared"))
+    counts = [compared for _status, _verdict, compared in outcomes if compared]
+    shown = Counter(v if status == Status.SUCCEEDED else status for status, v, _counts in outcomes)
     focus = chosen or next(
         (table for table in tables if _found(table)), tables[0] if tables else None
     )
     context: dict[str, Any] = {
         "tables": tables,
         "focus": focus,
+        "verdicts": [(verdict, shown[verdict]) for verdict in Verdict if shown[verdict]],
+        "table_statuses": [(status, shown[status]) for status in Status if shown[status]],
         "totals": {name: sum(each[name] for each in counts) for name in COUNTS} if counts else {},
         "can_repair": not run.is_active and bool(actions.repairable_tables(run)),
     }

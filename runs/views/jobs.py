@@ -38,9 +38,12 @@ _LISTED_RUNS, _CHARTED_RUNS, _LISTED_FINDINGS = 8, 30, 50
 def job_detail(request: HttpRequest, pk: int) -> HttpResponse:
     related = Job.objects.select_related("source", "target", "schedule", "project")
     job = get_object_or_404(related, pk=pk)
-    runs = list(job.runs.filter(quiet=False).order_by("-queued_at")[:_CHARTED_RUNS])
-    active = [run for run in runs if run.status in ACTIVE]
-    loads, compared = [run for run in runs if run.is_load], standing(job)
+    newest = job.runs.filter(quiet=False).order_by("-queued_at")
+    runs = loads = list(newest[:_CHARTED_RUNS])
+    if not all(run.is_load for run in runs):
+        # Frequent comparisons must not crowd the loads out of the charts.
+        loads = list(newest.filter(purpose=Purpose.LOAD)[:_CHARTED_RUNS])
+    active, compared = [run for run in {*runs, *loads} if run.status in ACTIVE], standing(job)
     parameters, findings = parameters_of(job.spec), saved_findings(job)
     context = {
         "job": job,

@@ -41,6 +41,8 @@ def test_from_mariadb_to_postgresql_on_redis(
     field(page, "Source table").fill("order")
     field(page, "Target of PlacedAt").fill("placed_at")
     press(page, "Mask phone as a phone number")
+    expect(page.locator("#preview")).to_contain_text("mask_phone")
+    page.get_by_role("radio", name="Upsert").check()
     expect(page.locator("#preview")).to_contain_text("dx_groovy")
     expect(page.locator("#ddl")).to_contain_text('"placed_at" timestamp')
     assert "s3cr3t" in PASSWORD
