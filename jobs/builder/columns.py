@@ -8,7 +8,7 @@ from rest_framework.exceptions import ValidationError
 
 from common.controls import Control
 from common.validation import sentences
-from engine.plans import Origin
+from engine.plans import Mode, Origin
 from engine.schema import Column
 from engine.transformers import TRANSFORMERS
 from jobs.builder.choices import Values
@@ -68,7 +68,7 @@ def draw_rows(
         if row.vanished:
             row.errors.append(_("The source has no such column."))
         if target_types and name and name not in target_types:
-            row.is_added = is_column and column["source"] in added
+            row.is_added = table["mode"] == Mode.MIRROR or (is_column and column["source"] in added)
             if not row.is_added:
                 row.errors.append(_("The target has no column %(name)s.") % {"name": name})
         rows.append(row)

@@ -11,6 +11,8 @@ from django.core import signing
 from django.core.exceptions import BadRequest
 from django.utils.crypto import get_random_string
 
+from common.controls import numbered
+from engine.plans import Origin
 from engine.transformers import TRANSFORMERS
 from jobs.builder.basics import Basics
 from jobs.builder.choices import Values, choose
@@ -29,11 +31,12 @@ from jobs.builder.draft_tables import (
 from jobs.builder.picker import Picker
 from jobs.models import Job, TableMapping
 from jobs.parameters.values import text_of
-from jobs.serializers.fields import plain
+from jobs.plans.expansion import entry_places
+from jobs.serializers.patterns import plain_entries
 from jobs.spec import COPY_SETTINGS, JobSpec, TableSpec
 
 # A page that was drawn with another layout of the state must not be read as this one.
-_SALT = "job builder 3"
+_SALT = "job builder 4"
 _SETTINGS = ("engine", "jvm_memory", "verify", *COPY_SETTINGS)
 _SUGGESTED = ("name", "engine")
 _ENDS = ("source", "target")
@@ -48,6 +51,8 @@ class Draft:
     picker: Picker | None = None
     # The ends whose schema has just come along from another datasource, which may not have it.
     carried_schemas: list[str] = field(default_factory=list)
+    # The names of the sources after the first. One that is yet to be chosen is empty.
+    more_sources: list[str] = field(default_factory=list)
 
     @classmethod
     def start(cls, job: Job | None, query: Mapping[str, str]) -> Self:
@@ -67,14 +72,20 @@ class Draft:
     def _of_saved(cls, job: Job, basics: Basics, query: Mapping[str, str]) -> Self:
         # Not the job's own, since an edit may have taken one out after the job was read.
         mappings = TableMapping.objects.in_bulk(job.spec.tables_by_id)
-        source = basics.settings["source"]
+        spec, named = job.spec, basics.settings["source"]
+        source, *more = named if isinstance(named, list) else [named]
+        basics.settings["source"] = source
         tables = [
-            saved_table(each, mappings[each["id"]], source) for each in plain(job.spec.tables)
+            saved_table(each, mappings.get(each.get("id")) or TableMapping(), source)
+            for each in plain_entries(spec)
         ]
-        draft = cls(basics, tables)
-        ids = [str(table["id"]) for table in draft.tables]
-        if query.get("table") in ids:
-            draft.current = ids.index(query["table"])
+        draft = cls(basics, tables, more_sources=more)
+        places = dict(zip((str(each.id) for each in spec.tables), entry_places(spec), strict=True))
+        if query.get("table") in places:
+            draft.current = places[query["table"]]
+            draft.table["reported"] = (
+                draft.table["reported"] or mappings[int(query["table"])].new_columns
+            )
             if query.get("new-columns") in ("map", "leave"):
                 decide_new_columns(draft.table, copy=query["new-columns"] == "map")
         return draft
@@ -86,6 +97,7 @@ class Draft:
         except signing.BadSignature:
             raise BadRequest("The builder's state is damaged.") from None
         draft = cls(Basics.from_form(form, _SETTINGS), state["tables"], state["current"])
+        draft.more_sources = numbered(form, "source-")
         drawn, settings = state["drawn"], draft.settings
         choose(drawn, {name: settings[name] for name in _SUGGESTED})
         settings["chosen"] = drawn["chosen"]
@@ -140,6 +152,8 @@ class Draft:
     def submitted(self, *, named: bool = False) -> Values:
         """The job as `JobSerializer` takes it. `named` stands in for a name that is not ready."""
         settings = self.basics.submitted() | {"tables": list(map(table_settings, self.tables))}
+        if more := [name for name in self.more_sources if name]:
+            settings["source"] = [settings["source"], *more]
         if self.engine_is_suggested:
             # Left to the save, which looks at every table and not only at the open one.
             settings["engine"] = ""
@@ -161,12 +175,16 @@ class Draft:
             index: table
             for index, table in enumerate(self.tables)
             if self.search.casefold()
-            in f"{table['source_table']} {table['target_table']}".casefold()
+            in f"{table['source_table']} {table['pattern']} {table['target_table']}".casefold()
         }
 
     def add_tables(self, entries: Sequence[Values]) -> None:
         """They take the place of a table that is still blank, and are matched by name."""
-        kept = [table for table in self.tables if table["source_table"] or table["query"]]
+        kept = [
+            table
+            for table in self.tables
+            if any(map(table.get, ("source_table", "query", "pattern")))
+        ]
         added = [chosen_table(entry, self.settings["source"]) for entry in entries]
         self.tables, self.current, self.picker = kept + added, len(kept), None
 
@@ -196,6 +214,10 @@ class Draft:
                 self.picker.ticked = None if verb == "tick-all" else set()
             case "add-picked" | "save" | "check", _ if self.picker:
                 self.picker.done = True
+            case "add-source", []:
+                self.more_sources.append("")
+            case "add-load-time", []:
+                columns.append(new_column(Origin.LOADED_AT.value) | {"target": "_loaded_at"})
             case "add-constant" | "add-expression", []:
                 columns.append(new_column(verb.removeprefix("add-")))
             case "remove-column", [index] if index < len(columns):

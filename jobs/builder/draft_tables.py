@@ -27,17 +27,20 @@ from jobs.builder.draft_columns import (
 )
 from jobs.models import TableMapping
 from jobs.serializers.fields import plain
-from jobs.serializers.tables import TableSerializer
+from jobs.serializers.patterns import NOT_IN_PATTERNS, PATTERN_KEYS
+from jobs.serializers.tables import PatternSerializer, TableSerializer
 from jobs.spec import TABLE_SETTINGS, TableSpec, names_of
 from jobs.versions.table_identity import is_added
 
 _COLUMN_NAMES = ("split_key", "cursor")
+_NO_PATTERN = dict.fromkeys(PATTERN_KEYS, "") | {"suggest_cursors": False}
 _SUGGESTED = ("target_table", "mode", "max_shrink", *_COLUMN_NAMES)
 
 
 def new_table(**given: Any) -> Values:
-    table: Values = plain(TableSpec())
-    table |= {"reads": "query" if given.get("query") else "table", "set_aside": []}
+    table: Values = plain(TableSpec()) | _NO_PATTERN
+    reads = next((name for name in ("pattern", "query") if given.get(name)), "table")
+    table |= {"reads": reads, "set_aside": []}
     table |= {"chosen": {}, "chosen_on": {}, "schemas": {"source": {}, "target": {}}}
     return table | {"by_name": False, "saved_place": "", "reported": []} | given
 
@@ -58,7 +61,7 @@ def saved_table(saved: Mapping[str, Any], mapping: TableMapping, source: str) ->
     place = table["saved_place"] = place_of(table, source)
     table["columns"] = [saved_column(each, at, place) for at, each in enumerate(saved["columns"])]
     # Looking at a table that is matched by name must not fix its columns.
-    table["by_name"] = not saved["columns"]
+    table["by_name"] = all(map(_is_load_time, saved["columns"]))
     table["reported"] = mapping.new_columns + mapping.columns_to_add
     return table
 
@@ -73,8 +76,8 @@ def decide_new_columns(table: Values, *, copy: bool) -> None:
 
 
 def place_of(table: Values, source: str) -> str:
-    """What the table reads. A query is the same one however it is edited."""
-    names = [] if table["reads"] == "query" else [table["source_schema"], table["source_table"]]
+    """What the table reads. A query or a pattern is the same one however it is edited."""
+    names = [table["source_schema"], table["source_table"]] if table["reads"] == "table" else []
     return repr([source, *names])
 
 
@@ -82,7 +85,8 @@ def read_table(table: Values, form: Mapping[str, str], source: str) -> None:
     """`source` is the datasource with which the form was drawn."""
     names = [name for name in TABLE_SETTINGS if name != "key"]
     typed = typed_values(TableSerializer(), names, form, "t-")
-    typed["reads"] = "query" if form["t-reads"] == "query" else "table"
+    typed |= typed_values(PatternSerializer(), PATTERN_KEYS, form, "t-")
+    typed["reads"] = form["t-reads"] if form["t-reads"] in ("query", "pattern") else "table"
     typed["key"] = [name.strip() for name in form.get("t-key", "").split(",") if name.strip()]
     for index, column in enumerate(table["columns"]):
         if f"c{index}-target" in form:
@@ -137,16 +141,30 @@ def table_settings(table: Values) -> Values:
     if not settings["cursor"]:
         settings["look_back"] = None
     columns = table["columns"]
-    if table["by_name"] and all(map(is_untouched, columns)):
-        columns = []
+    if is_by_name(table) and all(is_untouched(each) or _is_load_time(each) for each in columns):
+        columns = list(filter(_is_load_time, columns))
     elif table["id"] and any(column["target"] for column in columns):
         # Stored, they would be left out on purpose, and neither reported nor added by a run.
         columns = [column for column in columns if not is_undecided(column)]
-    return settings | {"columns": list(map(column_settings, columns))}
+    settings["columns"] = list(map(column_settings, columns))
+    if table["reads"] != "pattern":
+        return settings
+    common = {name: settings[name] for name in settings if name not in NOT_IN_PATTERNS}
+    unused = ("target_prefix", "target_suffix") if table["target_table"] else ()
+    return {name: table[name] for name in PATTERN_KEYS if name not in unused} | common
+
+
+def is_by_name(table: Values) -> bool:
+    """A new mirror lists no columns until one is touched, or it would never get another."""
+    return bool(table["by_name"] or (table["mode"] == Mode.MIRROR and not table["saved_place"]))
+
+
+def _is_load_time(column: Values) -> bool:
+    return bool(column["origin"] == Origin.LOADED_AT)
 
 
 def unchecked_spec(table: Values) -> TableSpec:
     """Its texts and columns, valid or not. What was typed for a number or a choice is left out."""
-    settings = table_settings(table)
+    settings = {"id": None, "source_table": table["pattern"], "query": ""} | table_settings(table)
     kept = ("id", "cursor", "columns", *names_of(TableSpec, "takes_parameters"))
     return msgspec.convert({name: settings[name] for name in kept}, TableSpec)

@@ -10,9 +10,13 @@ from jobs.spec import ColumnSpec, TableSpec
 
 def losses(before: Sequence[TableSpec], tables: Sequence[TableSpec]) -> list[str]:
     """A sentence for each, if these tables took the place of those before."""
-    by_id, known = {table.id: table for table in tables}, {table.id for table in before}
+    by_id, known = {table.id: table for table in tables if table.id}, {table.id for table in before}
     # One that was removed and added again is the same to its user.
-    added = {(table.source_table, table.query): table for table in tables if table.id not in known}
+    added = {
+        (table.source_table, table.query): table
+        for table in tables
+        if not table.id or table.id not in known
+    }
     found = []
     for old in before:
         if new := by_id.get(old.id) or added.get((old.source_table, old.query)):

@@ -10,19 +10,22 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control, controls
 from common.validation import sentences
-from engine.plans import DEFAULT_SHRINK, Mode
+from engine.plans import DEFAULT_SHRINK, DELETED_AT, SHARD, Mode
 from jobs.builder.basics import BasicsPage
 from jobs.builder.choices import suggest
 from jobs.builder.columns import Row, draw_rows
 from jobs.builder.draft import Draft
 from jobs.builder.draft_tables import columns_to_add
 from jobs.builder.losses import losses
+from jobs.builder.patterns import written_tables
 from jobs.builder.preview import Preview
 from jobs.checks.inspection import Report, inspect
 from jobs.choices import choices_of
 from jobs.models import Job
 from jobs.raw_json.masks import masked_json
 from jobs.serializers.fields import changed_spec
+from jobs.serializers.patterns import PATTERN_KEYS
+from jobs.serializers.tables import PatternSerializer
 from jobs.spec import COPY_SETTINGS, TableSpec, names_of
 from jobs.versions.table_identity import mappings_for
 
@@ -69,7 +72,9 @@ class BuilderPage(BasicsPage):
 
     def save_draft(self, confirmed: str) -> Job | None:
         """`confirmed` is the `losses_digest` of what the user has agreed to drop."""
-        self.losses = losses(self.saved.spec.tables, self.draft.table_specs) if self.saved else []
+        self.losses = (
+            losses(written_tables(self.saved.spec), self.draft.table_specs) if self.saved else []
+        )
         if self.losses and confirmed != self.losses_digest:
             return None
         self.losses = []
@@ -102,11 +107,27 @@ class BuilderPage(BasicsPage):
         control.placeholder, control.suggestions = "0 4 * * *", ("@hourly", "@daily", "@weekly")
         return control
 
+    @property
+    def source_controls(self) -> list[Control]:
+        """One for each source after the first."""
+        first = self.fields["source"]
+        choices = [each for each in first.choices if each[0]]
+        return [
+            Control(f"source-{index}", _("Further source"), name).offer(choices, _("None"))
+            for index, name in enumerate(self.draft.more_sources)
+        ]
+
     @cached_property
     def table_fields(self) -> dict[str, Control]:
         table, preview = self.draft.table, self.preview
         values = table | {"key": ", ".join(table["key"])}
         fields = controls(preview.serializer, values, self.table_errors, "t-")
+        of_pattern = controls(PatternSerializer(), values, self.table_errors, "t-")
+        fields |= {name: of_pattern[name] for name in PATTERN_KEYS}
+        fields["pattern"].placeholder = "orders_*, dim_*"
+        if table["reads"] == "pattern":
+            fields["target_table"].label = _("Merge them into one table")
+            fields["target_table"].help = _("If empty, each table has a target of its own.")
         self._offer_schemas(fields)
         for end, (_schemas, tables) in preview.catalogs.items():
             fields[f"{end}_table"].suggestions = tables
@@ -158,7 +179,7 @@ class BuilderPage(BasicsPage):
 
     @property
     def unfilled_columns(self) -> list[str]:
-        filled = {column["target"] for column in self.draft.table["columns"]}
+        filled = {column["target"] for column in self.draft.table["columns"]} | {SHARD, DELETED_AT}
         columns = self.preview.target_table.columns if self.preview.target_table else ()
         return [column.name for column in columns if column.name not in filled]
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from common.controls import Control
 from engine.connectors.base import Connector
+from engine.errors import SyncError
 from engine.plans import Mode
 from jobs.builder.choices import Values
 from jobs.choices import choices_of
@@ -16,7 +17,7 @@ from jobs.plans.patterns import matching_tables
 _PREFIX, _TICK = "pick-", "tick-"
 _SEARCH = ("source_schema", "pattern", "exclude")
 _NAMING = ("target_schema", "target_prefix", "target_suffix")
-_TEXTS = (*_SEARCH, *_NAMING, "mode", "suggest_cursors")
+_TEXTS = (*_SEARCH, *_NAMING, "mode", "suggest_cursors", "keep", "target_table")
 
 
 @dataclass
@@ -41,11 +42,33 @@ class Picker:
             return cls(values, {key.removeprefix(_TICK) for key in form if key.startswith(_TICK)})
         return cls(values, None if values["pattern"] or values["exclude"] else set())
 
-    def look(self, source: Connector, tables: Sequence[Values]) -> None:
-        schema, terms = self.values["source_schema"], self.values["pattern"].replace("，", ",")
+    @property
+    def pattern(self) -> str:
+        terms = self.values["pattern"].replace("，", ",").split(",")
         # A plain word is a search, so that the list narrows as it is typed.
-        words = [term.strip() for term in terms.split(",") if term.strip()] or ["*"]
-        pattern = ",".join(word if {"*", "?"} & set(word) else f"*{word}*" for word in words)
+        words = [term.strip() for term in terms if term.strip()] or ["*"]
+        return ",".join(word if {"*", "?"} & set(word) else f"*{word}*" for word in words)
+
+    @property
+    def keeps_pattern(self) -> bool:
+        return bool(self.values["keep"] or self.values["target_table"])
+
+    def pattern_entry(self, modes: Sequence[str]) -> Values:
+        """What is not ticked is excluded by name."""
+        values, usual = self.values, Mode.MIRROR if Mode.MIRROR in modes else Mode.APPEND
+        mode = values["mode"] or usual.value
+        if mode != Mode.MIRROR and not values["target_table"]:
+            raise SyncError(_("A pattern is kept only for mirrors, or for tables that are merged."))
+        unticked = sorted({*self.offered} - {*self.chosen})
+        return {name: values[name] for name in ("source_schema", "target_table", *_NAMING)} | {
+            "pattern": self.pattern,
+            "exclude": ", ".join(filter(None, (values["exclude"], *unticked))),
+            "mode": mode,
+            "suggest_cursors": bool(values["suggest_cursors"]),
+        }
+
+    def look(self, source: Connector, tables: Sequence[Values]) -> None:
+        schema, pattern = self.values["source_schema"], self.pattern
         taken = {table["source_table"] for table in tables if table["source_schema"] == schema}
         matching = matching_tables(source, schema, pattern, self.values["exclude"])
         self.offered = [name for name in matching if name not in taken]
@@ -65,7 +88,7 @@ class Picker:
     @property
     def renames(self) -> bool:
         same_schema = self.values["source_schema"] == self.values["target_schema"]
-        return bool(self.target_of("")) or not same_schema
+        return bool(self.target_of("") or self.values["target_table"]) or not same_schema
 
     def controls(self, modes: Sequence[str]) -> dict[str, Control]:
         texts = {
@@ -76,6 +99,8 @@ class Picker:
             "target_prefix": (_("Prefix for the targets"), "ods_"),
             "target_suffix": (_("Suffix for the targets"), ""),
             "mode": (_("Mode"), ""),
+            "target_table": (_("Merge them into one table"), "orders"),
+            "keep": (_("Keep the pattern, so that new tables join"), ""),
             "suggest_cursors": (_("Copy only new and changed rows where a table has a cursor"), ""),
         }
         fields = {
@@ -89,5 +114,5 @@ class Picker:
             if Mode.MIRROR in modes
             else _("Replace"),
         )
-        fields["suggest_cursors"].widget = "checkbox"
+        fields["suggest_cursors"].widget = fields["keep"].widget = "checkbox"
         return fields

@@ -30,8 +30,9 @@ from jobs.builder.draft_columns import (
     suggest_targets,
     suggest_types,
 )
-from jobs.builder.draft_tables import suggest_column, table_settings
+from jobs.builder.draft_tables import is_by_name, suggest_column, table_settings
 from jobs.builder.modes import free_targets, suggested_shrink
+from jobs.builder.patterns import as_member, pattern_matches
 from jobs.builder.picker import Picker
 from jobs.checks.inspection import missing_plugins
 from jobs.checks.mirrors import declared, parameter_refusals
@@ -88,6 +89,8 @@ class Preview:
         # A parameter chooses its rows.
         self.has_parameter = False
         self.hazards: list[Finding] = []
+        # The tables of the open pattern.
+        self.matches: list[str] = []
         if ends["source"] and ends["target"]:
             self.hazards = missing_plugins(spec)
             self._take(ends["source"], ends["target"], values)
@@ -129,6 +132,9 @@ class Preview:
                 raise SyncError(_("Tick at least one table."))
             if self.spec.source == self.spec.target and not picker.renames:
                 raise SyncError(_("Each table would be its own target: give a prefix or a suffix."))
+            if picker.keeps_pattern:
+                self.draft.add_tables([picker.pattern_entry(planner.target.modes)])
+                return
             entries = suggest_tables(
                 planner.source,
                 picker.chosen,
@@ -157,24 +163,37 @@ class Preview:
 
     def _mapping_so_far(self) -> TableSpec:
         typed = table_settings(self.draft.table)
-        valid, errors = sort_out(self.serializer, {name: typed[name] for name in TABLE_SETTINGS})
+        given = {name: typed[name] for name in TABLE_SETTINGS if name in typed}
+        valid, errors = sort_out(self.serializer, given)
         self.table_errors |= errors
-        return msgspec.convert(valid, TableSpec)
+        mapping = msgspec.convert(valid, TableSpec)
+        if self.matches:
+            mapping = as_member(mapping, self.draft.table, self.matches[0])
+        if any(self.draft.more_sources):
+            parts = (self.draft.settings["source"], mapping.source_table)
+            mapping = replace(mapping, shard="/".join(filter(None, parts)))
+        return mapping
 
     def _compare(self, planner: Planner) -> None:
         table = self.draft.table
         if table["source_table"] in self.catalogs["source"][1]:
             table["source_table"] = escaped(table["source_table"])
+        if table["reads"] == "pattern":
+            # Each of its tables gets its own.
+            for name in ("target_table", "split_key"):
+                suggest(table, name, "")
+            with _beside(self.table_errors, "pattern"):
+                self.matches = pattern_matches(planner, table)
         mapping = self._mapping_so_far()
         if not (mapping.query or mapping.source_table):
             return
         names = [column.name for column in self._read_source(planner, mapping)]
         follow_source(table, self.draft.place, names)
         suggest_column(table, "cursor", "", self.draft.place, names)
-        if self.source_table:
+        if self.source_table and not self.matches:
             best = suggest_split_key(self.source_table) if planner.source.speaks_sql else ""
             suggest_column(table, "split_key", best, self.draft.place, names)
-        if mapping.source_table:
+        if mapping.source_table and not self.matches:
             name = _stem(planner, mapping.source_table)
             name += "_copy" if self.spec.source == self.spec.target else ""
             suggest(table, "target_table", self._as_in_target(planner, name))
@@ -191,6 +210,8 @@ class Preview:
             return
         self._suggest_types(planner, mapping)
         self._suggest_mode(planner, mapping)
+        # A mirror is given the columns that its target lacks.
+        suggest_targets(table["columns"], self._matches(planner, names))
         if self.source_table:
             with _beside(self.table_errors, "cursor"):
                 mode = table["mode"]
@@ -202,8 +223,11 @@ class Preview:
     def _matches(self, planner: Planner, names: Sequence[str]) -> dict[str, str]:
         """The target to suggest for each source column; an empty one if it should not be copied."""
         table, target = self.draft.table, self.target_table
-        matches = planner.match_columns(names, target)
-        if self.spec.add_new_columns:
+        mapping = self._mapping_so_far()
+        matches = planner.match_columns(names, target, mapping.own_columns)
+        columns = (column for each in self.draft.table_specs for column in each.columns)
+        follows = mapping.follows_source and is_by_name(table)
+        if self.spec.add_new_columns or (follows and not any(each.is_masked for each in columns)):
             lacking = (name for name in names if target and not target.column(name))
             matches = {name: planner.target.column_name(name) for name in lacking} | matches
         elif table["saved_place"] == self.draft.place and not table["by_name"]:
@@ -295,6 +319,8 @@ class Preview:
         may_delete = not (self.has_parameter or is_view or mapping.target in others)
         if may_delete and free_targets(planner, self.job, [planner.target_name(mapping)]):
             return Mode.MIRROR
+        if mapping.shard:
+            return Mode.MIRROR if Mode.MIRROR in planner.target.modes else Mode.APPEND
         keyed = self.target_table or self.source_table
         # A new table gets the source's key, under whatever names its columns are given.
         side, columns = "target" if self.target_table else "source", self.draft.table["columns"]

@@ -99,7 +99,7 @@ def _parent_columns(planner: Planner, parent: TableSpec, key: ForeignKey) -> tup
         for each in parent.columns
         if each.origin == Origin.COLUMN and each.target and not each.transforms
     }
-    if not parent.columns:
+    if not parent.lists_columns:
         names = planner.match_columns(key.parent_columns, planner.describe_target(parent))
     found = tuple(names.get(name, "") for name in key.parent_columns)
     return found if all(found) else ()

@@ -127,6 +127,7 @@ jobs:
           - {{source: item, target: name, transforms: [{{name: dx_substr, arguments: [0, 2]}}]}}
           - {{origin: constant, source: "${{day}}", target: day, type: "varchar(8)"}}
       - {{query: select 1 as one, target: one}}
+      - {{source: orders, target: mirrored, mode: mirror, deletes: flag, max_shrink: 0.2}}
 """
 
 
