@@ -150,8 +150,8 @@ def table_settings(table: Values) -> Values:
     if table["reads"] != "pattern":
         return settings
     common = {name: settings[name] for name in settings if name not in NOT_IN_PATTERNS}
-    unused = ("target_prefix", "target_suffix") if table["target_table"] else ()
-    return {name: table[name] for name in PATTERN_KEYS if name not in unused} | common
+    affixes = ("target_prefix", "target_suffix") if table["target_table"] else ()
+    return {name: table[name] for name in PATTERN_KEYS if name not in affixes} | common
 
 
 def is_by_name(table: Values) -> bool:

@@ -19,7 +19,7 @@ def losses(before: Sequence[TableSpec], tables: Sequence[TableSpec]) -> list[str
     }
     found = []
     for old in before:
-        if new := by_id.get(old.id) or added.get((old.source_table, old.query)):
+        if new := by_id.get(old.id or 0) or added.get((old.source_table, old.query)):
             found += [
                 f"{old.source_table or old.target_table}: {each}" for each in _losses(old, new)
             ]

@@ -11,7 +11,6 @@ from jobs.models import Job
 from jobs.parameters.variables import use_of
 from jobs.raw_json import raw
 from jobs.spec import JobSpec
-from jobs.versions.references import things_of
 from teams import access
 from teams.models import Project, Role
 
@@ -67,6 +66,6 @@ def check_values(job: Job, given: Mapping[str, str], text: str) -> None:
 
 def _projects_of(job: Job | JobSpec) -> set[int | None]:
     """Its own and its datasources', since its SQL can do all that their accounts can."""
-    more = job.more_sources if isinstance(job, JobSpec) else things_of(job, "more_sources")
+    more = job.more_sources if isinstance(job, JobSpec) else job.more_sources.all()
     datasources = (job.source, job.target, job.id_source, *more)
     return {job.project_id, *(each.project_id for each in datasources if each)}

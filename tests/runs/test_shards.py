@@ -204,3 +204,17 @@ def test_a_row_keeps_its_load_time_until_it_changes(
     first, second = rows_of(target, "orders", "id, _loaded_at")
     assert isinstance(first[1], datetime)
     assert (first, second[1] > first[1]) == (before[0], True)
+
+
+def test_each_shard_is_compared_and_repaired_by_its_own_source(of_both, warehouse, run_job, work):
+    green(run_job(job := of_both(MERGED | {"columns": LOADED_AT})))
+    before = keys(warehouse)
+    warehouse.execute(
+        "update orders set _loaded_at = null",
+        "update orders set id = 2 where _source = 'west/orders_1'",
+    )
+    for repair, verdict in ((True, "repaired"), (False, "equal")):
+        actions.queue_comparison(job, Trigger.API, repair=repair)
+        [run] = work()
+        assert [each.verdict for each in green(run).tables.all()] == ["equal", verdict]
+    assert keys(warehouse) == before
