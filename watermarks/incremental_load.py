@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
+import msgspec
 from django.utils import timezone
 
 from engine.errors import SyncError
@@ -26,13 +27,14 @@ from watermarks.next_rows import already_copied
 from watermarks.older_rows import OlderRows, outdated_error
 from watermarks.probe import Probe, RenumberedError, probe_source
 from watermarks.receipts import Receipt, drop_receipt, with_receipt
+from watermarks.rejected_rows import RejectTally, Retries
 from watermarks.relation import NOTHING, all_of, any_of, narrowed
 from watermarks.source import Source
 from watermarks.state import CursorState, RowCounts
 from watermarks.target_history import Loss, TargetHistory, TargetSearch, late_value, target_names
 
-# Publishes a plan, calling the function just before its commit. Gives the rows read and written.
-type Copy = Callable[[CopyPlan, Callable[[], object]], tuple[int, int]]
+# Publishes a plan, with the tally as `Steps.before_commit`. Gives the rows read and written.
+type Copy = Callable[[CopyPlan, RejectTally], tuple[int, int]]
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Increment:
         # The first run goes ahead in any case, since it may have a table to create.
         if needs_load or not self.mark.state or self.source.has_rows(self.condition):
             return True
-        new = self._next_state
+        new = replace(self._next_state, rejected=self._retries.after(RejectTally()))
         if new.history is None and new.value is not None and self._target:
             # As after an upgrade or a reset, so that a restore shows before the next load.
             plan = self.planner.compare(self.mapping).plan
@@ -87,6 +89,8 @@ class Increment:
         self.repeated = after, through
         rows = source.within(after and source.value(after), through and source.value(through))
         self.condition = all_of(rows, already_copied(source, self.mark.cursor))
+        if self.mapping.mode.updates:
+            self.condition = any_of(self.condition, self._retries.due(self.mark.cursor))
 
     def start_over(self) -> bool:
         """For a target that is gone or empty. False if nothing had been copied to it."""
@@ -129,6 +133,8 @@ class Increment:
         notes = [_("Copying the rows with %(cursor)s from %(after)s to %(through)s.") % values]
         if probe and (probe.late_rows.count or probe.late_rows.mixed):
             notes.append(_("Rows have turned up below the watermark, and are copied too."))
+        if count := self._retries.count:
+            notes.append(_("Rejected rows that are tried again: %(count)d.") % {"count": count})
         if probe and probe.state.is_waiting:
             notes.append(_("The newest rows wait for a later run, until no more can join them."))
         return notes
@@ -136,25 +142,42 @@ class Increment:
     def load(self, plan: CopyPlan, run_id: int, copy: Copy) -> int:
         """Have `copy` publish the window, and move the watermark. Gives the rows written."""
         old, appends = self.mark.cursor, plan.write.mode is Mode.APPEND
-        loaded = replace(plan, read=narrowed(plan.read, self.condition))
+        retries = self._retries
+        rows, limit = all_of(self.condition, retries.allowed()), plan.error_limit + retries.count
+        loaded = replace(plan, read=narrowed(plan.read, rows), error_limit=limit)
         if appends:
             loaded = self._without_duplicates(loaded)
         receipt: Receipt = {}
         if loaded.write.mode is Mode.APPEND and not plan.write.direct_writes and not self.repeated:
             loaded, receipt = with_receipt(self.planner, loaded)
-        new = self._recorded() if self.repeated else self._next_state
-        if not self.repeated:
+        if self.repeated:
+            new = self._recorded(self.mark.cursor, rows, only_listed=self._is_for_the_past)
+        else:
+            new = self._next_state
+            if appends and retries.count:
+                # One whose cursor has changed must not be taken for a late row afterwards.
+                new = self._recorded(new, retries.due(new), only_listed=True)
             unsure = replace(new.row_counts, is_unsure=appends)
             new = self._loaded_state(replace(new, row_counts=unsure), plan)
+        tally = retries.tally(loaded, self.planner.target, self._key)
         after, through = self._ends()
         facts = {"after": after, "through": through, "is_repeat": bool(self.repeated)}
         record = loads.begin(self.mark, new, run_id=run_id, receipt=receipt, **facts)
-        try:
+
+        def note_commit() -> None:
             # Without a receipt the rows can safely be written again, or the job has waived that.
-            read, written = copy(loaded, lambda: loads.note_commit(record) if receipt else None)
+            if receipt:
+                loads.revise(record, replace(new, rejected=retries.after(tally)))
+                loads.note_commit(record)
+
+        tally.before_commit = note_commit
+        try:
+            read, written = copy(loaded, tally)
         except Exception as error:
             loads.note_failure(record, error, can_repeat=not receipt)
             raise
+        new = replace(new, rejected=retries.confirmed(tally, rows))
+        record.next_state = msgspec.to_builtins(new)
         loads.finish(record, published=True, rows=written)
         # The rows are published, so nothing from here on may fail the run.
         with suppress(SyncError):
@@ -162,6 +185,11 @@ class Increment:
                 self._amend(self._after_load(old, new, plan, read))
         drop_receipt(self.planner.target, receipt)
         return written
+
+    @property
+    def _retries(self) -> Retries:
+        old, updates = self.mark.cursor.rejected, self.mapping.mode.updates
+        return Retries(self.source, old, updates, bool(self.repeated), self._is_for_the_past)
 
     def _loaded_state(self, state: CursorState, plan: CopyPlan) -> CursorState:
         definitions = definitions_of(self.mapping.columns)
@@ -237,7 +265,8 @@ class Increment:
             self.mark.move(CursorState())
             self._take_all()
         else:
-            self._probe, self.condition = probe, probe.condition
+            self._probe = probe
+            self.condition = any_of(probe.condition, self._retries.due(probe.state))
 
     def _take_all(self) -> None:
         self._loss, self._was_emptied = None, False
@@ -277,13 +306,12 @@ class Increment:
         key = upsert_key(comparison.target_table, origins, ()) if comparison.target_table else ()
         return tuple(origins[name] for name in key)
 
-    def _recorded(self) -> CursorState:
-        """The state with the repeated rows known, so that none of them is later taken for new."""
-        state = self.mark.cursor
+    def _recorded(self, state: CursorState, rows: str, *, only_listed: bool) -> CursorState:
+        """The state with those rows known, so that none of them is later taken for new."""
         if not state.row_counts.bands:
             return state
         check = self._check(state.row_counts)
-        check.record(self.condition, only_listed=self._is_for_the_past)
+        check.record(rows, only_listed=only_listed)
         return replace(state, row_counts=check.row_counts())
 
     def _after_load(
@@ -293,7 +321,8 @@ class Increment:
             return new
         self.source.begin_session()
         if new.row_counts.is_unsure:
-            row_counts = self._probe.confirmed(self._check, old.settled.floor, rows_read)
+            probe = replace(self._probe, condition=self.condition)
+            row_counts = probe.confirmed(self._check, old.settled.floor, rows_read)
             new = replace(new, row_counts=row_counts)
         return self._with_history(new, plan, self.condition, old.value)
 
@@ -325,4 +354,6 @@ class Increment:
             return guard.for_late_rows(late)
         if state.history and state.history.is_paused:
             return plan
-        return guard.for_new_rows(self.condition, is_first=not self.mark.state)
+        # A row that waits may have been rejected for the very reason that the target has it.
+        window = probe.condition if probe else self.condition
+        return guard.for_new_rows(window, is_first=not self.mark.state)

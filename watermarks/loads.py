@@ -24,6 +24,13 @@ def note_commit(load: LoadRecord) -> None:
     LoadRecord.objects.filter(pk=load.pk).update(receipt=load.receipt | {COMMITTING: True})
 
 
+def revise(load: LoadRecord, next_state: CursorState) -> None:
+    """What the watermark is to become, now that the load's rejected rows are known."""
+    if (stored := msgspec.to_builtins(next_state)) != load.next_state:
+        LoadRecord.objects.filter(pk=load.pk).update(next_state=stored)
+        load.next_state = stored
+
+
 def note_failure(load: LoadRecord, error: Exception, *, can_repeat: bool) -> None:
     """A failed load may have been published all the same; the next run asks the target."""
     if can_repeat:

@@ -11,6 +11,9 @@ class MarkSerializer(serializers.ModelSerializer[Watermark]):
     floor = serializers.CharField(source="cursor.settled.floor", allow_null=True, read_only=True)
     is_waiting = serializers.BooleanField(source="cursor.is_waiting", read_only=True)
     sees_transactions = serializers.BooleanField(source="cursor.settled.is_exact", read_only=True)
+    rejected_rows = serializers.IntegerField(source="cursor.rejected.count", read_only=True)
+    retries_by_range = serializers.BooleanField(source="cursor.rejected.by_range", read_only=True)
+    passed_over = serializers.IntegerField(source="cursor.rejected.passed_over", read_only=True)
     checked_at = serializers.DateTimeField(
         source="cursor.row_counts.checked_at", allow_null=True, read_only=True
     )
@@ -19,7 +22,7 @@ class MarkSerializer(serializers.ModelSerializer[Watermark]):
         model = Watermark
         fields = [
             *("source_table", "value", "floor", "is_waiting", "sees_transactions"),
-            *("checked_at", "updated_at"),
+            *("rejected_rows", "retries_by_range", "passed_over", "checked_at", "updated_at"),
         ]
 
 

@@ -52,6 +52,24 @@ class CopiedRows(Struct, frozen=True):
     runs: KeyRuns | None = None
 
 
+class RejectedRows(Struct, frozen=True):
+    """Those that wait to be tried again: by their keys, or else with all the rows in a range."""
+
+    count: int = 0
+    # Source columns, and their values in each row.
+    key: list[str] = field(default_factory=list)
+    keys: list[list[str | None]] = field(default_factory=list)
+    # The cursor's values at both ends. Without them, the range is the whole table.
+    low: str | None = None
+    high: str | None = None
+    # How many an append has rejected that it cannot try again.
+    passed_over: int = 0
+
+    @property
+    def by_range(self) -> bool:
+        return bool(self.count and not self.key)
+
+
 class CursorState(Struct, frozen=True):
     settled: SettledRange = field(default_factory=SettledRange)
     # Where the copied part of the tail ends.
@@ -75,6 +93,7 @@ class CursorState(Struct, frozen=True):
     # If dates slide over the rows: a digest of them, and the time of the first run that had them.
     dates: str = ""
     dates_since: float = 0
+    rejected: RejectedRows = field(default_factory=RejectedRows)
 
     @property
     def value(self) -> str | None:

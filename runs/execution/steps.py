@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -29,6 +30,7 @@ from runs.process.reject_masks import Masks
 from runs.process.report import Report
 from runs.queue.lock import queue_lock
 from watermarks.receipts import Receipt
+from watermarks.rejected_rows import RejectTally
 
 _SAVE_SECONDS = 0.5
 _COMMIT_SECONDS = 60
@@ -73,6 +75,11 @@ class Steps:
             self.save("status", "started_at", "log_start")
             self.log.say(_("Starting %(table)s.") % {"table": table})
 
+    @property
+    def tally(self) -> RejectTally:
+        """That of a cursor's load, which keeps the keys of rejected rows. Other loads keep none."""
+        return self.before_commit if isinstance(self.before_commit, RejectTally) else RejectTally()
+
     def save(self, *fields: str) -> None:
         retry_in_outage(lambda: self.table_runs.save(self.table, *fields))
 
@@ -80,7 +87,7 @@ class Steps:
         """Raises unless it succeeds. `publishing` is the step that follows DataX's."""
         self.begin()
         table, command = self.table, self.forks or builtin_command()
-        ready = report_rejects(dict(job), settings.MAX_SAVED_REJECTS)
+        ready = report_rejects(dict(job), max(settings.MAX_SAVED_REJECTS, self.tally.wanted))
         if engine == Engine.DATAX:
             command = datax_command(table.run.spec.jvm_memory)
             ready = for_datax(ready, settings.TIME_ZONE)
@@ -91,7 +98,8 @@ class Steps:
         self.heartbeat.moved()
         if self.heartbeat.must_stop():
             raise StoppedError
-        self.report = Report(Masks.of(ready))
+        on_reject = partial(self.tally.take, is_from_datax=engine == Engine.DATAX)
+        self.report = Report(Masks.of(ready), on_reject)
         step = _Step(self, self.report, engine, publishing=publishing)
         self.launched = True
         try:
@@ -204,6 +212,7 @@ class _Step:
         saved = self._steps.save_rejects(self.report.rejects)
         self.report.rejects = []
         table.rows_rejected = max(self._rejected_before + progress.rejected, saved)
+        self._steps.tally.total = table.rows_rejected
         if not self._publishing:
             table.rows_read, table.bytes_read = progress.rows, progress.size
             table.progress = progress.fraction

@@ -68,7 +68,14 @@ def copy_table(
         steps.log.say(warning, "WARN")
     for note in increment.notes():
         steps.log.say(note)
-    return increment.load(plan, run.pk, copy)
+    written, table = increment.load(plan, run.pk, copy), steps.table
+    if (waiting := increment.mark.cursor.rejected.count) > table.rows_rejected:
+        # This load has left them out, and is no plain success while they wait.
+        message = _("Rejected rows that wait for the next run: %(count)d.")
+        steps.log.say(message % {"count": waiting}, "WARN")
+        table.rows_rejected = waiting
+        steps.save("rows_rejected")
+    return written
 
 
 def _was_loaded_without_mark(mapping: TableSpec, table: TableRun) -> bool:

@@ -1,5 +1,6 @@
 """What one subprocess has told of itself: its figures, its rejected rows and why it failed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from engine.events import (
@@ -21,6 +22,8 @@ from runs.process.reject_masks import Masks
 @dataclass
 class Report:
     masks: Masks = field(default_factory=Masks)
+    # It is given each rejected row as it came, before any mask.
+    on_reject: Callable[[Rejection], None] = lambda _row: None
     progress: Progress = field(default_factory=Progress)
     # Those that have not been saved yet.
     rejects: list[Rejection] = field(default_factory=list)
@@ -39,6 +42,7 @@ class Report:
                 self.progress = event
             case Rejection():
                 self._last_reject = event
+                self.on_reject(event)
                 self.rejects.append(self.masks.apply(event))
             case Reconciled():
                 self.reconciled = event

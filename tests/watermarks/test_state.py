@@ -24,6 +24,7 @@ CURSOR = {
     "is_waiting": True,
     "columns": ["id"],
     "definitions": {"id": "=id"},
+    "types": "ab",
     "inventory": {
         "basis": "ef",
         "bands": [{"low": None, "high": "2", "listed": 2, "listing": 1} | TOTALS],
@@ -38,6 +39,14 @@ CURSOR = {
     },
     "dates": "01",
     "dates_since": 1.5,
+    "rejected": {
+        "count": 1,
+        "key": ["id"],
+        "keys": [["2"]],
+        "low": "1",
+        "high": "2",
+        "passed_over": 3,
+    },
 }
 NOON = "2025-01-01T12:00:00Z"
 BOUNDS = {"start": NOON, "end": NOON, "start_id": 0, "end_id": 2}
