@@ -1,6 +1,7 @@
 """The one description of a job: what every way in produces, a version stores and a run executes.
 
 A stored version may lack a setting that was added later, so a default must never change.
+The parts of a spec have slots, or msgspec would leave such a setting out when it encodes them.
 """
 
 from dataclasses import dataclass, field, fields
@@ -57,7 +58,7 @@ class Reference:
     project_id: int | None = field(compare=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ColumnSpec:
     """One value of each row. With no target it is a column that is left out on purpose."""
 
@@ -80,7 +81,7 @@ class ColumnSpec:
         return any(step.name != "dx_filter" for step in self.transforms)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class TableSpec:
     """One table or query, and where it goes. With no columns, they are matched by name."""
 
@@ -193,7 +194,7 @@ class TableSpec:
         return DEFAULT_LOOK_BACK if self.look_back is None else self.look_back
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class PatternSpec:
     """It stands for the tables that match, and those that come to match later."""
 
@@ -213,7 +214,7 @@ class PatternSpec:
         return f"{source} → {TableName(goal, self.table.target_schema)}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ScheduleSpec:
     """Whether it is paused is the job's state, so no version holds that and no restore sets it."""
 

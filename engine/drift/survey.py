@@ -108,7 +108,8 @@ class Survey:
         is_news = not now.has_type_of(old) if old else self._may_have_outgrown(wanted)
         if not is_news or wanted.type.is_chosen:
             return
-        is_narrow = not is_wide_enough(wanted.type, written.type)
+        loses_zone = (wanted.type.kind, written.type.kind) == (Kind.INSTANT, Kind.DATETIME)
+        is_narrow = loses_zone or not is_wide_enough(wanted.type, written.type)
         is_narrow = is_narrow and not self.target.is_type(written.type, self._own_types[name])
         to_unicode = bool(self.target.narrower_charset(wanted.type, written.type))
         wider = list(mirror_types(wanted.type, written.type)) if is_narrow else [None] * to_unicode
@@ -144,13 +145,18 @@ class Survey:
             return self.target.widening_statement(table, written, wider, to_unicode=to_unicode)
         return ""
 
-    def _nulls(self, table: Table, written: Column) -> Iterator[Change]:
+    def _nulls(self, table: Table, written: Column) -> Iterator[Change | Obstacle]:
         name, old = written.name, self._known(written.name)
         is_new = self.now.columns[name].nullable and not (old and old.nullable)
-        if is_new and table.refuses_null(written) and name not in table.primary_key:
-            with unless_refused():
-                if sql := self.target.nullable_statement(table, written):
-                    yield Change(ChangeKind.NOT_NULL_RELAXED, name, sql, is_needed=bool(old))
+        if not is_new or not table.refuses_null(written) or name in table.primary_key:
+            return
+        change = Change(ChangeKind.NOT_NULL_RELAXED, name, is_needed=bool(old))
+        with unless_refused():
+            change = replace(change, statement=self.target.nullable_statement(table, written))
+        if change.statement:
+            yield change
+        elif old:
+            yield Obstacle.of(change, _("Syncdeck has no statement that lets it take NULL."))
 
     def _key_obstacles(self, table: Table) -> Iterator[Obstacle]:
         write, before, now = self.plan.write, self.before, self.now

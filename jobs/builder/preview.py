@@ -295,7 +295,7 @@ class Preview:
         source, table = planner.source, self.draft.table
         self.reads_file, self.has_types = not source.has_catalog, planner.target.has_catalog
         types = {}
-        if self.creates_target and self.has_types and not table["id"]:
+        if self.creates_target and self.has_types and not (table["id"] or self.matches):
             with unless_refused():
                 types = source.suggest_types(planner.read_plan(mapping), planner.target)
         suggest_types(table["columns"], types, is_file=self.reads_file)

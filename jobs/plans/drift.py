@@ -9,6 +9,7 @@ from engine.drift.survey import Survey
 from engine.findings import Finding
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
+from engine.schema import TableName
 from jobs.models import TableMapping
 from jobs.plans.planner import Comparison, Planner
 from jobs.spec import ColumnSpec, TableSpec
@@ -38,11 +39,16 @@ def follows_source(planner: Planner, table: TableSpec) -> bool:
     return table.follows_source and isinstance(planner.target, Alterable)
 
 
+def place_of(planner: Planner, target: TableName) -> str:
+    """As `KnownSchema.target` has it."""
+    assert planner.spec.target
+    return f"{planner.spec.target.id}/{target}"
+
+
 def drift_of(planner: Planner, table: TableSpec) -> Drift:
     assert isinstance(planner.target, Alterable)
     comparison, before = planner.compare(table), planner.noted(table).known
-    assert planner.spec.target
-    place = f"{planner.spec.target.id}/{comparison.plan.write.table}"
+    place = place_of(planner, comparison.plan.write.table)
     names = _names_to_copy(planner, table, comparison, place)
     new = mappings_for(planner, table, comparison, names)
     existing = comparison.target_table

@@ -12,6 +12,7 @@ from engine.connectors.base import Connector
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.schema import TableName
+from jobs.models import TableMapping
 from jobs.parameters.literals import escaped
 from jobs.plans.patterns import matching_tables, suggest_tables
 from jobs.spec import JobSpec, PatternSpec, TableSpec
@@ -59,11 +60,26 @@ def labels_for(spec: JobSpec, saved: JobSpec, given: Mapping[str, str]) -> dict[
     if len(set(labels.values())) < len(labels):
         raise SyncError(_("Each source needs a label of its own."))
     if not spec.more_sources:
-        return {pk: label for pk, label in labels.items() if label or pk in saved.source_labels}
+        return labels if given or _has_labelled_rows(saved, labels) else {}
     for each in (each for each in spec.sources if each.id not in labels):
         is_taken = each.name in labels.values()
         labels[each.id or 0] = f"{each.name}-{each.id}" if is_taken else each.name
     return labels
+
+
+def _has_labelled_rows(saved: JobSpec, labels: Mapping[int, str]) -> bool:
+    """If not, taking the other sources out again leaves a job as if it had never had them."""
+    if not (labels.keys() & saved.source_labels.keys() and saved.more_sources):
+        return bool(labels.keys() & saved.source_labels.keys())
+    [(source, label)], merged = labels.items(), _merged_targets(saved)
+    own = (table for table in saved.tables if table.datasource_id == source)
+    ids = [table.id or 0 for table in own if label or table.target not in merged]
+    mappings = TableMapping.objects.filter(pk__in=ids)
+    return any(each.known.target or each.matched_columns for each in mappings)
+
+
+def _merged_targets(spec: JobSpec) -> set[TableName]:
+    return {each.table.target for each in spec.patterns if each.table.target_table}
 
 
 def expanded(spec: JobSpec, saved: JobSpec, entries: Sequence[Entry]) -> JobSpec:
@@ -174,7 +190,7 @@ class Expansion:
 
     @cached_property
     def _merged(self) -> set[TableName]:
-        return {each.table.target for each in self.spec.patterns if each.table.target_table}
+        return _merged_targets(self.spec)
 
     @cached_property
     def _target(self) -> Datasource:

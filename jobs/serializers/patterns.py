@@ -1,12 +1,13 @@
 """A job's tables as they are written: with patterns, and once for all of its sources."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-from engine.plans import Mode
+from engine.errors import SyncError
+from engine.messages import gettext as _
+from engine.plans import Deletes, Mode
 from jobs.plans.expansion import Entry, entries_of, entry_places, no_match
 from jobs.plans.patterns import matching_tables, suggest_tables
 from jobs.serializers.fields import plain_table
@@ -18,6 +19,7 @@ type Settings = dict[str, Any]
 PATTERN_KEYS = ("pattern", "exclude", "target_prefix", "target_suffix", "suggest_cursors")
 # A pattern has every other setting of a table.
 NOT_IN_PATTERNS = ("id", "source_table", "query")
+_UNNOTED: Settings = {"new_columns": [], "swept_at": None, "paused": None}
 _OF_MEMBERS = ("id", "source_table", "target_table", "shard")
 
 
@@ -35,17 +37,14 @@ def plain_entries(spec: JobSpec) -> list[Settings]:
 
 def shown_entries(spec: JobSpec, noted: Mapping[int | None, Settings]) -> list[Settings]:
     """With what runs have noted of each table. An entry that stands for several lists them."""
-    entries, members = plain_entries(spec), defaultdict(list)
+    entries: list[Settings] = [entry | _UNNOTED | {"members": []} for entry in plain_entries(spec)]
     for table, place in zip(spec.tables, entry_places(spec), strict=True):
         facts = noted.get(table.id, {})
         if spec.more_sources or table.pattern_number is not None:
-            members[place].append({name: getattr(table, name) for name in _OF_MEMBERS} | facts)
+            entries[place]["members"].append({n: getattr(table, n) for n in _OF_MEMBERS} | facts)
         else:
             entries[place] |= facts
-    return [
-        entry | {"members": members[place]} if spec.more_sources or "pattern" in entry else entry
-        for place, entry in enumerate(entries)
-    ]
+    return entries
 
 
 def by_entry(spec: JobSpec, problems: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,6 +73,11 @@ def entries_from(spec: JobSpec, given: Sequence[Settings]) -> list[Entry]:
                 table = msgspec.convert(common | {"mode": entry["mode"] or usual}, TableSpec)
                 entries.append(PatternSpec(**own, table=table))
                 continue
+            is_flagged = entry.get("deletes") == Deletes.FLAG
+            needs_mode = is_flagged or entry.get("cursor") or entry.get("max_shrink") is not None
+            if needs_mode and not entry["mode"]:
+                message = _("Give %(pattern)s a mode, since its settings do not suit every one.")
+                raise SyncError(message % {"pattern": entry["pattern"]})
             schema, pattern = entry.get("source_schema", ""), own.pop("pattern")
             if not (names := matching_tables(source, schema, pattern, own.pop("exclude"))):
                 raise no_match(datasource, pattern)

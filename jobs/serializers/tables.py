@@ -172,7 +172,6 @@ class PatternSerializer(TableSerializer):
         if merges and (attrs["target_prefix"] or attrs["target_suffix"]):
             message = _("Name one target for all the tables, or give a prefix or a suffix.")
             raise serializers.ValidationError({"target_table": [message]})
-        # With no mode, a table may come to be replaced, and shards to be mirrored.
-        mode = attrs["mode"] or (Mode.MIRROR if merges else Mode.REPLACE)
+        mode = attrs["mode"] or Mode.MIRROR
         super().validate(attrs | {"source_table": attrs["pattern"], "mode": mode})
         return attrs

@@ -1,6 +1,6 @@
 """At the start of a run: the tables that have come to match a job's patterns, or have vanished."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from django.db import transaction
@@ -8,14 +8,16 @@ from django.utils import timezone
 
 from common.outages import retry_in_outage
 from engine.drift.changes import ChangeKind
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.messages import compose
 from engine.messages import gettext as _
 from jobs.checks.inspection import check_job
 from jobs.checks.mirrors import mirror_problems
 from jobs.models import TableMapping
+from jobs.plans.drift import place_of
 from jobs.plans.expansion import Expansion, entries_of, no_match
 from jobs.plans.patterns import MAX_TABLES
+from jobs.plans.planner import planning
 from jobs.plans.shared_targets import shard_problems
 from jobs.schema_state import note
 from jobs.spec import JobSpec, TableSpec
@@ -106,6 +108,10 @@ def _refused(run: Run, log: LogWriter, new: Sequence[TableSpec]) -> list[TableSp
     # Its own words may name a job that this one's viewers may not see.
     if isinstance(rivals := mirror_problems(run.job, spec).get("tables"), dict):
         reasons |= dict.fromkeys(rivals, _("Another table or job writes its target."))
+    filled = _(
+        "Its target has rows already, which a mirror might remove. Save the job to take it in."
+    )
+    reasons = dict.fromkeys((first + at for at in _into_filled(run, new)), filled) | reasons
     too_many = _("A job has at most %(most)d tables.") % {"most": MAX_TABLES}
     reasons |= dict.fromkeys(range(MAX_TABLES, len(spec.tables)), too_many)
     refused = {at: reason for at, reason in reasons.items() if at >= first}
@@ -119,3 +125,21 @@ def _refused(run: Run, log: LogWriter, new: Sequence[TableSpec]) -> list[TableSp
         else:
             record_change(run, log, None, ChangeKind.TABLE_REFUSED, message)
     return [spec.tables[at] for at in refused]
+
+
+def _into_filled(run: Run, new: Sequence[TableSpec]) -> Iterator[int]:
+    """The places of those whose target has rows that never were the job's. A shard leaves them."""
+    former = TableMapping.objects.filter(removed_from=run.job_id)
+    places = {each.known.target for each in former.only("known_schema")}
+    with planning(run.spec, run.spec.parameters | run.parameters) as planner:
+        for at, table in enumerate(new):
+            name = planner.target_name(table)
+            if table.shard or place_of(planner, name) in places:
+                continue
+            # One that is closed to reading may hold anything.
+            with unless_refused():
+                if not (
+                    planner.describe_target(table) and planner.target.as_database().has_rows(name)
+                ):
+                    continue
+            yield at

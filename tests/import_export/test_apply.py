@@ -177,7 +177,7 @@ def test_every_setting_has_a_key_and_an_export_changes_nothing(apply, monkeypatc
 
     monkeypatch.delenv("PW")
     before = Event.objects.count(), list(Job.objects.values()), list(Datasource.objects.values())
-    assert apply(exported) == "0 new, 0 changed, 8 unchanged.\n"
+    assert apply(exported) == "0 new, 0 changed, 9 unchanged.\n"
     assert before == (
         Event.objects.count(),
         list(Job.objects.values()),

@@ -173,3 +173,11 @@ def test_a_new_schedule_that_says_so_ends_a_kept_pause(api, make_job):
     assert api.patch(address, {"schedule": {"cron": "@daily", "paused": False}}).json()[
         "next_run_at"
     ]
+
+
+def test_a_version_from_before_a_setting_shows_its_default(make_job, api):
+    job = make_job()
+    stored = job.versions.get().spec_json
+    assert '"deletes":"remove",' in stored
+    job.versions.update(spec_json=stored.replace('"deletes":"remove",', ""))
+    assert api.get(f"/api/jobs/{job.pk}/").json()["tables"][0]["deletes"] == "remove"

@@ -47,4 +47,4 @@ def test_a_pattern_of_several_sources_is_merged_and_edited(
     form.send("remove-transform:1:0").send("save")
     assert "loses its mask" in form.text
     Form(signed_in, f"/jobs/{job.pk}/edit/").save({"source-0": ""})
-    assert [each.id for each in Job.objects.get().spec.tables] == [job.spec.tables[0].id]
+    assert [each.shard for each in Job.objects.get().spec.tables] == ["orders"]

@@ -118,24 +118,25 @@ def test_sqlite_keeps_all_else_of_an_altered_table(source, warehouse, mirror, ru
 def test_mysql_enums_fixed_texts_and_stamps(mariadb, make_job, run_job):
     columns = (
         "id int primary key, state enum('a','b''s') not null comment 'kept', code char(2),"
+        " facts json not null default '1',"
         " seen timestamp not null default current_timestamp on update current_timestamp"
     )
     mariadb.execute(
         f"create table items ({columns})",
         "create table copy like items",
-        "insert into items values (1, 'a', 'x', '2020-01-01')",
+        "insert into items values (1, 'a', 'x', '2', '2020-01-01')",
     )
     entry = {"source_table": "items", "target_table": "copy", "mode": "mirror"}
     green(run_job(job := make_job(mariadb, mariadb, [entry])))
     mariadb.execute(
-        "alter table items modify state enum('c','a'), modify code char(4), drop seen",
+        "alter table items modify state enum('c','a'), modify code char(4), drop seen, drop facts",
         "insert into items values (2, 'c', 'wxyz')",
         "update items set state = null where id = 1",
     )
     green(run_job(job))
-    assert rows_of(mariadb, "copy", "id, state, code, year(seen)") == [
-        (1, None, "x", 2020),
-        (2, "c", "wxyz", None),
+    assert rows_of(mariadb, "copy", "id, state, code, year(seen), facts") == [
+        (1, None, "x", 2020, "2"),
+        (2, "c", "wxyz", None, None),
     ]
     definition = mariadb.execute("show create table copy")[0][1]
     assert "enum('a','b''s','c') DEFAULT NULL COMMENT 'kept'" in definition
@@ -256,3 +257,10 @@ def test_a_flag_column_is_added_and_the_change_alerts_once(
     [told] = Delivery.objects.all()
     assert ("schema" in told.title, "_deleted_at" in told.body) == (True, True)
     assert kinds() == ["column_added"] * 2
+
+
+def test_a_time_that_gains_a_zone_pauses(source, warehouse, mirror, run_job):
+    source.execute("alter table items add seen timestamp")
+    job = mirror(warehouse)
+    source.execute("alter table items alter seen type timestamptz")
+    assert run_job(job).cause.startswith("Paused: seen has changed")

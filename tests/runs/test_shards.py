@@ -107,15 +107,15 @@ def test_tables_join_a_pattern_and_vanish_from_it(east, make_job, run_job, api):
     assert api.put(f"/api/jobs/{job.pk}/", shown).json()["version"] == shown["version"]
 
 
-def test_a_table_does_not_join_if_another_job_writes_its_target(
-    east, west, warehouse, make_job, run_job
-):
+def test_a_table_does_not_join_if_its_target_is_anothers(east, west, warehouse, make_job, run_job):
     job = make_job(east, warehouse, [{"pattern": "*", "mode": "mirror"}])
     make_job(west, warehouse, [{"source_table": "orders_1", "target_table": "taken"}])
-    shard(east, "taken", 1)
+    for name in ("taken", "filled"):
+        shard(east, name, 1)
+    shard(warehouse, "filled", 7)
     for _ in range(2):
         assert green(run_job(job)).tables.count() == 1
-    assert kinds() == ["table_refused"]
+    assert (kinds(), rows_of(warehouse, "filled", "id")) == (["table_refused"] * 2, [(7,)])
 
 
 def test_a_renamed_source_keeps_its_rows_even_through_an_export(
@@ -218,3 +218,15 @@ def test_each_shard_is_compared_and_repaired_by_its_own_source(of_both, warehous
         [run] = work()
         assert [each.verdict for each in green(run).tables.all()] == ["equal", verdict]
     assert keys(warehouse) == before
+
+
+def test_a_source_that_was_added_by_mistake_can_be_taken_out(
+    east, west, make_job, make_datasource, run_job
+):
+    green(run_job(job := make_job(east, tables=[ORDERS])))
+    first = job.source.name
+    assert (
+        "lacks the column _source"
+        in run_job(edit(job, source=[first, make_datasource(west).name])).cause
+    )
+    assert green(run_job(edit(job, source=first))).rows_written == 0

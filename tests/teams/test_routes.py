@@ -26,7 +26,7 @@ LEAST = {
     "viewer": """datasource job job-json table-json job-versions job-version run run-log
         api:datasource-tables api:datasource-columns api:job-table-json api:job-table-definition
         api:job-table-windows api:job-versions api:job-version-detail api:run-detail api:run-log
-        api:run-find""",
+        api:run-find api:job-changes api:job-table-changes""",
     "viewer editor": "job-window table api:job-detail api:job-window api:job-table-marks",
     "viewer admin": "api:datasource-detail api:project-detail api:project-defaults",
     "operator": """job-run job-check job-pause job-stop job-backfill job-bulk table-run run-stop
@@ -36,7 +36,8 @@ LEAST = {
         job-compare table-compare run-repair run-differences api:job-compare api:run-repair
         api:run-differences""",
     "editor": """job-new job-new-script job-edit job-clone job-delete job-restore table-mirror
-        api:datasource-query api:job-clone api:job-restore job-cure api:job-cure""",
+        api:datasource-query api:job-clone api:job-restore job-cure api:job-cure
+        table-resolve api:job-table-resolve""",
     "admin": """datasource-new datasource-edit datasource-delete job-new-raw job-import project
         project-defaults project-delete audit api:datasource-test-unsaved api:job-import
         api:event-list""",

@@ -55,7 +55,7 @@ class Alterations(Session):
 
     def nullable_statement(self, table: Table, column: Column) -> str:
         rest, count = _NOT_NULL.subn(r"\1 NULL", self._properties(table.name, column) or "")
-        return self._modification(table, column, column.type.name + rest) if count else ""
+        return self._modification(table, column, self._declared(column) + rest) if count else ""
 
     def null_default_statement(self, table: Table, column: Column) -> str:
         rest = self._properties(table.name, column) or ""
@@ -65,7 +65,7 @@ class Alterations(Session):
         if unstamped != rest:
             # Else each update of a row would overwrite its old value.
             unstamped = _TEXT_OR_CLOCK.sub(lambda found: found[1] or "NULL", unstamped)
-            return self._modification(table, column, column.type.name + unstamped)
+            return self._modification(table, column, self._declared(column) + unstamped)
         return self.alter_statement(table.name, f"ALTER {self.quote(column.name)} SET DEFAULT NULL")
 
     def rename_statement(self, table: TableName, name: str, column: str = "") -> str:
@@ -74,6 +74,10 @@ class Alterations(Session):
         if column:
             change = f"COLUMN {self.quote(column)} TO {self.quote(name)}"
         return self.alter_statement(table, f"RENAME {change}")
+
+    def _declared(self, column: Column) -> str:
+        """MariaDB's JSON is LONGTEXT with a check, which is among its properties."""
+        return "longtext" if self.is_mariadb and column.type.kind is Kind.JSON else column.type.name
 
     def _wider_name(self, wider: ColumnType) -> str:
         if not wider.choices:
@@ -86,7 +90,7 @@ class Alterations(Session):
 
     def _properties(self, table: TableName, column: Column) -> str | None:
         """All that follows its type; None if the server's own text would not say the same again."""
-        start = re.escape(f"\n  {self.quote(column.name)} {column.type.name}")
+        start = re.escape(f"\n  {self.quote(column.name)} {self._declared(column)}")
         found = re.search(rf"{start}((?: [^\n]*?)?),?\n", self._table_definition(table))
         mode = self._sql_mode()
         if not found or "NO_FIELD_OPTIONS" in mode:
