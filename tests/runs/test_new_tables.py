@@ -8,7 +8,7 @@ import pytest
 from engine.schema import Action, TableName
 from jobs.checks.inspection import check_job, saved_findings
 from runs.execution.target_completion import Completion
-from tests.support.dashboard import log_of
+from tests.support.dashboard import edit, log_of
 from tests.support.systems import connector, insert, rows_of
 
 # It would end a literal or start a parameter in one system or another.
@@ -22,6 +22,7 @@ COUNTERS = {
 PAIRS = [
     *product(("postgresql", "mariadb", "sqlite"), repeat=2),
     *[("mysql", "postgresql"), ("postgresql", "mysql"), ("mysql_5_7", "mysql_5_7")],
+    ("postgresql_10", "postgresql_18"),
     *[("sqlserver", "postgresql"), ("mariadb", "sqlserver")],
 ]
 
@@ -341,3 +342,32 @@ def test_check_names_each_text_that_is_no_type(system, sqlite, job_between, goal
     assert [each.message for each in saved_findings(job)] == [
         f"The type of item is wrong. The target has no type {text}." for text in wrong
     ]
+
+
+@pytest.mark.parametrize("mode", ["upsert", "mirror"])
+def test_an_added_column_gets_the_type_that_its_job_chooses(
+    sqlite, postgresql, job_between, run, mode
+):
+    columns = [{"source": "id"}]
+    job = job_between(
+        sqlite, postgresql, table("orders", "copied", mode, columns=columns), add_new_columns=True
+    )
+    run(job)
+    sqlite.execute("alter table orders add note text")
+    columns.append({"source": "note", "type": "varchar(7)"})
+    job.refresh_from_db()
+    edit(job, tables=[table("orders", "copied", mode, columns=columns)])
+    run(job)
+    assert details(postgresql, "copied").column("note").type.length == 7
+
+
+def test_shards_get_no_counter_and_flagged_rows_keep_their_index(
+    sqlite, postgresql, job_between, run
+):
+    for number in (1, 2):
+        sqlite.execute(f"create table part_{number} (id integer primary key, mail text unique)")
+    merged = {"pattern": "part_*", "target_table": "copied", "mode": "mirror", "deletes": "flag"}
+    assert "Left out: auto-increment: id." in run(job_between(sqlite, postgresql, merged))
+    made = details(postgresql, "copied")
+    assert not made.column("id").auto_increments
+    assert (made.keys, made.indexes[0].columns) == ((("_source", "id"),), ("mail",))
