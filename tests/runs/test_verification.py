@@ -153,3 +153,15 @@ def test_the_page_shows_the_rows_to_those_who_may_see_them(
     Run.objects.update(queued_at=timezone.now() - timedelta(days=settings.RETENTION_DAYS + 1))
     purge()
     assert not Difference.objects.exists()
+
+
+def test_a_comparison_can_be_stopped(make_job, run_job, work_aside, wait_for):
+    run_job(job := make_job(tables=[MIRROR]))
+    run = actions.queue_comparison(edit(job, rows_per_second=1), Trigger.API)
+    join = work_aside()
+    wait_for(lambda: run.tables.exclude(job_json="").exists())
+    actions.request_stop(run)
+    assert [(each.status, each.verdict, each.rows_written) for each in join()] == [
+        ("stopped", "", 0)
+    ]
+    assert job.tables.get().verdict == ""

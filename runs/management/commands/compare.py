@@ -26,15 +26,14 @@ _PATIENCE_SECONDS = 5
 _DIFFERENT, _ERROR = 1, 2
 
 
-class _DifferentError(CommandError):
-    """The one failure that is an answer."""
-
-
 class Command(SiteCommand):
     help = (
         "Compare a job's targets with their sources. It exits 0 if they are equal or were "
         "repaired, 1 if they differ, and 2 for an error. It needs no worker."
     )
+
+    # What to say if the answer is that they differ.
+    _difference = ""
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", help="the job's name")
@@ -51,14 +50,14 @@ class Command(SiteCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            return super().execute(*args, **options)
-        except _DifferentError:
-            raise
+            super().execute(*args, **options)
         except CommandError as error:
             raise CommandError(str(error), returncode=_ERROR) from None
         except Exception as error:
             # Python would exit with 1, which a script takes for a difference.
             raise CommandError(traceback.format_exc(), returncode=_ERROR) from error
+        if self._difference:
+            raise CommandError(self._difference, returncode=_DIFFERENT)
 
     def handle(self, *_args: str, name: str, **options: Any) -> None:
         if (job := Job.objects.filter(name=name).first()) is None:
@@ -88,8 +87,7 @@ class Command(SiteCommand):
         if run.status not in GOOD:
             raise CommandError(f"{run.get_status_display()}. {run.cause}".strip())
         if run.verdict == Verdict.DIFFERENT:
-            message = f"{job} differs from its source. Run {run.pk} has the rows."
-            raise _DifferentError(message, returncode=_DIFFERENT)
+            self._difference = f"{job} differs from its source. Run {run.pk} has the rows."
         if run.verdict == Verdict.PARTIAL:
             raise CommandError(next(t.remark for t in tables if t.verdict == Verdict.PARTIAL))
 
