@@ -1,7 +1,6 @@
 """What a draft would do, found from its source and target, with the suggestions that follow."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -19,7 +18,7 @@ from engine.datax.jobfile import variable_names
 from engine.datax_hazards import datax_hazards
 from engine.errors import SyncError, unless_refused
 from engine.findings import Finding
-from engine.plans import Mode, Origin
+from engine.plans import Mode
 from engine.schema import Column, Table, TableName
 from engine.target_tables import suggest_split_key
 from jobs.builder.choices import suggest
@@ -31,7 +30,7 @@ from jobs.builder.draft_columns import (
     suggest_types,
 )
 from jobs.builder.draft_tables import is_by_name, suggest_column, table_settings
-from jobs.builder.modes import free_targets, suggested_shrink
+from jobs.builder.modes import copies_key, free_targets, pick_mirrors, suggested_shrink
 from jobs.builder.patterns import as_member, pattern_matches
 from jobs.builder.picker import Picker
 from jobs.checks.inspection import missing_plugins
@@ -148,18 +147,10 @@ class Preview:
             name = picker.target_of(_stem(planner, entry["source_table"]))
             entry["target_table"] = self._as_in_target(planner, name)
         if not picker.values["mode"]:
-            self._pick_mirrors(planner, entries)
+            pick_mirrors(planner, self.job, entries, self.draft.table_specs)
         for entry in entries:
             entry["max_shrink"] = suggested_shrink(planner.target, entry["mode"])
         self.draft.add_tables(entries)
-
-    def _pick_mirrors(self, planner: Planner, entries: Sequence[dict[str, Any]]) -> None:
-        names = [TableName(each["target_table"], each["target_schema"]) for each in entries]
-        writers = Counter([*names, *(each.target for each in self.draft.table_specs)])
-        free = free_targets(planner, self.job, [name for name in names if writers[name] == 1])
-        for entry, name in zip(entries, names, strict=True):
-            if name in free:
-                entry["mode"] = Mode.MIRROR.value
 
     def _mapping_so_far(self) -> TableSpec:
         typed = table_settings(self.draft.table)
@@ -321,15 +312,7 @@ class Preview:
             return Mode.MIRROR
         if mapping.shard:
             return Mode.MIRROR if Mode.MIRROR in planner.target.modes else Mode.APPEND
-        keyed = self.target_table or self.source_table
-        # A new table gets the source's key, under whatever names its columns are given.
-        side, columns = "target" if self.target_table else "source", self.draft.table["columns"]
-        copied = {
-            column[side]
-            for column in columns
-            if column["target"] and (self.target_table or column["origin"] == Origin.COLUMN)
-        }
-        has_key = keyed and any(set(key) <= copied for key in keyed.sure_keys)
+        has_key = copies_key(self.draft.table["columns"], self.source_table, self.target_table)
         modes = planner.target.modes
         if has_key and Mode.UPSERT in modes:
             return Mode.UPSERT
