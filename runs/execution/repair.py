@@ -95,6 +95,10 @@ class Repair:
             return self.steps.table.rows_read, self._write(loaded)
 
         increment.load(plan, self.steps.table.run_id, copy)
+        if increment.mark.cursor.rejected.count:
+            # A repeat leaves them out, or the next run would append them a second time.
+            self.steps.table.verdict = Verdict.DIFFERENT
+            self.scope.remarks.append(_("The rows that were rejected are left to the next run."))
 
     def _write(self, plan: CopyPlan) -> int:
         scope, steps, table = self.scope, self.steps, self.steps.table

@@ -127,6 +127,17 @@ def test_a_repaired_append_doubles_no_row_later(make_job, run_job, compare, shop
     assert rows_of(warehouse, "orders", "id") == [(1,), (2,), (3,), (4,), (5,)]
 
 
+def test_an_appends_rejected_rows_are_left_to_its_next_run(
+    make_job, run_job, compare, shop, warehouse
+):
+    warehouse.execute("create table orders (id integer, item text not null, updated_at datetime)")
+    run_job(job := make_job(tables=[MIRROR | {"mode": "append", "cursor": "id"}], error_limit=1))
+    shop.execute("update orders set item = 'cup' where id = 3")
+    assert found(compare(job, repair=True)) == [("different", 1, 0, 0, 0)]
+    run_job(job)
+    assert found(compare(job)) == [("equal", 0, 0, 0, 0)]
+
+
 def test_a_window_is_compared_from_the_first_to_the_watermark(
     make_job, run_job, compare, shop, warehouse
 ):
