@@ -88,7 +88,10 @@ class Survey:
         unwritten = self._written_before if self._is_known else self.shared
         for column in table.columns:
             if column.name in unwritten and column.name not in self.plan.write.columns:
-                yield from self.release(table, column)
+                changes = list(self.release(table, column))
+                yield from changes
+                if table.requires(column) and not changes:
+                    yield Obstacle(_cannot_take_null(column.name), Remedy.NEW_TABLE)
                 if self._has_vanished(column.name):
                     yield Change(ChangeKind.COLUMN_DROPPED, column.name)
 
@@ -156,7 +159,7 @@ class Survey:
         if change.statement:
             yield change
         elif old:
-            yield Obstacle.of(change, _("Syncdeck has no statement that lets it take NULL."))
+            yield Obstacle(_cannot_take_null(name), Remedy.AS_IT_IS, name)
 
     def _key_obstacles(self, table: Table) -> Iterator[Obstacle]:
         write, before, now = self.plan.write, self.before, self.now
@@ -234,6 +237,11 @@ class Survey:
     @cached_property
     def _may_alter(self) -> bool:
         return self.table is not None and self.target.may_alter(self.table)
+
+
+def _cannot_take_null(name: str) -> str:
+    message = _("The target's column %(name)s must take NULL now, and cannot be altered to.")
+    return message % {"name": name}
 
 
 def _loses_digits(old: ColumnType, declared: str) -> bool:

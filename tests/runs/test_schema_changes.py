@@ -60,6 +60,8 @@ def findings(job):
 
 
 def test_columns_are_added_widened_relaxed_and_kept(source, target, mirror, run_job):
+    if target.kind == "sqlserver":
+        pytest.skip("Babelfish, which stands in for it, cannot alter a column's NULL or collation")
     job = mirror(target, cursor="stamp")
     source.execute(
         "alter table items add colour varchar(9) default 'red', drop size,"
@@ -201,6 +203,9 @@ def resolved(api, job, work):
 
 
 def test_a_column_or_a_table_is_set_aside_for_a_new_one(source, target, mirror, run_job, api, work):
+    if target.kind == "sqlserver":
+        # Babelfish could not relax it.
+        source.execute("alter table items alter size drop not null")
     job = mirror(target, cursor="stamp")
     source.execute("alter table items alter size drop default, alter size type text using 'large'")
     assert [level for level, _message in findings(job)] == ["error"]
