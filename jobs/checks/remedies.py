@@ -7,7 +7,7 @@ from itertools import count
 from django.db import transaction
 
 from engine.drift.changes import ChangeKind, Remedy
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.schema import Table
 from jobs import schema_state
@@ -97,11 +97,11 @@ class _Resolution:
         survey, olds = self.drift.survey, []
         schema_state.reconcile_next(shards_with(self.planner, self.table))
         for name in names:
-            for kind in (ChangeKind.NOT_NULL_RELAXED, ChangeKind.DEFAULT_REMOVED):
-                column = (table := self._described()).column(name)
-                for change in survey.release(table, column) if column else ():
-                    if change.kind is kind:
-                        self._run(change.statement)
+            self._release(name, ChangeKind.NOT_NULL_RELAXED)
+            # New rows load all the same if it keeps its default.
+            with unless_refused():
+                self._release(name, ChangeKind.DEFAULT_REMOVED)
+            table = self._described()
             olds.append(self._free_name(name, [each.name for each in table.columns]))
             self._run(survey.target.rename_statement(table.name, olds[-1], name))
             # Here, or another shard might add it as it was.
@@ -109,6 +109,12 @@ class _Resolution:
             self._run(survey.target.column_statement(table.name, wanted))
         message = _("%(names)s is made anew. The old values are kept in %(old)s.")
         return message % {"names": ", ".join(names), "old": ", ".join(olds)}
+
+    def _release(self, name: str, kind: ChangeKind) -> None:
+        column = (table := self._described()).column(name)
+        for change in self.drift.survey.release(table, column) if column else ():
+            if change.kind is kind:
+                self._run(change.statement)
 
     def _accept(self, names: Collection[str]) -> None:
         noted, now = self.planner.noted(self.table), self.drift.survey.now

@@ -61,7 +61,7 @@ def findings(job):
 
 def test_columns_are_added_widened_relaxed_and_kept(source, target, mirror, run_job):
     if target.kind == "sqlserver":
-        pytest.skip("Babelfish, which stands in for it, cannot alter a column's NULL or collation")
+        pytest.skip("Babelfish, which stands in for it, cannot alter a column's NULL or default")
     job = mirror(target, cursor="stamp")
     source.execute(
         "alter table items add colour varchar(9) default 'red', drop size,"
@@ -204,8 +204,8 @@ def resolved(api, job, work):
 
 def test_a_column_or_a_table_is_set_aside_for_a_new_one(source, target, mirror, run_job, api, work):
     if target.kind == "sqlserver":
-        # Babelfish could not relax it.
-        source.execute("alter table items alter size drop not null")
+        # Babelfish could remove neither.
+        source.execute("alter table items alter size drop not null, alter size drop default")
     job = mirror(target, cursor="stamp")
     source.execute("alter table items alter size drop default, alter size type text using 'large'")
     assert [level for level, _message in findings(job)] == ["error"]
@@ -269,3 +269,14 @@ def test_a_time_that_gains_a_zone_pauses(source, warehouse, mirror, run_job):
     job = mirror(warehouse)
     source.execute("alter table items alter seen type timestamptz")
     assert run_job(job).cause.startswith("Paused: seen has changed")
+
+
+def test_a_nullable_text_and_number_are_widened(source, target, mirror, run_job):
+    source.execute("alter table items add note varchar(2), add total int")
+    job = mirror(target)
+    source.execute(
+        "alter table items alter note type varchar(9), alter total type bigint",
+        "update items set note = 'longer', total = 5000000000",
+    )
+    green(run_job(job))
+    assert rows_of(target, "copy", "note, total") == [("longer", 5000000000)]
