@@ -1,4 +1,4 @@
-"""A small shop, an empty warehouse and a job between them, for a first look."""
+"""A small shop, a warehouse, a mirror between them and a copy to compare, for a first look."""
 
 import random
 import sqlite3
@@ -25,6 +25,13 @@ CREATE TABLE orders (
     updated_at DATETIME NOT NULL
 );
 """
+_PRODUCTS = "CREATE TABLE IF NOT EXISTS products (id INTEGER PRIMARY KEY, name TEXT, cents INTEGER)"
+# As people leave a copy: with a price edited, a space added, a row lost and another kept too long.
+_SPOILT = [(1, "Kettle", 3990), (2, "Teapot ", 2250), (4, "Cup", 650), (5, "Saucer", 400)]
+_JOBS = {
+    "demo": (("customers", "orders"), "Mirrors a small shop's customers and orders. Press Run."),
+    "demo-compare": (("products",), "Its copy has drifted. Press Compare, and then Repair."),
+}
 _NAMES = ("Ada Moreau", "王芳", "Noor Haddad", "José Núñez", "李伟", "Mia O'Brien", "Søren Holm")
 _CITIES = ("Hangzhou", "Lisbon", "Nairobi", "Osaka", "São Paulo", None)
 _PRICES = {"Kettle": 3490, "Teapot": 2250, "Longjing, 100 g": 1800, "Cup": 650}
@@ -36,25 +43,31 @@ def add_demo() -> None:
     marker = settings.SYNCDECK_HOME / "demo-added"
     names = {"shop": "demo-shop", "warehouse": "demo-warehouse"}
     taken = Datasource.objects.filter(name__in=names.values()).exists()
-    if marker.exists() or taken or Job.objects.filter(name="demo").exists():
+    if marker.exists() or taken or Job.objects.filter(name__in=_JOBS).exists():
         return
     folder = settings.FILE_ROOTS[0] / "demo"
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "shop.sqlite3").exists():
         _fill_shop(folder / "shop.sqlite3")
-    (folder / "warehouse.sqlite3").touch()
-    tables = [
-        {"source_table": table, "target_table": table, "mode": "upsert"}
-        for table in ("customers", "orders")
-    ]
-    job = {"name": "demo", "source": names["shop"], "target": names["warehouse"], "tables": tables}
-    job["description"] = "Copies a small shop's customers and orders into an empty warehouse."
+    prices = [(number, *product) for number, product in enumerate(_PRICES.items(), 1)]
+    _add_products(folder / "shop.sqlite3", prices)
+    _add_products(folder / "warehouse.sqlite3", _SPOILT)
+    ends = {"source": names["shop"], "target": names["warehouse"]}
     with transaction.atomic():
         for file, name in names.items():
             url = f"jdbc:sqlite:{folder / file}.sqlite3"
             valid(DatasourceSerializer(data={"name": name, "url": url})).save()
-        valid(JobSerializer(data=job)).save()
+        for name, (tables, description) in _JOBS.items():
+            mirrors = [{"source_table": table, "mode": "mirror"} for table in tables]
+            job = {"name": name, "description": description, "tables": mirrors, **ends}
+            valid(JobSerializer(data=job)).save()
     marker.touch()
+
+
+def _add_products(path: Path, rows: list[tuple[int, str, int]]) -> None:
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(_PRODUCTS)
+        database.executemany("INSERT OR IGNORE INTO products VALUES (?, ?, ?)", rows)
 
 
 def _fill_shop(path: Path) -> None:

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from engine.batch import Batch
 from engine.connectors.base import where
+from engine.connectors.sql.definitions import Definitions
 from engine.connectors.sql.mirror.referrers import Referrers
 from engine.connectors.sql.mirror.table import MirroredTable, in_lists
 from engine.difference.spill import Spill
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.plans import DELETED_AT
+from engine.schema import Formula
 
 
 class Removal:
@@ -77,8 +78,10 @@ def delete_rows(table: MirroredTable, condition: str, expected: int) -> None:
 
 
 def flag_rows(table: MirroredTable, rows: Iterable[Batch]) -> None:
-    database = table.database
-    change = f"{database.quote(DELETED_AT)} = CURRENT_TIMESTAMP"
+    database, flag = table.database, table.spec.columns[-1]
+    assert isinstance(database, Definitions)
+    now = database.formulas.get((Formula.LOCAL_TIME, flag.type.kind), "CURRENT_TIMESTAMP")
+    change = f"{database.quote(flag.name)} = {now}"
     for keys in in_lists(table.keys_of(rows)):
         table.on_step()
         database.execute(

@@ -20,10 +20,7 @@ _KEYS_AT_ONCE = 1000
 # PostgreSQL's functions take 100 arguments at most.
 _MOST_HASHED = 90
 # Every dialect can hash these.
-_HASHED = (
-    *(Kind.INTEGER, Kind.DECIMAL, Kind.TEXT, Kind.UUID, Kind.BINARY),
-    *(Kind.DATE, Kind.DATETIME, Kind.INSTANT),
-)
+_HASHED = (Kind.INTEGER, Kind.DECIMAL, Kind.TEXT, Kind.UUID, Kind.BINARY, Kind.DATE, Kind.DATETIME)
 
 
 @dataclass(frozen=True)
