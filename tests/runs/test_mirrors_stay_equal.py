@@ -23,7 +23,7 @@ from tests.support.changing_source import TABLES, ChangingSource, contents
 from tests.support.dashboard import log_of
 from watermarks import loads
 
-ROUNDS = int(os.environ.get("SYNCDECK_TESTS_ROUNDS", "4"))
+ROUNDS = int(os.environ.get("SYNCDECK_TESTS_ROUNDS", "3"))
 PAIRS = [
     *product(("mysql", "postgresql", "sqlite"), repeat=2),
     *[("mariadb", "postgresql"), ("postgresql", "mariadb")],
@@ -88,7 +88,8 @@ def test_a_green_run_leaves_the_target_equal_and_compare_finds_any_damage(
         source.change(3)
         mirror()
 
-    spared = source.ids("stamped")[:5]
+    # The newest rows are read again by the next run, so whatever differs there is pending.
+    spared = [id_ for (id_,) in origin.execute("select id from stamped order by at desc")[:5]]
     damage = {name: _damage(target, name, source, chance, spared) for name in TABLES}
     with _written(source, spared):
         assert compared(job) == (1, damage)

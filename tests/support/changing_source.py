@@ -119,7 +119,7 @@ class ChangingSource:
         values = {
             "word": chance.choice([*_WORDS, "w" * self._lengths[table]]),
             "amount": None if is_null else f"{chance.randrange(-999, 999) / 4:.2f}",
-            "at": str(_NEW_YEAR + timedelta(seconds=-number if is_late else number)),
+            "at": str(_NEW_YEAR + timedelta(hours=-number if is_late else number)),
         }
         return tuple(values.get(name, number) for name in self.columns[table])
 

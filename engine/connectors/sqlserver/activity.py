@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from engine.connectors.sql.database import Database
 from engine.connectors.sql.stamps import assigned_columns
 from engine.connectors.sqlserver.types import ROWVERSION
-from engine.schema import Column, Table
+from engine.schema import Column, Kind, Table
 
 # A definition is NULL to a user without VIEW DEFINITION.
 TRIGGERS = """
@@ -30,7 +30,11 @@ class Activity(Database):
 
     def row_hash(self, columns: Sequence[Column]) -> str:
         # CHECKSUM gives one value to many pairs of small numbers, and a SUM of int overflows.
-        joined = " + 0x7C + ".join(
-            f"ISNULL(CAST({self.quote(each.name)} AS varbinary(1700)), 0x00)" for each in columns
+        # Babelfish casts neither a time nor a decimal to bytes.
+        forms = dict.fromkeys(
+            (Kind.DATE, Kind.DATETIME, Kind.INSTANT), "CONVERT(varchar(40), {}, 121)"
         )
+        forms[Kind.DECIMAL] = "CAST({} AS varchar(50))"
+        values = (forms.get(each.type.kind, "{}").format(self.quote(each.name)) for each in columns)
+        joined = " + 0x7C + ".join(f"ISNULL(CAST({v} AS varbinary(1700)), 0x00)" for v in values)
         return f"CAST(CAST(SUBSTRING(HASHBYTES('MD5', {joined}), 1, 4) AS int) AS bigint)"
