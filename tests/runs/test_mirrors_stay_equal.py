@@ -54,7 +54,7 @@ def test_a_green_run_leaves_the_target_equal_and_compare_finds_any_damage(
         target.path.touch()
     if first == "sqlite":
         origin.execute("pragma journal_mode = wal")
-    source = ChangingSource(origin, chance)
+    source = ChangingSource(origin, chance, relaxes="sqlserver" not in (first, second))
     tables = [
         {"source_table": name, "target_table": f"{name}_copy", "mode": "mirror"}
         | ({"cursor": "at"} if name == "stamped" else {})

@@ -20,13 +20,13 @@ _RETYPE = {
 _RELAX = {
     "postgresql": "alter amount drop not null",
     "mysql": "modify amount decimal(8,2)",
-    "sqlserver": "alter column amount decimal(8,2) null",
 }
 
 
 class ChangingSource:
-    def __init__(self, database, chance):
-        self.database, self._chance = database, chance
+    def __init__(self, database, chance, *, relaxes):
+        """Babelfish cannot take NOT NULL off a column, which a dropped one must lose too."""
+        self.database, self._chance, self._relaxes = database, chance, relaxes
         self._numbers = count(1)
         self._text = "nvarchar" if database.kind == "sqlserver" else "varchar"
         # For each table: its columns, the length of its words, and whether amounts may be NULL.
@@ -36,7 +36,7 @@ class ChangingSource:
             key, unique = ("", "") if name == "bag" else ("primary key", "unique")
             database.execute(
                 f"create table {name} (id int {key}, code int not null {unique},"
-                f" word {self._text}(6), amount decimal(8,2) not null,"
+                f" word {self._text}(6), amount decimal(8,2) {'not null' * relaxes},"
                 f" at {_TIME_TYPES.get(database.kind, 'datetime')})"
             )
             insert(database, name, [self._new_row(name) for _row in range(30)])
@@ -51,8 +51,8 @@ class ChangingSource:
             self._chance.choice(changes)(table, *self._chance.sample(self.ids(table), 2))
 
     def migrate(self):
-        table = self._chance.choice(TABLES)
-        self._chance.choice([self._add_column, self._drop_column, self._widen, self._relax])(table)
+        changes = [self._add_column, self._drop_column, self._widen]
+        self._chance.choice(changes + [self._relax] * self._relaxes)(self._chance.choice(TABLES))
 
     def add(self, table, *_ids):
         insert(self.database, table, [self._new_row(table)] * (1 + (table == "bag")))
