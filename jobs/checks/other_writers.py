@@ -83,7 +83,10 @@ class OtherWriters:
             return True
         try:
             return self.can_ask and self._ask(_split(name), _split(other.name), other.system)
-        except SyncError:
+        except SyncError as error:
+            # A table that this account may not look at is not one that it writes.
+            if not (error.transient or error.setting):
+                return False
             if self._must_answer:
                 raise
             self.can_ask = False
