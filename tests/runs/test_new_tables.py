@@ -1,5 +1,6 @@
 """A table that a job creates is one that an application can use."""
 
+from dataclasses import replace
 from datetime import datetime
 from itertools import product
 
@@ -9,6 +10,7 @@ from engine.schema import Action, TableName
 from jobs.checks.inspection import check_job, saved_findings
 from runs.execution.target_completion import Completion
 from tests.support.dashboard import edit, log_of
+from tests.support.live import insert_many
 from tests.support.systems import connector, insert, rows_of
 
 # It would end a literal or start a parameter in one system or another.
@@ -371,3 +373,44 @@ def test_shards_get_no_counter_and_flagged_rows_keep_their_index(
     made = details(postgresql, "copied")
     assert not made.column("id").auto_increments
     assert (made.keys, made.indexes[0].columns) == ((("_source", "id"),), ("mail",))
+
+
+@pytest.mark.parametrize(
+    ("name", "counter"),
+    [
+        *product(("postgresql_10", "postgresql_18", "mariadb", "mysql", "mysql_5_7"), ["bigint"]),
+        ("postgresql", "bigint unsigned"),
+    ],
+)
+def test_a_large_replace_swaps_a_new_table_and_keeps_all_that_it_has(
+    mariadb, system, job_between, run, name, counter
+):
+    target = system(name)
+    mariadb.execute(
+        f"create table src (id {counter} auto_increment primary key, v varchar(9) default 'x'"
+        " comment 'its word', key by_v (v)) comment 'AUTO_INCREMENT=1 is no option here'"
+    )
+    insert_many(mariadb, "src", range(1, 20_101), "old")
+    job = job_between(mariadb, target, table("src", "dst", "replace"))
+    run(job)
+    before, number = details(target, "dst"), table_number(target)
+    assert before.comment and before.indexes
+    mariadb.execute("delete from src where id > 2")
+    run(job)
+    assert table_number(target) != number
+    assert replace(details(target, "dst"), estimated_rows=before.estimated_rows) == before
+    target.execute("insert into dst (v) values ('own')")
+    assert rows_of(target, "dst", "id") == [(1,), (2,), (20_101,)]
+
+
+def table_number(database):
+    """The server's own, which a swap changes."""
+    if database.kind == "postgresql":
+        return database.execute("select 'dst'::regclass::oid")
+    [(catalog,)] = database.execute(
+        "select table_name from information_schema.tables where table_schema = 'information_schema'"
+        " and table_name in ('INNODB_TABLES', 'INNODB_SYS_TABLES')"
+    )
+    return database.execute(
+        f"select table_id from information_schema.{catalog} where name = '{database.name}/dst'"
+    )

@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Hashable
+from contextlib import suppress
 
 from engine.connectors.mysql.catalog import definition
 from engine.connectors.mysql.grants import is_granted
@@ -24,6 +25,8 @@ _TRANSACTIONS = """
 SELECT trx_mysql_thread_id, trx_started, trx_mysql_thread_id = CONNECTION_ID(), trx_query
 FROM information_schema.innodb_trx WHERE '{}' <> ''
 """
+# The catalog's own figure may be a day old. A comment cannot start a line.
+_NEXT_ID = re.compile(r"^(\).*? ENGINE=\w+) AUTO_INCREMENT=(\d+)", re.MULTILINE)
 
 
 class MySqlSwap(Swap[Session]):
@@ -43,7 +46,7 @@ class MySqlSwap(Swap[Session]):
         # Making it under one name and renaming it proves the rights that publishing needs.
         database.execute(f"CREATE TABLE {self._retired_sql} LIKE {self.original_sql}")
         database.execute(f"RENAME TABLE {self._retired_sql} TO {shadow}")
-        return self._is_same()
+        return self._is_ready()
 
     def snapshots(self) -> set[Hashable] | None:
         database, mark = self.database, secrets.token_hex(8)
@@ -59,8 +62,11 @@ class MySqlSwap(Swap[Session]):
         database = self.database
         original, shadow, retired = self.original_sql, self.shadow_sql, self._retired_sql
         renaming = f"RENAME TABLE {original} TO {retired}, {shadow} TO {original}"
-        if not retry(lambda: self._is_same() and database.try_exclusive(renaming), RENAME_TRIES):
+        if not retry(lambda: self._is_ready() and database.try_exclusive(renaming), RENAME_TRIES):
             return False
+        # An insert may have come in just before the rename. The rows are published in any case.
+        with suppress(SyncError):
+            self._carry_counter(self._retired, self.original.name)
         try:
             database.execute("SET foreign_key_checks = 1")
             database.execute(f"DROP TABLE {retired}")
@@ -79,6 +85,19 @@ class MySqlSwap(Swap[Session]):
         self.database.drop_staging(self.table.name)
         self.database.drop_staging(self._retired)
 
+    def _is_ready(self) -> bool:
+        return self._carry_counter(self.original.name, self.table.name) and self._is_same()
+
+    def _carry_counter(self, old: TableName, new: TableName) -> bool:
+        """CREATE TABLE … LIKE starts AUTO_INCREMENT again, which would give old ids anew."""
+        wanted = self._next_id(old)
+        altering = f"ALTER TABLE {self.database.qualified(new)} AUTO_INCREMENT = {wanted}"
+        return wanted <= self._next_id(new) or self.database.try_exclusive(altering)
+
+    def _next_id(self, table: TableName) -> int:
+        found = _NEXT_ID.search(definition(self.database, table))
+        return int(found[2]) if found else 1
+
     def _is_same(self) -> bool:
         """The original may gain an index, a trigger or a child at any time."""
         database, name = self.database, self.original.name
@@ -88,7 +107,7 @@ class MySqlSwap(Swap[Session]):
 
     def _shape(self, table: Table) -> str:
         body = definition(self.database, table.name).partition("\n")[2]
-        return re.sub(r" AUTO_INCREMENT=\d+", "", body)
+        return _NEXT_ID.sub(r"\1", body)
 
 
 def begin_swap(database: Session, table: Table) -> MySqlSwap | None:

@@ -30,7 +30,24 @@ class PostgresSwap(Swap[Session]):
     # Until the shadow is committed, and after it is renamed, there is nothing to drop.
     _has_shadow = False
 
+    def __init__(self, database: Session, original: Table, shadow: TableName) -> None:
+        super().__init__(database, original, shadow)
+        self._identities = shadow_tables.identities(database, original.name)
+
+    def prepare(self) -> bool:
+        """Make the shadow, and say whether it is the original's equal in every way."""
+        database, original, shadow = self.database, self.original.name, self.table.name
+        shadow_tables.make_shadow(database, original, shadow)
+        if not shadow_tables.are_alike(database, original, shadow):
+            return False
+        shadow_tables.share_sequences(database, shadow, self._identities)
+        # The load moves the sequences of the table that it writes past the ids that it brings.
+        return set(database.counters(shadow)) == set(database.counters(original))
+
     def finish(self) -> None:
+        # A table cannot be altered while checks of its rows are pending.
+        self.database.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        shadow_tables.add_identities(self.database, self.table.name, self._identities)
         # A rough sample keeps readers' plans sound until autovacuum takes a full one.
         self.database.execute(
             f"SET LOCAL default_statistics_target = 10; ANALYZE {self.shadow_sql}"
@@ -68,6 +85,9 @@ class PostgresSwap(Swap[Session]):
         self.database.begin_write()
         try:
             self.database.execute(_LOCK.format(f"{self.shadow_sql}, {self.original_sql}"))
+            for sequence in shadow_tables.sequences(self.database, self.original.name):
+                # LOCK takes no sequence. This changes nothing, and keeps `nextval` out.
+                self.database.execute(f"ALTER SEQUENCE {sequence.sql} OWNER TO CURRENT_USER")
         except LockError:
             self.database.execute("ROLLBACK")
             return False
@@ -78,11 +98,30 @@ class PostgresSwap(Swap[Session]):
         names = zip(
             *(shadow_tables.index_names(database, t) for t in (shadow, original)), strict=True
         )
+        sequence_names = self._take_sequences()
         database.execute(f"DROP TABLE {self.original_sql}")
+        for own, wanted in sequence_names:
+            database.execute(f"ALTER SEQUENCE {own} RENAME TO {database.quote(wanted)}")
         database.execute(f"ALTER TABLE {self.shadow_sql} RENAME TO {database.quote(original.name)}")
         for own, wanted in names:
             index = database.qualified(TableName(own, shadow.schema))
             database.execute(f"ALTER INDEX {index} RENAME TO {database.quote(wanted)}")
+
+    def _take_sequences(self) -> list[tuple[str, str]]:
+        """Gives each identity's new sequence, and the name that it is to have."""
+        database, names = self.database, []
+        own = {
+            each.column: each.sql for each in shadow_tables.identities(database, self.table.name)
+        }
+        for old in shadow_tables.sequences(database, self.original.name):
+            if old.is_identity:
+                new = database.literal(own[old.column])
+                database.execute(f"SELECT setval({new}, last_value, is_called) FROM {old.sql}")
+                names.append((own[old.column], old.name))
+            else:
+                column = f"{self.shadow_sql}.{database.quote(old.column)}"
+                database.execute(f"ALTER SEQUENCE {old.sql} OWNED BY {column}")
+        return names
 
 
 def begin_swap(database: Session, table: Table) -> PostgresSwap | None:
@@ -91,10 +130,8 @@ def begin_swap(database: Session, table: Table) -> PostgresSwap | None:
     # A user may write a table without the right to make one beside it.
     with unless_refused():
         if is_worth_swapping(database, table.name) and shadow_tables.is_plain(database, table.name):
-            shadow = database.new_staging_name(table.name.schema)
-            shadow_tables.make_shadow(database, table.name, shadow)
-            if shadow_tables.are_alike(database, table.name, shadow):
-                swap = PostgresSwap(database, table, shadow)
+            candidate = PostgresSwap(database, table, database.new_staging_name(table.name.schema))
+            swap = candidate if candidate.prepare() else None
     if swap is None:
         database.undo()
     database.release()
