@@ -14,7 +14,6 @@ from django.utils import timezone
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from engine.plans import CopyPlan, Mode
-from engine.target_tables import upsert_key
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
 from watermarks import loads, marks
@@ -27,14 +26,14 @@ from watermarks.next_rows import already_copied
 from watermarks.older_rows import OlderRows, outdated_error
 from watermarks.probe import Probe, RenumberedError, probe_source
 from watermarks.receipts import Receipt, drop_receipt, with_receipt
-from watermarks.rejected_rows import RejectTally, Retries
+from watermarks.rejected_rows import CursorRetries, RejectTally, row_key
 from watermarks.relation import NOTHING, all_of, any_of, narrowed
 from watermarks.source import Source
 from watermarks.state import CursorState, RowCounts
-from watermarks.target_history import Loss, TargetHistory, TargetSearch, late_value, target_names
+from watermarks.target_history import Loss, TargetHistory, TargetSearch, late_value
 
-# Publishes a plan, with the tally as `Steps.before_commit`. Gives the rows read and written.
-type Copy = Callable[[CopyPlan, RejectTally], tuple[int, int]]
+# Publishes a plan, given `Steps.tally` and `Steps.before_commit`. Gives the rows read and written.
+type Copy = Callable[[CopyPlan, RejectTally, Callable[[], object]], tuple[int, int]]
 
 
 @dataclass
@@ -170,9 +169,8 @@ class Increment:
                 loads.revise(record, replace(new, rejected=retries.after(tally)))
                 loads.note_commit(record)
 
-        tally.before_commit = note_commit
         try:
-            read, written = copy(loaded, tally)
+            read, written = copy(loaded, tally, note_commit)
         except Exception as error:
             loads.note_failure(record, error, can_repeat=not receipt)
             raise
@@ -187,9 +185,9 @@ class Increment:
         return written
 
     @property
-    def _retries(self) -> Retries:
+    def _retries(self) -> CursorRetries:
         old, updates = self.mark.cursor.rejected, self.mapping.mode.updates
-        return Retries(self.source, old, updates, bool(self.repeated), self._is_for_the_past)
+        return CursorRetries(self.source, old, updates, bool(self.repeated), self._is_for_the_past)
 
     def _loaded_state(self, state: CursorState, plan: CopyPlan) -> CursorState:
         definitions = definitions_of(self.mapping.columns)
@@ -298,13 +296,7 @@ class Increment:
 
     @cached_property
     def _key(self) -> tuple[str, ...]:
-        """Source columns that tell rows apart: the source's own key, or else the target's."""
-        if self.source.keys or Mode.UPSERT not in self.planner.target.modes:
-            return self.source.keys[0] if self.source.keys else ()
-        comparison = self.planner.compare(self.mapping)
-        origins = {new: old for old, new in target_names(comparison.plan).items()}
-        key = upsert_key(comparison.target_table, origins, ()) if comparison.target_table else ()
-        return tuple(origins[name] for name in key)
+        return row_key(self.planner, self.mapping, self.source)
 
     def _recorded(self, state: CursorState, rows: str, *, only_listed: bool) -> CursorState:
         """The state with those rows known, so that none of them is later taken for new."""

@@ -43,6 +43,8 @@ class PastWindows(Struct, frozen=True):
     # A digest of what is read, and of the SQL that hashes a row.
     basis: str = ""
     spans: list[Span] = field(default_factory=list)
+    # It spans the windows whose rejected rows wait to be tried again.
+    with_rejects: Window | None = None
 
 
 class LateWindowRows(Struct):
@@ -81,6 +83,7 @@ class SpanCheck:
         ]
         self._hash = RowHash(relation, columns, places)
         self._spans = list(stored.spans) if stored.basis == self._hash.basis else []
+        self._with_rejects = stored.with_rejects
 
     @staticmethod
     def follow(reads: Reads) -> bool:
@@ -88,10 +91,17 @@ class SpanCheck:
         return _plans(reads) != _plans(reads, start=_LATER, start_id=1)
 
     def check(self) -> LateWindowRows:
+        """What the next load would take from past windows, be it late or rejected."""
+        late = self.find_late_rows()
+        return replace(late, first=late.first or self._with_rejects)
+
+    def find_late_rows(self) -> LateWindowRows:
         """What it finds is then known."""
         late, kept = LateWindowRows(), []
         for span, depth in zip(self._spans, depths(s.count for s in self._spans), strict=True):
-            if not span.is_due(depth, self._now):
+            # A rejected row may have moved there, and must not come now and again as a late one.
+            may_have_gained = self._with_rejects and span.hashes is not None
+            if not (may_have_gained or span.is_due(depth, self._now)):
                 kept.append(span)
                 continue
             try:
@@ -126,7 +136,7 @@ class SpanCheck:
 
     @property
     def past(self) -> PastWindows:
-        return PastWindows(self._hash.basis, list(self._spans))
+        return PastWindows(self._hash.basis, list(self._spans), self._with_rejects)
 
     def _compared(self, span: Span, late: LateWindowRows) -> Span:
         count = (now := self._recounted(span)).count

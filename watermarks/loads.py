@@ -24,7 +24,7 @@ def note_commit(load: LoadRecord) -> None:
     LoadRecord.objects.filter(pk=load.pk).update(receipt=load.receipt | {COMMITTING: True})
 
 
-def revise(load: LoadRecord, next_state: CursorState) -> None:
+def revise(load: LoadRecord, next_state: CursorState | WindowState) -> None:
     """What the watermark is to become, now that the load's rejected rows are known."""
     if (stored := msgspec.to_builtins(next_state)) != load.next_state:
         LoadRecord.objects.filter(pk=load.pk).update(next_state=stored)

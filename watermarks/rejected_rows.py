@@ -6,7 +6,7 @@ range again, and an append, which would double the other rows in it, passes them
 
 import base64
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import replace
 from dataclasses import dataclass, field
@@ -15,33 +15,32 @@ from engine.connectors.base import Connector
 from engine.difference.keys import MOST_NAMED_KEYS, are_few, is_nameable
 from engine.errors import SyncError
 from engine.events import Rejection
-from engine.plans import CopyPlan, Origin
+from engine.plans import CopyPlan, Mode, Origin
 from engine.rejects import LONGEST_VALUE
 from engine.schema import Column, ColumnType, Kind, Table
-from engine.target_tables import target_table
+from engine.target_tables import target_table, upsert_key
+from jobs.plans.planner import Planner
+from jobs.spec import TableSpec
 from watermarks.next_rows import already_copied
-from watermarks.relation import NOTHING, all_of, any_of, none_of
+from watermarks.relation import NOTHING, Relation, all_of, any_of, none_of
 from watermarks.source import Source
 from watermarks.state import CursorState, RejectedRows
+from watermarks.target_history import target_names
 
 type Key = tuple[str | None, ...]
 
 
 @dataclass
 class RejectTally:
-    """Takes note of one load's rejected rows. It is called just before the load's commit."""
+    """Takes note of one load's rejected rows."""
 
     # The source columns that tell them apart, and their places in a row.
     key: Sequence[Column] = ()
     places: Sequence[int] = ()
-    before_commit: Callable[[], object] = lambda: None
     # How many rows the engines say that they have rejected, whether or not they have shown them.
     total: int = 0
     _shown: int = 0
     _keys: list[Key] = field(default_factory=list)
-
-    def __call__(self) -> None:
-        self.before_commit()
 
     @property
     def wanted(self) -> int:
@@ -82,17 +81,27 @@ def _text(value: str | None, column: Column, *, is_from_datax: bool) -> str | No
     return value
 
 
+def row_key(planner: Planner, mapping: TableSpec, source: Relation) -> tuple[str, ...]:
+    """Source columns that tell rows apart: the source's own key, or else the target's."""
+    if source.keys or Mode.UPSERT not in planner.target.modes:
+        return source.keys[0] if source.keys else ()
+    comparison = planner.compare(mapping)
+    origins = {new: old for old, new in target_names(comparison.plan).items()}
+    key = upsert_key(comparison.target_table, origins, ()) if comparison.target_table else ()
+    return tuple(origins[name] for name in key)
+
+
 @dataclass(frozen=True)
 class Retries:
     """What one load does about the rows that wait, and about those that it rejects itself."""
 
-    source: Source
+    source: Relation
     old: RejectedRows
     # Writing a row twice does no harm.
     updates: bool
-    is_repeat: bool
+    is_repeat: bool = False
     # It reads the rows of an earlier date, of which the watermark says nothing.
-    is_for_the_past: bool
+    is_for_the_past: bool = False
 
     @property
     def are_tried(self) -> bool:
@@ -110,19 +119,10 @@ class Retries:
         if not rejected.count:
             return NOTHING
         if not rejected.key:
-            rows = source.between(rejected.low, rejected.high) if rejected.high else ""
-            return any_of(rows, source.is_null) if self.updates else NOTHING
+            return self._range_of(rejected) if self.updates else NOTHING
         if not names >= set(rejected.key):
             return "" if self.updates else NOTHING
         return source.database.among([*map(source.find, rejected.key)], rejected.keys)
-
-    def due(self, state: CursorState) -> str:
-        """Those for the load that leads to that state."""
-        source, rows = self.source, self.waiting(state.rejected)
-        if self.updates or rows == NOTHING:
-            return rows
-        # One that has moved beyond the watermark comes with a later window, and must come once.
-        return all_of(rows, any_of(already_copied(source, state), source.is_null))
 
     def allowed(self) -> str:
         """A condition for the rows that the load may take."""
@@ -137,9 +137,7 @@ class Retries:
             return RejectTally()
         table = target_table(self.source.database, target, plan)
         source, places = self.source, dict(self._unchanged(plan, table))
-        # To read a few rows too many is harmless there, so the cursor will do for a key.
-        spare = [(source.cursor.name,)] if self.updates else []
-        for names in filter(None, (*source.keys, key, *spare)):
+        for names in filter(None, (*source.keys, key, self._spare_key)):
             if places.keys() >= set(names):
                 return RejectTally([*map(source.find, names)], [places[name] for name in names])
         return RejectTally()
@@ -187,8 +185,7 @@ class Retries:
             if rejected.key:
                 lost = max(len(rejected.keys) - source.count(self.waiting(rejected)), 0)
             if lost and self.updates:
-                low, high = source.first(loaded), source.last(loaded)
-                return RejectedRows(rejected.count, low=low, high=high)
+                return self._by_range(rejected.count, loaded)
         except SyncError as error:
             if self.updates:
                 return RejectedRows(rejected.count)
@@ -198,6 +195,42 @@ class Retries:
         return replace(
             rejected, count=rejected.count - lost, passed_over=rejected.passed_over + lost
         )
+
+    @property
+    def _spare_key(self) -> tuple[str, ...]:
+        return ()
+
+    def _range_of(self, _rejected: RejectedRows, /) -> str:
+        """With no cursor to go by, the range is all that `source` has."""
+        return ""
+
+    def _by_range(self, count: int, _loaded: str, /) -> RejectedRows:
+        return RejectedRows(count)
+
+
+@dataclass(frozen=True)
+class CursorRetries(Retries):
+    source: Source
+
+    def due(self, state: CursorState) -> str:
+        """A condition for the rows that wait for the load that leads to that state."""
+        source, rows = self.source, self.waiting(state.rejected)
+        if self.updates or rows == NOTHING:
+            return rows
+        # One that has moved beyond the watermark comes with a later window, and must come once.
+        return all_of(rows, any_of(already_copied(source, state), source.is_null))
+
+    @property
+    def _spare_key(self) -> tuple[str, ...]:
+        # To read a few rows too many is harmless there, so the cursor will do for a key.
+        return (self.source.cursor.name,) if self.updates else ()
+
+    def _range_of(self, rejected: RejectedRows, /) -> str:
+        rows = self.source.between(rejected.low, rejected.high) if rejected.high else ""
+        return any_of(rows, self.source.is_null)
+
+    def _by_range(self, count: int, loaded: str, /) -> RejectedRows:
+        return RejectedRows(count, low=self.source.first(loaded), high=self.source.last(loaded))
 
 
 def _keeps(source: ColumnType, target: ColumnType, plan: CopyPlan) -> bool:

@@ -55,6 +55,7 @@ class Relation:
         self.begin_session()
         self.table = connector.describe(plan.table) if plan.table else None
         self.columns = self.table.columns if self.table else connector.read_columns(self.plan)
+        self.keys = (*self.table.sure_keys, *self.table.keys) if self.table else ()
 
     def begin_session(self) -> None:
         """Call it again if the connection has been closed, as it is during a load."""

@@ -34,7 +34,6 @@ class Source(Relation):
         if error := cursor_error(connector, self.columns, cursor):
             raise SyncError(_(error.template) % error.values)
         self.cursor = self.find(cursor)
-        self.keys = (*self.table.sure_keys, *self.table.keys) if self.table else ()
         self.is_null = f"{self.database.quote(cursor)} IS NULL"
 
     def between(self, low: str | None, high: str | None) -> str:

@@ -1,12 +1,13 @@
 """What each kind of watermark stores. A field's stored key never changes."""
 
+from copy import replace
 from datetime import UTC, datetime
 from typing import Self
 
 from django.utils import timezone
 from msgspec import Struct, field
 
-from jobs.parameters.variables import EPOCH
+from jobs.parameters.variables import EPOCH, Window
 from jobs.spec import JobSpec
 from watermarks.late_commits import SettledRange
 from watermarks.late_window_rows import PastWindows
@@ -111,6 +112,7 @@ class WindowState(Struct, frozen=True):
     time: datetime | None = None
     last_id: int | None = None
     spans: PastWindows = field(default_factory=PastWindows)
+    rejected: RejectedRows = field(default_factory=RejectedRows)
 
     def __str__(self) -> str:
         time = self.time and timezone.localtime(self.time).isoformat(" ", "seconds")
@@ -119,6 +121,11 @@ class WindowState(Struct, frozen=True):
     def start(self, spec: JobSpec) -> tuple[datetime, int]:
         start_id = spec.first_start_id if self.last_id is None else self.last_id
         return self.time or spec.first_start_time or EPOCH, start_id
+
+    def with_rejected(self, rejected: RejectedRows, window: Window | None) -> WindowState:
+        """`window` spans all those rows."""
+        spans = replace(self.spans, with_rejects=window if rejected.count else None)
+        return replace(self, spans=spans, rejected=rejected)
 
     def at(self, time: datetime, last_id: int) -> WindowState:
         """Another place, told by the variables that this one uses."""

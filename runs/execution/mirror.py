@@ -26,6 +26,7 @@ from runs.execution.target_guard import TargetGuard
 from runs.models import BY_HAND
 from watermarks.marks import marks_of
 from watermarks.mirror_increment import MirrorIncrement
+from watermarks.rejected_rows import RejectTally
 from watermarks.relation import NOTHING, any_of, narrowed
 
 
@@ -113,8 +114,10 @@ class MirrorLoad:
         if not scope:
             steps.log.say(_("All rows are held against the target."))
 
-        def copy(loaded: CopyPlan, before_commit: Callable[[], object]) -> tuple[int, int]:
-            steps.before_commit = before_commit
+        def copy(
+            loaded: CopyPlan, tally: RejectTally, before_commit: Callable[[], object]
+        ) -> tuple[int, int]:
+            steps.tally, steps.before_commit = tally, before_commit
             written = self._reconcile(_with_mirror(loaded, scope=scope and scope.keys))
             return steps.table.rows_read, written
 

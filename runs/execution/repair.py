@@ -19,6 +19,7 @@ from watermarks.incremental_load import Increment
 from watermarks.late_window_rows import SpanCheck
 from watermarks.marks import standing_mark
 from watermarks.pending_rows import appended_rows, unless
+from watermarks.rejected_rows import RejectTally
 from watermarks.relation import narrowed
 
 
@@ -90,8 +91,10 @@ class Repair:
         increment.repeat(None, None)
         increment.condition = appended_rows(increment.source, increment.mark.cursor)
 
-        def copy(loaded: CopyPlan, before_commit: Callable[[], object]) -> tuple[int, int]:
-            self.steps.before_commit = before_commit
+        def copy(
+            loaded: CopyPlan, tally: RejectTally, before_commit: Callable[[], object]
+        ) -> tuple[int, int]:
+            self.steps.tally, self.steps.before_commit = tally, before_commit
             return self.steps.table.rows_read, self._write(loaded)
 
         increment.load(plan, self.steps.table.run_id, copy)

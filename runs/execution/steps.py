@@ -31,6 +31,7 @@ from runs.process.report import Report
 from runs.queue.lock import queue_lock
 from watermarks.receipts import Receipt
 from watermarks.rejected_rows import RejectTally
+from watermarks.rejected_window_rows import WindowRetries
 
 _SAVE_SECONDS = 0.5
 _COMMIT_SECONDS = 60
@@ -55,6 +56,10 @@ class Steps:
     rolled_back: bool = False
     # Stores whatever must be known if the worker dies during the commit.
     before_commit: Callable[[], object] = lambda: None
+    # That of an incremental load keeps the keys of rejected rows.
+    tally: RejectTally = field(default_factory=RejectTally)
+    # If the table goes by windows, and their rejected rows can be tried again.
+    window_retries: WindowRetries | None = None
     # A window's append asks for a receipt, and has it here if the target keeps them.
     wants_receipt: bool = False
     receipt: Receipt = field(default_factory=dict)
@@ -74,11 +79,6 @@ class Steps:
             table.log_start = self.log.length
             self.save("status", "started_at", "log_start")
             self.log.say(_("Starting %(table)s.") % {"table": table})
-
-    @property
-    def tally(self) -> RejectTally:
-        """That of a cursor's load, which keeps the keys of rejected rows. Other loads keep none."""
-        return self.before_commit if isinstance(self.before_commit, RejectTally) else RejectTally()
 
     def save(self, *fields: str) -> None:
         retry_in_outage(lambda: self.table_runs.save(self.table, *fields))

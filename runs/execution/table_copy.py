@@ -17,11 +17,14 @@ from runs.execution.plan_steps import run_plan
 from runs.execution.preparation import prepare
 from runs.execution.steps import Steps
 from runs.execution.target_guard import TargetGuard
+from runs.execution.window_load import deletes
 from runs.models import TableRun, Trigger
 from watermarks.dates import dates_in
 from watermarks.incremental_load import Increment
 from watermarks.marks import marks_of
 from watermarks.receipts import with_receipt
+from watermarks.rejected_rows import RejectTally
+from watermarks.rejected_window_rows import without_waiting_rows
 
 
 def copy_table(
@@ -29,16 +32,7 @@ def copy_table(
 ) -> int | None:
     """Gives the number of rows written, or None if the table's cursor shows nothing new."""
     if not mapping.cursor:
-        # Should the cursor come back, the target will be ahead of its watermark.
-        marks_of(mapping).update(was_reset=True)
-        guard.check(plan := prepare(planner, mapping, steps), steps)
-        if steps.wants_receipt and not plan.write.direct_writes:
-            # Without one, a crash in the commit is left to the user to look into.
-            with unless_refused():
-                plan, steps.receipt = with_receipt(planner, plan)
-        written = run_plan(planner, steps, plan)
-        guard.note_load(mapping)
-        return written
+        return _copy_without_cursor(planner, mapping, steps, guard)
     increment, run = Increment.of(planner, mapping), steps.table.run
     if not increment.mark.version and _was_loaded_without_mark(mapping, steps.table):
         increment.mark.was_reset = True
@@ -55,8 +49,10 @@ def copy_table(
         if increment.start_over():
             steps.log.say(_("The target table is gone, so all rows are copied again."), "WARN")
 
-    def copy(plan: CopyPlan, before_commit: Callable[[], object]) -> tuple[int, int]:
-        steps.before_commit = before_commit
+    def copy(
+        plan: CopyPlan, tally: RejectTally, before_commit: Callable[[], object]
+    ) -> tuple[int, int]:
+        steps.tally, steps.before_commit = tally, before_commit
         written = run_plan(planner, steps, plan)
         return steps.table.rows_read, written
 
@@ -68,14 +64,40 @@ def copy_table(
         steps.log.say(warning, "WARN")
     for note in increment.notes():
         steps.log.say(note)
-    written, table = increment.load(plan, run.pk, copy), steps.table
-    if (waiting := increment.mark.cursor.rejected.count) > table.rows_rejected:
-        # This load has left them out, and is no plain success while they wait.
-        message = _("Rejected rows that wait for the next run: %(count)d.")
-        steps.log.say(message % {"count": waiting}, "WARN")
-        table.rows_rejected = waiting
-        steps.save("rows_rejected")
+    written = increment.load(plan, run.pk, copy)
+    _note_waiting_rows(increment.mark.cursor.rejected.count, steps)
     return written
+
+
+def _copy_without_cursor(
+    planner: Planner, mapping: TableSpec, steps: Steps, guard: TargetGuard
+) -> int:
+    # Should the cursor come back, the target will be ahead of its watermark.
+    marks_of(mapping).update(was_reset=True)
+    guard.check(plan := prepare(planner, mapping, steps), steps)
+    left_out = 0
+    if retries := steps.window_retries:
+        plan = retries.widened(planner, mapping, plan)
+        steps.tally = retries.tally
+    elif not deletes(mapping.pre_sql):
+        plan, left_out = without_waiting_rows(planner, mapping, plan)
+    if steps.wants_receipt and not plan.write.direct_writes:
+        # Without one, a crash in the commit is left to the user to look into.
+        with unless_refused():
+            plan, steps.receipt = with_receipt(planner, plan)
+    written = run_plan(planner, steps, plan)
+    guard.note_load(mapping)
+    _note_waiting_rows(left_out, steps)
+    return written
+
+
+def _note_waiting_rows(count: int, steps: Steps) -> None:
+    """A load that has left them out is no plain success."""
+    if count > steps.table.rows_rejected:
+        message = _("Rejected rows that wait for the next run: %(count)d.")
+        steps.log.say(message % {"count": count}, "WARN")
+        steps.table.rows_rejected = count
+        steps.save("rows_rejected")
 
 
 def _was_loaded_without_mark(mapping: TableSpec, table: TableRun) -> bool:

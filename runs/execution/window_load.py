@@ -18,6 +18,8 @@ from watermarks import loads
 from watermarks.late_commits import await_commits
 from watermarks.late_window_rows import LateWindowRows, SpanCheck
 from watermarks.models import LoadRecord
+from watermarks.rejected_window_rows import WindowRetries, can_retry
+from watermarks.state import RejectedRows, WindowState
 from watermarks.windows import NextWindow
 
 
@@ -61,13 +63,20 @@ class WindowLoad:
         """Gives the rows written. The watermark is then ready to be moved."""
         window, watermark = self.window, self.window.watermark
         spans, late = self._check()
+        # First, since adding the late rows to the table's SQL fills in its window.
+        self.steps.window_retries = retries = self._retries(late)
         values = self._values_with(late) if late.first else window.values_for(window.bounds)
-        if window.is_empty and not late.first:
-            if spans and watermark.state and spans.past != self._state.spans:
-                watermark.move(replace(watermark.window, spans=spans.past))
-            return None
         if spans:
             self._state = replace(self._state, spans=spans.past)
+        if retries and retries.count:
+            self.steps.begin()
+            message = _("Rejected rows that are tried again: %(count)d.")
+            self.steps.log.say(message % {"count": retries.count})
+        elif window.is_empty and not late.first:
+            state = self._with_rejected(replace(watermark.window, spans=self._state.spans))
+            if watermark.state and state != watermark.window:
+                watermark.move(state)
+            return None
         if watermark.pk is None:
             watermark.save()
         with self._recorded():
@@ -75,8 +84,10 @@ class WindowLoad:
         if spans and not (self.load.overwrites or window.is_empty):
             # The rows are published, so this must not fail the run.
             with suppress(SyncError):
-                spans.confirm(self.steps.table.rows_read - late.count)
+                older = late.count + (retries.added if retries else 0)
+                spans.confirm(self.steps.table.rows_read - older)
                 self._state = replace(self._state, spans=spans.past)
+        self._keep_rejected(retries)
         return written
 
     def move_watermark(self) -> None:
@@ -96,7 +107,7 @@ class WindowLoad:
             if not window.is_empty:
                 await_commits(self._reads(window.bounds)[0][0].as_database(), window.ended_at)
             spans = SpanCheck(self._reads, self._state.spans, window.bounds)
-            late = spans.check()
+            late = spans.find_late_rows()
             if not window.is_empty:
                 spans.add()
         except SyncError as error:
@@ -109,6 +120,44 @@ class WindowLoad:
             return None, LateWindowRows()
         return spans, late
 
+    def _retries(self, late: LateWindowRows) -> WindowRetries | None:
+        """A load that deletes first may be meant to leave only its own window in the target."""
+        window, table, bounds = self.window, self.steps.table, self.window.bounds
+        mapping = table.run.spec.tables_by_id.get(table.mapping_id)
+        if (
+            not mapping
+            or self.load.clears_first
+            or not can_retry(mapping, window.values_for(bounds))
+        ):
+            return None
+        old, is_idle = window.watermark.window, window.is_empty and not late.first
+        span = self._from(late.first, old.spans.with_rejects)
+        if (is_idle and not old.rejected.count) or not (reads := self._reads(span)):
+            return None
+        return WindowRetries(*reads[0], span, old.rejected, mapping.mode.updates, is_idle)
+
+    def _keep_rejected(self, retries: WindowRetries | None) -> None:
+        state = self._state
+        self._state = retries.confirmed(state) if retries else self._with_rejected(state)
+        if lost := self._state.rejected.passed_over:
+            message = _(
+                "Rejected rows that are not tried again, since they have no usable key or are too "
+                "many: %(count)d."
+            )
+            self.steps.log.say(message % {"count": lost}, "WARN")
+
+    def _with_rejected(self, state: WindowState) -> WindowState:
+        """That state with the rows that wait once this load is published."""
+        retries = self.steps.window_retries
+        return retries.after(state) if retries else state.with_rejected(RejectedRows(), None)
+
+    def _from(self, *earlier: Window | None) -> Window:
+        """From the start of the first of those windows to the end of the present one."""
+        bounds = self.window.bounds
+        windows = [bounds, *filter(None, earlier)]
+        start, start_id = min(w.start for w in windows), min(w.start_id for w in windows)
+        return Window(start, max(bounds.start, bounds.end), start_id, bounds.end_id)
+
     def _reads(self, window: Window) -> Sequence[tuple[Connector, ReadPlan]]:
         return self.load.reads(self.window.values_for(window))
 
@@ -119,8 +168,7 @@ class WindowLoad:
         values = self.window.values_for(bounds)
         self.steps.begin()
         if self.load.overwrites:
-            end = max(bounds.start, bounds.end)
-            values = self.window.values_for(Window(first.start, end, first.start_id, bounds.end_id))
+            values = self.window.values_for(self._from(first))
         elif late.is_mixed or not self.load.add_rows(values, late.plans):
             message = _(
                 "Rows have committed late in the windows from %(first)s, and cannot be told from "
@@ -147,6 +195,7 @@ class WindowLoad:
 
         def note_commit() -> None:
             record.receipt = steps.receipt
+            loads.revise(record, self._with_rejected(self._state))
             loads.note_commit(record)
 
         steps.wants_receipt, steps.before_commit = True, note_commit

@@ -138,6 +138,18 @@ def test_an_appends_rejected_rows_are_left_to_its_next_run(
     assert found(compare(job)) == [("equal", 0, 0, 0, 0)]
 
 
+def test_no_repair_appends_a_row_that_waits_for_the_next_window(
+    make_job, run_job, compare, shop, warehouse
+):
+    warehouse.execute("create table orders (id integer, item text not null, updated_at datetime)")
+    table = MIRROR | {"mode": "append", "where": "id > ${start_id} and id <= ${end_id}"}
+    run_job(job := make_job(tables=[table], id_query="select max(id) from orders", error_limit=1))
+    shop.execute("update orders set item = 'cup' where id = 3")
+    assert "Run the job first" in compare(job, repair=True).tables.get().remark
+    run_job(job)
+    assert found(compare(job)) == [("equal", 0, 0, 0, 0)]
+
+
 def test_a_window_is_compared_from_the_first_to_the_watermark(
     make_job, run_job, compare, shop, warehouse
 ):

@@ -53,7 +53,12 @@ BOUNDS = {"start": NOON, "end": NOON, "start_id": 0, "end_id": 2}
 WINDOW = {
     "time": NOON,
     "last_id": 2,
-    "spans": {"basis": "ef", "spans": [{"window": BOUNDS, "hashes": "AQAAAA=="} | TOTALS]},
+    "spans": {
+        "basis": "ef",
+        "spans": [{"window": BOUNDS, "hashes": "AQAAAA=="} | TOTALS],
+        "with_rejects": BOUNDS,
+    },
+    "rejected": CURSOR["rejected"],
 }
 
 
