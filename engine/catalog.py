@@ -75,6 +75,10 @@ class Catalog(ABC):
         """The table as a load must fit it. Raises `MissingTableError` if it takes any columns."""
         return self.describe(table)
 
+    def referred_keys(self, table: TableName) -> list[set[str]]:  # noqa: ARG002
+        """The columns of it at which each foreign key points."""
+        return []
+
     def usual_name(self, name: str) -> str:
         """The spelling to propose for a new table or column of that name."""
         return name

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -17,13 +18,14 @@ from engine.datax.options import Options
 from engine.difference.alignment import Alignment, Piece
 from engine.difference.forms import Forms
 from engine.difference.pairing import Differences, Rows, differences
+from engine.errors import MissingTableError
 from engine.events import Compared, DifferingRow, Event, worker
 from engine.messages import gettext as _
 from engine.plugins import make_reader
 from engine.rejects import cut_value
 from engine.report import log
 from engine.schema import Column, ColumnType, Kind
-from engine.transfer import Context, Writer, quiet_context
+from engine.transfer import Context, Task, Writer, quiet_context
 
 
 class ComparisonWriter(Writer):
@@ -54,7 +56,11 @@ class ComparisonWriter(Writer):
             Policy.of(options, self._context.named_zone),
             reader.as_stored if reader else lambda values, _source, _target: values,
         )
-        target = chain.from_iterable(task() for task in (reader.open()[1] if reader else ()))
+        tasks_of_target: list[Task] = []
+        # Only reading tells that a table of files has none.
+        with suppress(MissingTableError):
+            tasks_of_target = reader.open()[1] if reader else []
+        target = chain.from_iterable(task() for task in tasks_of_target)
         self._alignment = Alignment(self._forms, target, self._context.on_step)
 
     def prepare(self, batch: Batch, task: int) -> Callable[[], None]:  # noqa: ARG002

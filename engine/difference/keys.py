@@ -24,12 +24,21 @@ def matching_key(source: Catalog, target: Catalog, plan: CopyPlan) -> tuple[str,
     """The plan's own, else the target's, else the source's. With none, the rows are a bag."""
     write = plan.write
     compared = [name for name in write.columns if name not in write.mirror.uncompared]
-    own = write.key or first_key(target_table(source, target, plan), compared)
-    return own or first_key(new_table(source, plan), compared)
+    if write.key:
+        return write.key
+    keys = _written_keys(target_table(source, target, plan), compared)
+    # To the rows that refer to it, a row is its value of that key, whatever its others become.
+    referred = target.referred_keys(write.table) if len(keys) > 1 else []
+    keys.sort(key=lambda key: set(key) not in referred)
+    return keys[0] if keys else first_key(new_table(source, plan), compared)
 
 
 def first_key(table: Table, written: Sequence[str]) -> tuple[str, ...]:
-    return next((key for key in table.sure_keys if set(key) <= set(written)), ())
+    return next(iter(_written_keys(table, written)), ())
+
+
+def _written_keys(table: Table, written: Sequence[str]) -> list[tuple[str, ...]]:
+    return [key for key in table.sure_keys if set(key) <= set(written)]
 
 
 def are_few(keys: Sequence[Sequence[str | None]]) -> bool:

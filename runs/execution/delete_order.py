@@ -4,11 +4,12 @@ Tables load parents first, so that a new row finds its parent. A parent's row th
 source, but that a child still refers to, is deferred until the children have been mirrored.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from engine.connectors.sql.writable import WritableDatabase
+from engine.connectors.sql.writable import Referrer, WritableDatabase
 from engine.errors import SyncError
 from engine.events import Reconciled
 from engine.plans import Deletes, Mode
@@ -25,15 +26,30 @@ class DeleteOrder:
         self._mirrors = [t for t in tables if (t.mode, t.deletes) == (Mode.MIRROR, Deletes.REMOVE)]
         # What each table that has deferred rows has done so far, by its id.
         self.deferred: dict[int | None, Reconciled] = {}
+        self._referring: defaultdict[str, set[str]] = defaultdict(set)
+
+    def defer(self, table: TableSpec, target: TableName, done: Reconciled) -> None:
+        self.deferred[table.id] = done
+        for child, pairs in self._referrers(target):
+            self._referring[child.name.casefold()].update(own for own, _goal in pairs)
+
+    def referring_columns(self, table: TableName) -> set[str]:
+        """Those of its columns that may refer to a deferred row."""
+        return self._referring[table.name.casefold()]
 
     def later_tables(self, table: TableName) -> tuple[TableName, ...]:
         """The run's other mirrors that refer to it."""
-        target = self._planner.target
-        if len(self._mirrors) < 2 or not isinstance(target, WritableDatabase):
-            return ()
-        children = {each.table for each in target.referrers(target.describe(table).name)}
+        children = {each.table for each in self._referrers(table)} if len(self._mirrors) > 1 else ()
         alike = (name for child in children for name in self._names.get(child.name.casefold(), ()))
         return tuple(sorted({*alike}))
+
+    def _referrers(self, table: TableName) -> list[Referrer]:
+        target = self._planner.target
+        return (
+            target.referrers(target.describe(table).name)
+            if isinstance(target, WritableDatabase)
+            else []
+        )
 
     @cached_property
     def _names(self) -> dict[str, list[TableName]]:

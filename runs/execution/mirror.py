@@ -74,7 +74,9 @@ class MirrorLoad:
             has_news = increment.find_rows(run.scheduled_for, is_past=False, everything=False)
         if not has_news:
             increment.condition = NOTHING
-        keys = sweeps.sweep_plan(increment, plan)
+        # A foreign key's own action changes a row of MySQL without stamping it.
+        referring = self.order.referring_columns(plan.write.table)
+        keys = sweeps.sweep_plan(increment, plan, referring)
         is_empty = not planner.target.as_database().has_rows(plan.write.table)
         is_first = noted.swept_at is None or (is_empty and increment.source.has_rows(""))
         if is_first or increment.is_outdated(plan):
@@ -82,7 +84,7 @@ class MirrorLoad:
             self._sweep_seconds = 0.0
             return
         # A parent's deferred rows wait for this table's deletes.
-        is_due = run.trigger in BY_HAND or self.order.deferred or sweeps.is_due(noted)
+        is_due = run.trigger in BY_HAND or referring or sweeps.is_due(noted)
         if not (is_due or has_news):
             return
         if keys and not is_due:
@@ -133,6 +135,9 @@ class MirrorLoad:
         steps, keys = self.steps, self.order.deferred.pop(self.mapping.id).deferred_keys
         plan = replace(plan, write=replace(plan.write, pre_sql=(), post_sql=(), max_shrink=1))
         steps.is_unfinished, rows_read = False, steps.table.rows_read
+        # The first commit is known to have gone through.
+        steps.table.committing = False
+        steps.save("committing", "rows_written")
         steps.log.say(
             _("Removing the rows of %(table)s that waited.") % {"table": plan.write.table}
         )
@@ -153,7 +158,8 @@ class MirrorLoad:
         later = self.order.later_tables(plan.write.table)
         written = run_plan(self.planner, steps, _with_mirror(plan, later_tables=later))
         if (done := steps.report.reconciled) and done.deferred:
-            self.order.deferred[self.mapping.id], steps.is_unfinished = done, True
+            self.order.defer(self.mapping, plan.write.table, done)
+            steps.is_unfinished = True
         return written
 
 

@@ -1,6 +1,6 @@
 """Finding what a mirror's cursor cannot see, by comparing only keys and cursor values."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -37,11 +37,14 @@ def is_due(noted: TableMapping) -> bool:
     return noted.swept_at is None or timezone.now() >= noted.swept_at + pause
 
 
-def sweep_plan(increment: MirrorIncrement, plan: CopyPlan) -> CopyPlan | None:
+def sweep_plan(
+    increment: MirrorIncrement, plan: CopyPlan, also: Collection[str]
+) -> CopyPlan | None:
     """What a sweep reads. None if its keys cannot name rows, so that only all can be reconciled."""
     planner = increment.planner
     cursor = target_names(plan).get(increment.mapping.cursor)
-    keys = key_plan(planner.source, planner.target, plan, [cursor] if cursor else [])
+    compared = [name for name in plan.write.columns if name == cursor or name in also]
+    keys = key_plan(planner.source, planner.target, plan, compared)
     table = planner.target.describe(plan.write.table)
     return keys if keys and names_one_row(table, keys.write.key) else None
 

@@ -80,3 +80,11 @@ def test_the_demo_runs_with_no_server(visit, make_site):
     with page.expect_download() as download:
         follow(page, "Download log")
     assert "5000 rows written" in download.value.path().read_text()
+
+    follow(page, "Jobs")
+    follow(page, "demo-compare")
+    press(page, "Compare")
+    expect(page.get_by_role("cell", name="3990")).to_be_visible()
+    press(page, "Repair")
+    expect(page.get_by_text("Repaired").first).to_be_visible()
+    assert systems.rows_of(warehouse, "products") == systems.rows_of(shop, "products")

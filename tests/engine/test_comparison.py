@@ -116,9 +116,10 @@ def test_sqlite_tells_a_number_from_its_text_and_keeps_misfits(tmp_path):
     assert [(r.source[0], r.cells) for r in compare(ends[0], "t", ends[1], "t")[1]] == [("1", [1])]
 
 
-def test_a_missing_target_lacks_every_row(mariadb, postgresql):
+def test_a_missing_target_lacks_every_row(mariadb, postgresql, tmp_path):
     mariadb.execute("create table t (id int primary key)", "insert into t values (1), (2)")
     assert compare(mariadb, "t", postgresql, "t")[0] == Compared(2, 0, missing=2)
+    assert compare(mariadb, "t", systems.Folder(tmp_path), "t.csv")[0] == Compared(2, 0, missing=2)
 
 
 _ROWS = st.lists(

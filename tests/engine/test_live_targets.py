@@ -83,7 +83,7 @@ def test_an_upsert_into_a_view_is_refused_before_a_run(system, name):
         (kind, name, mode)
         for kind, systems in TARGETS.items()
         for name, mode in product(systems, Mode)
-        if (kind, mode) != ("view", Mode.UPSERT)
+        if not (kind == "view" and mode.updates)
     ],
 )
 def test_all_else_stays_as_it_was(system, kind, name, mode):
@@ -95,6 +95,9 @@ def test_all_else_stays_as_it_was(system, kind, name, mode):
     hidden = {-1: "hidden", -2: "hidden"} if kind == "view" or "policy" in kind else {}
     has_children = any("table child" in statement for statement in statements)
     children = sorted((n,) for n in (*hidden, *ids[:30]) if n < 40) if has_children else []
+    if mode is Mode.MIRROR:
+        # It would stop rather than take a child with it.
+        children = [row for row in children if row[0] in hidden | new]
     database.execute(*statements, "create table src (id int primary key, v varchar(9))")
     insert(database, "src", list(new.items()))
     insert(database, "base", list((old | hidden).items()))
@@ -102,7 +105,10 @@ def test_all_else_stays_as_it_was(system, kind, name, mode):
         insert_many(database, "base", FILLER, "filler")
     if children:
         insert(database, "child", children)
-    user = account(database, "all on base", "select on src") if name in SERVERS else database
+    rights = ["select on child"] * (has_children and mode is Mode.MIRROR)
+    user = (
+        account(database, "all on base", "select on src", *rights) if name in SERVERS else database
+    )
     writer = user if "policy" in kind else database
     before = [database.execute(query) for query in DEFINITIONS[database.kind]]
     history = "select id, v, row_start from base for system_time all"
@@ -112,8 +118,9 @@ def test_all_else_stays_as_it_was(system, kind, name, mode):
         writer, "src", writer, "face" if kind == "view" else "base", write={"mode": mode}
     )
 
-    assert f"{len(new)} rows written, 0 rejected" in outcome.succeeded().log
-    expected = hidden | ({} if mode is Mode.REPLACE else old) | new
+    written = new.items() - (old.items() if mode is Mode.MIRROR else ())
+    assert f"{len(written)} rows written, 0 rejected" in outcome.succeeded().log
+    expected = hidden | ({} if mode in (Mode.REPLACE, Mode.MIRROR) else old) | new
     assert rows_of(database, "base") == sorted(expected.items())
     if has_children:
         assert rows_of(database, "child") == [row for row in children if row[0] in expected]
@@ -122,3 +129,18 @@ def test_all_else_stays_as_it_was(system, kind, name, mode):
         assert rows_of(database, "face") == [row for row in sorted(expected.items()) if row[0] >= 0]
     if versions:
         assert versions <= set(database.execute(history))
+
+
+@pytest.mark.parametrize("hiding", ["revoke", "policy"])
+def test_a_mirror_deletes_nothing_while_it_cannot_see_a_child(postgresql, hiding):
+    postgresql.execute(
+        "create table src (id int primary key)",
+        "create table base (id int primary key)",
+        "create table child (id int references base on delete cascade)",
+        "insert into base values (1); insert into child values (1)",
+        "alter table child enable row level security",
+    )
+    rights = ["select on child"] * (hiding == "policy")
+    user = account(postgresql, "all on base", "select on src", *rights)
+    assert "cannot see all" in copy(user, "src", user, "base", write={"mode": Mode.MIRROR}).cause
+    assert rows_of(postgresql, "child") == [(1,)]

@@ -58,7 +58,7 @@ def test_the_default_schema_is_read_and_written(postgresql, pooled, mode):
         plan = plan_for(pooled, "src", "dst", write={"mode": mode})
         assert system.sample(plan.read).rows == [("1", "\\x" + b"shop".hex())]
         jobs.run(job_json(system, system, plan)).succeeded()
-    old = [] if mode is Mode.REPLACE else [(2, b"old")]
+    old = [] if mode in (Mode.REPLACE, Mode.MIRROR) else [(2, b"old")]
     assert rows_of(postgresql, "shop.dst") == [(1, b"shop"), *old]
     assert rows_of(postgresql, "public.dst") == [(2, b"old")]
 

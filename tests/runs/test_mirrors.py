@@ -12,6 +12,7 @@ from tests.support.systems import insert, rows_of
 
 TARGETS = [name for name in systems.DATABASES if name != "oracle"]
 USERS = "create table users (id int primary key, email varchar(30) not null unique, age int)"
+ORDERS = "create table orders (id int primary key, u int, foreign key (u) references users (id))"
 
 
 @pytest.fixture
@@ -195,10 +196,7 @@ def test_a_delete_never_reaches_a_table_outside_the_job(source, target, mirror, 
 
 @pytest.mark.parametrize("cursor", ["", "id"])
 def test_foreign_keys_decide_the_order_of_writes(source, target, mirror, run_job, cursor):
-    orders = (
-        "create table orders (id int primary key, u int, foreign key (u) references users (id))"
-    )
-    both(source, target, USERS, orders)
+    both(source, target, USERS, ORDERS)
     insert(source, "users", users(3))
     insert(source, "orders", [(1, 1), (2, 2), (3, 3)])
     job = mirror(target, "orders", "users", cursor=cursor)
@@ -354,3 +352,58 @@ def test_a_file_is_mirrored_and_a_broken_line_deletes_nothing(
 def test_a_source_cannot_bring_the_flag(source, warehouse, mirror, run_job):
     source.execute("create table t (id int primary key, _deleted_at datetime)")
     assert "sets _deleted_at itself" in run_job(mirror(warehouse, "t", deletes="flag")).cause
+
+
+def test_no_name_of_a_table_hides_it_from_the_guard(source, warehouse, mirror, run_job):
+    both(source, warehouse, "create table c (id int primary key)", "insert into c values (1), (2)")
+    warehouse.execute(
+        "create table notes (id int, c_id int references c (id) on delete cascade)",
+        "insert into notes values (7, 1)",
+    )
+    source.execute("delete from c where id = 1")
+    assert "notes still refers" in run_job(mirror(warehouse, "c")).cause
+
+
+def test_a_child_that_its_foreign_key_has_changed_needs_no_stamp(source, target, mirror, run_job):
+    both(source, target, USERS, ORDERS)
+    insert(source, "users", users(3))
+    insert(source, "orders", [(1, 1), (2, 2), (3, 3)])
+    run_job(job := mirror(target, "orders", "users", cursor="id"))
+    source.execute("delete from users where id = 1", "update orders set u = null where id = 1")
+    assert counts(run_job(job)) == (0, 1, 1)
+
+
+def test_a_failed_second_transaction_says_what_the_first_wrote(source, warehouse, mirror, run_job):
+    both(source, warehouse, USERS, ORDERS)
+    insert(source, "users", users(2))
+    insert(source, "orders", [(1, 1)])
+    run_job(job := mirror(warehouse, "orders", "users"))
+    source.execute("update users set id = 3 where id = 1", "update users set email = id")
+    run = run_job(job)
+    assert (run.status, run.rows_written) == (Status.FAILED, 2)
+    assert "orders still refers" in run.cause
+    assert "may have arrived" not in run.cause
+
+
+def test_rows_are_matched_by_the_key_that_others_refer_to(source, target, mirror, run_job):
+    notes = "create table notes (e varchar(30), foreign key (e) references users (email))"
+    both(source, target, USERS, notes)
+    insert(source, "users", users(4))
+    insert(source, "notes", [(f"{number}@x",) for number in range(1, 5)])
+    run_job(job := mirror(target, "users", "notes"))
+    source.execute("delete from users", "update notes set e = 'new' where e = '4@x'")
+    insert(source, "users", [(9, "1@x", 20), (2, "3@x", 20), (3, "2@x", 20), (4, "new", 20)])
+    assert counts(run_job(job)) == (2, 3, 2)
+    for table in ("users", "notes"):
+        assert rows_of(target, table) == rows_of(source, table)
+
+
+def test_no_flag_is_left_after_a_change_to_remove(source, warehouse, mirror, run_job):
+    source.execute("create table t (id int primary key)", "insert into t values (1), (2), (3)")
+    run_job(job := mirror(warehouse, "t", deletes="flag"))
+    source.execute("delete from t where id < 3")
+    run_job(job)
+    source.execute("insert into t values (1)")
+    edit(job, tables=[{"source_table": "t", "mode": "mirror", "deletes": "remove"}])
+    run_job(job)
+    assert rows_of(warehouse, "t") == [(1, None), (3, None)]

@@ -113,6 +113,14 @@ class WritableDatabase(Database):
             found.setdefault((key, child), Referrer(child, [])).pairs.append((pair[0], pair[1]))
         return list(found.values())
 
+    def referred_keys(self, table: TableName) -> list[set[str]]:
+        found = self.find_table(table)
+        return (
+            [{goal for _own, goal in each.pairs} for each in self.referrers(found.name)]
+            if found
+            else []
+        )
+
     def has_delete_triggers(self, table: TableName) -> bool:
         return bool(self.execute(self.delete_triggers_query, table.schema, table.name))
 

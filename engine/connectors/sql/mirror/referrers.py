@@ -5,9 +5,12 @@ from collections.abc import Iterable, Sequence
 from engine.connectors.base import where
 from engine.connectors.sql.mirror.table import MirroredTable
 from engine.connectors.sql.writable import Referrer
-from engine.errors import SyncError
+from engine.errors import SyncError, unless_refused
 from engine.messages import gettext as _
 from engine.schema import TableName
+
+# An alias that no user's table has, since it would hide that table from the subquery.
+_CHILD = "syncdeck_child"
 
 
 class Referrers:
@@ -41,6 +44,8 @@ class Referrers:
 
     def refuse_hidden(self) -> None:
         database, name = self._table.database, self._table.spec.table.name
+        for child in dict.fromkeys(each.table for each in self._others):
+            self._require_sight(child)
         is_explained = self.all or database.has_delete_triggers(name)
         if not (is_explained or self._table.spec.table.is_view) and database.delete_reaches_others(
             name
@@ -62,23 +67,41 @@ class Referrers:
             ):
                 raise _still_referred(table.spec.table.name, each.table)
 
+    def _require_sight(self, child: TableName) -> None:
+        database = self._table.database
+        with unless_refused():
+            database.has_rows(child)
+            if not database.filtered_tables([f"SELECT * FROM {database.qualified(child)}"]):
+                return
+        message = _(
+            "{child} refers to {table}, and this user cannot see all of its rows, so nothing is "
+            "deleted and the run stopped. Let the user read {child}, or flag deleted rows.",
+            table=self._table.spec.table.name,
+            child=child,
+        )
+        raise SyncError(message)
+
     def _exists(self, referrer: Referrer) -> str:
         table, quote = self._table, self._table.database.quote
-        same = [f"c.{quote(own)} = {table.sql}.{quote(goal)}" for own, goal in referrer.pairs]
+        same = [
+            f"{_CHILD}.{quote(own)} = {table.sql}.{quote(goal)}" for own, goal in referrer.pairs
+        ]
         if referrer in self.own and not self.nullable_columns(referrer):
             # A row's link to itself cannot be cut, and must not hold it back.
             itself = (
-                f"c.{quote(goal)} = {table.sql}.{quote(goal)}" for _own, goal in referrer.pairs
+                f"{_CHILD}.{quote(goal)} = {table.sql}.{quote(goal)}"
+                for _own, goal in referrer.pairs
             )
             same.append(f"NOT ({' AND '.join(itself)})")
-        return f"EXISTS (SELECT 1 FROM {table.database.qualified(referrer.table)} c{where(*same)})"
+        child = table.database.qualified(referrer.table)
+        return f"EXISTS (SELECT 1 FROM {child} {_CHILD}{where(*same)})"
 
 
 def _still_referred(table: TableName, child: TableName) -> SyncError:
     return SyncError(
         _(
-            "Rows of {table} have left the source, but {child} still refers to them, so nothing "
-            "was changed. Mirror {child} in the same run, remove its rows, or flag deleted rows.",
+            "Rows of {table} have left the source, but {child} still refers to them, so the "
+            "run stopped. Mirror {child} in the same run, remove its rows, or flag deleted rows.",
             table=table,
             child=child,
         )

@@ -65,7 +65,10 @@ class Mirror(Target):
     def open(self, spec: LoadSpec) -> None:
         database, plan, name = self._database, self._plan, spec.table.name
         database.await_other_replaces(name)
-        if plan.deletes is Deletes.FLAG:
+        # A table that was flagged before must not show a row that is back as deleted.
+        was_flagged = spec.table.column(DELETED_AT) is not None and DELETED_AT not in spec.names
+        self._has_flag = {Deletes.FLAG: True, Deletes.REMOVE: was_flagged}.get(plan.deletes, False)
+        if self._has_flag:
             flag = require_column(spec.table, DELETED_AT)
             whole = replace(spec, columns=(*spec.columns, flag), source=(*spec.source, flag.type))
         else:
@@ -98,7 +101,7 @@ class Mirror(Target):
         columns = self._mirrored.spec.columns
         if self._rules.spelling:
             batch = self._rules.spelling.apply(batch, columns[: len(batch.columns)])
-        if self._mirrored.is_flagged:
+        if self._has_flag:
             # So a flagged row that is back counts as changed.
             batch = batch.with_extra_column(columns[-1], pa.nulls(len(batch), pa.string()))
         if self._alignment:

@@ -4,7 +4,7 @@ import secrets
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
-from itertools import count, islice
+from itertools import chain, count, islice
 
 import pyarrow as pa
 
@@ -21,18 +21,20 @@ _RANDOM_BYTES = 12
 _LATE_DAY = date(2038, 1, 1)
 
 
-def free_unique_values(table: MirroredTable, referrers: Referrers, rows: Spill) -> None:
-    """`rows` are as the table has them. A row that cannot be freed stays as it is."""
+def free_unique_values(
+    table: MirroredTable, referrers: Referrers, rows: Spill, held: Iterable[Batch]
+) -> None:
+    """`rows` will be written again and `held` ones deleted. One that cannot be freed stays."""
     database, name = table.database, table.spec.table.name
     if not (referrers.all or table.other_columns or database.has_delete_triggers(name)):
         # This also serves for an index on an expression, of which the catalog's keys say nothing.
         for keys in in_lists(table.keys_of(rows)):
             delete_rows(table, table.among(keys), len(keys))
     else:
-        park(table, referrers, rows)
+        _park(table, referrers, chain(rows, held))
 
 
-def park(table: MirroredTable, referrers: Referrers, rows: Iterable[Batch]) -> None:
+def _park(table: MirroredTable, referrers: Referrers, rows: Iterable[Batch]) -> None:
     """Give the rows NULL, or else a value that no other has, in a column of each unique key."""
     spec = table.spec
     fixed = {*spec.key, *(goal for each in referrers.all for _own, goal in each.pairs)}
@@ -71,7 +73,9 @@ def _spares(type_: ColumnType) -> Iterator[str]:
     """Values of the type that a table is unlikely to have."""
     if type_.kind in (Kind.INTEGER, Kind.DECIMAL):
         digits = (type_.precision or 18) - (type_.scale or 0)
-        return map(str, count(type_.maximum or 10**digits - 1, -1))
+        most = type_.maximum or 10**digits - 1
+        # A run that failed between its transactions may have left some in the table.
+        return map(str, count(most - secrets.randbelow(most // 8 + 1), -1))
     if type_.is_dated:
         return (str(_LATE_DAY - timedelta(days)) for days in count())
     if type_.kind is Kind.UUID:

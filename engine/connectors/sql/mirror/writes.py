@@ -13,7 +13,7 @@ from engine.connectors.sql.database import DuplicateError, OrphanError, RowError
 from engine.connectors.sql.loader import Conflict, Loader, written_columns
 from engine.connectors.sql.mirror.referrers import Referrers
 from engine.connectors.sql.mirror.table import MirroredTable
-from engine.connectors.sql.mirror.unique_values import free_unique_values, park
+from engine.connectors.sql.mirror.unique_values import free_unique_values
 from engine.difference.forms import Forms
 from engine.difference.spill import Spill
 from engine.errors import SyncError
@@ -62,8 +62,8 @@ class Writes:
         if updates.duplicates or inserts.duplicates:
             self._require_sweep()
             old.extend(table.read_keys(table.keys_of(updates.duplicates)))
-            free_unique_values(table, referrers, old)
-            park(table, referrers, self._in_the_way(held, updates.duplicates, inserts.duplicates))
+            in_the_way = self._in_the_way(held, updates.duplicates, inserts.duplicates)
+            free_unique_values(table, referrers, old, in_the_way)
         # In a table that refers to itself, an old row may point at a new one, and the reverse.
         later, rejected = _Refused(), list[Batch]()
         self.updated += self._load(updates.duplicates, Conflict.UPDATE, later.take, rejected)
