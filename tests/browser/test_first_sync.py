@@ -85,6 +85,7 @@ def test_the_demo_runs_with_no_server(visit, make_site):
     follow(page, "demo-compare")
     press(page, "Compare")
     expect(page.get_by_role("cell", name="3990")).to_be_visible()
+    page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Repair")
     expect(page.get_by_text("Repaired").first).to_be_visible()
     assert systems.rows_of(warehouse, "products") == systems.rows_of(shop, "products")

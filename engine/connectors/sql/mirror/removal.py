@@ -1,6 +1,7 @@
 """Taking away a mirror's rows that have left its source, and never another table's."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from engine.batch import Batch
 from engine.connectors.base import where
@@ -10,7 +11,7 @@ from engine.connectors.sql.mirror.table import MirroredTable, in_lists
 from engine.difference.spill import Spill
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.schema import Formula
+from engine.schema import Default, Formula
 
 
 class Removal:
@@ -80,7 +81,8 @@ def delete_rows(table: MirroredTable, condition: str, expected: int) -> None:
 def flag_rows(table: MirroredTable, rows: Iterable[Batch]) -> None:
     database, flag = table.database, table.spec.columns[-1]
     assert isinstance(database, Definitions)
-    now = database.formulas.get((Formula.LOCAL_TIME, flag.type.kind), "CURRENT_TIMESTAMP")
+    stamped = replace(flag, default=Default("CURRENT_TIMESTAMP", formula=Formula.LOCAL_TIME))
+    now = database.default_sql(stamped, flag.type.name) or "CURRENT_TIMESTAMP"
     change = f"{database.quote(flag.name)} = {now}"
     for keys in in_lists(table.keys_of(rows)):
         table.on_step()
