@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from engine.schema import ColumnType, Kind, Trait
 lazy from engine.coercion import is_wide_enough
+lazy from engine.connectors.postgresql import types as postgresql
 
 # Every system has decimals of that many digits, and seconds of that many.
 _MOST_DIGITS = 38
 _MOST_SECOND_DIGITS = 6
-# MySQL indexes no TEXT or BLOB, so a new table's key has this length too.
+# MySQL takes no TEXT or BLOB for a key, so a new table's key has this length too.
 _INDEXED_LENGTH = 255
 _ALL_INTEGERS = ColumnType(Kind.DECIMAL, precision=20, scale=0)
 
@@ -43,6 +44,8 @@ def mirror_types(source: ColumnType, target: ColumnType) -> Iterator[ColumnType]
     """
     is_akin = source.kind is target.kind
     holds_target = is_akin and not source.choices and is_wide_enough(target, source)
+    if elements := _elements(source, target):
+        holds_target = is_wide_enough(*reversed(elements))
     if holds_target and source.system == target.system:
         yield source
     if source.choices and target.choices:
@@ -59,6 +62,27 @@ def mirror_types(source: ColumnType, target: ColumnType) -> Iterator[ColumnType]
         yield _ALL_INTEGERS
     elif is_akin and target.kind in (Kind.TEXT, Kind.BINARY) and length:
         yield ColumnType(target.kind, length=max(length, _INDEXED_LENGTH))
+
+
+def holds(source: ColumnType, target: ColumnType) -> bool:
+    """Whether a mirror's column may stay as it is."""
+    if is_wide_enough(source, target):
+        return True
+    if not (elements := _elements(source, target)):
+        return False
+    # Arrays are compared as text, so their elements must be spelt alike too.
+    is_padded = any(each.fixed for each in elements)
+    is_plain = elements[0].kind in (Kind.INTEGER, Kind.TEXT) and not is_padded
+    return is_plain and is_wide_enough(*elements)
+
+
+def _elements(*arrays: ColumnType) -> list[ColumnType]:
+    """The types of their elements, if all are PostgreSQL's arrays of one kind."""
+    if not all(each.system == postgresql.SYSTEM and each.name.endswith("[]") for each in arrays):
+        return []
+    names = (each.name.removesuffix("[]") for each in arrays)
+    elements = [postgresql.column_type(name, built_in=True, labels=()) for name in names]
+    return elements if len({each.kind for each in elements}) == 1 else []
 
 
 def _integer(source: ColumnType, target: ColumnType) -> ColumnType | None:

@@ -15,8 +15,7 @@ from engine.messages import gettext as _
 from engine.plans import CopyPlan, Origin
 from engine.schema import Column, ColumnType, Kind, Table
 from engine.target_tables import new_table
-from engine.widening import mirror_types
-lazy from engine.coercion import is_wide_enough
+from engine.widening import holds, mirror_types
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class Survey:
         if not is_news or wanted.type.is_chosen:
             return
         loses_zone = (wanted.type.kind, written.type.kind) == (Kind.INSTANT, Kind.DATETIME)
-        is_narrow = loses_zone or not is_wide_enough(wanted.type, written.type)
+        is_narrow = loses_zone or not holds(wanted.type, written.type)
         is_narrow = is_narrow and not self.target.is_type(written.type, self._own_types[name])
         to_unicode = bool(self.target.narrower_charset(wanted.type, written.type))
         wider = list(mirror_types(wanted.type, written.type)) if is_narrow else [None] * to_unicode

@@ -39,8 +39,8 @@ class SchemaFollower:
                 firsts.setdefault(change.name, change)
             if not firsts:
                 return drift
-            for change in firsts.values():
-                self._apply(drift, change)
+            for number, change in enumerate(firsts.values()):
+                self._apply(drift, change, is_fresh=not number)
 
     def conclude(self, drift: Drift) -> None:
         """Once the table is known to be fit for a load. Until then, each run tries again."""
@@ -53,7 +53,7 @@ class SchemaFollower:
             self._record(ChangeKind.RESUMED, message)
             retry_in_outage(lambda: schema_state.resume(self._noted))
 
-    def _apply(self, drift: Drift, change: Change) -> None:
+    def _apply(self, drift: Drift, change: Change, *, is_fresh: bool) -> None:
         survey = drift.survey
         self._tried.add((change.kind, change.name))
         self.steps.begin()
@@ -65,6 +65,10 @@ class SchemaFollower:
         except SyncError as error:
             if error.transient or survey.table is None:
                 raise
+            if not is_fresh:
+                # It may name an index that another column's change has rebuilt since.
+                self._tried.remove((change.kind, change.name))
+                return
             obstacle = Obstacle.of(change, str(error))
             if change.is_needed:
                 self._pause([obstacle])

@@ -1,5 +1,7 @@
 """A mirror's target follows its source's schema, or its table is paused."""
 
+import re
+
 import pytest
 
 from alerts import outbox
@@ -280,3 +282,31 @@ def test_a_nullable_text_and_number_are_widened(source, target, mirror, run_job)
     )
     green(run_job(job))
     assert rows_of(target, "copy", "note, total") == [("longer", 5000000000)]
+
+
+@pytest.mark.parametrize("server", ["mariadb", "mysql"])
+def test_an_indexed_text_outgrows_its_indexes(source, mirror, run_job, request, server):
+    source.execute("alter table items add code varchar(9)", "create index on items (name)")
+    job = mirror(target := request.getfixturevalue(server))
+    target.execute("create index pair on copy (stamp, code, name) comment 'mine'")
+    source.execute(
+        "alter table items alter name type text, alter code type varchar(1000)",
+        "update items set name = repeat('n', 3000), code = repeat('c', 1000)",
+    )
+    green(run_job(job))
+    assert rows_of(target, "copy", "length(name), length(code)") == [(3000, 1000)]
+    definition = target.execute("show create table copy")[0][1]
+    assert "KEY `items_name_idx` (`name`(" in definition
+    assert re.search(r"`pair` \(`stamp`,`code`\(\d+\),`name`\(\d+\)\) COMMENT 'mine'", definition)
+
+
+def test_an_array_grows_with_its_elements(source, mirror, run_job):
+    source.execute("alter table items add sizes int[], add tags text[] default '{a}'")
+    job = mirror(source)
+    source.execute(
+        "alter table items alter sizes type bigint[], alter tags type varchar(3)[]",
+        "update items set sizes = '{5000000000}'",
+    )
+    green(run_job(job))
+    assert rows_of(source, "copy", "sizes::text, tags::text") == [("{5000000000}", "{a}")]
+    assert kinds() == ["column_widened"]

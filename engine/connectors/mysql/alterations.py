@@ -1,9 +1,11 @@
 """Widening a MySQL column, and its character set. MODIFY forgets whatever it does not repeat."""
 
 import re
+from collections.abc import Iterator
 
 from engine.catalog import cached
 from engine.connectors.mysql.catalog import definition
+from engine.connectors.mysql.row_sizes import index_prefixes
 from engine.connectors.mysql.session import Session
 from engine.connectors.mysql.types import SYSTEM
 from engine.schema import Column, ColumnType, Kind, Table, TableName, Trait
@@ -16,6 +18,7 @@ _CHARSET = re.compile(r"^(?: CHARACTER SET \w+)?(?: COLLATE \w+)?")
 _TEXT, _CLOCK = r"('(?:[^'\\]|\\.|'')*')", r"current_timestamp(?:\(\d?\))?"
 _TEXT_OR_CLOCK = re.compile(f"{_TEXT}|{_CLOCK}", re.I)
 _TEXT_OR_STAMP = re.compile(f"{_TEXT}| ON UPDATE {_CLOCK}", re.I)
+_INDEX_PARTS = r"\((?:`[^`]*`|\(\d+\)|[^`()])+\)"
 _NOT_NULL = re.compile(rf"({_CHARSET.pattern}) NOT NULL")
 
 
@@ -41,8 +44,10 @@ class Alterations(Session):
     ) -> str:
         old, rest = column.type.name, self._properties(table.name, column)
         new = self._wider_name(wider) if wider else _NEXT_LARGER.get(old, old)
-        is_indexed = column.name in table.indexed or table.is_keyed(column)
-        if rest is None or "zerofill" in old or (is_indexed and new.endswith(("text", "blob"))):
+        table = self.describe_in_detail(table.name)
+        # With a prefix, a key would take two values that begin alike for one.
+        is_unkeyable = table.is_keyed(column) and new.endswith(("text", "blob"))
+        if rest is None or "zerofill" in old or is_unkeyable:
             return ""
         if to_unicode:
             collation = self._unicode_collation(column.type.collation)
@@ -51,7 +56,19 @@ class Alterations(Session):
             # The server wants the same digits in the column's default as in its type.
             clock = f"CURRENT_TIMESTAMP({wider.scale})"
             rest = _TEXT_OR_CLOCK.sub(lambda found: found[1] or clock, rest)
-        return self._modification(table, column, new + rest)
+        indexes = self._shortened_indexes(table, column, new)
+        return ", ".join([self._modification(table, column, new + rest), *indexes])
+
+    def _shortened_indexes(self, table: Table, column: Column, new: str) -> Iterator[str]:
+        """Clauses that rebuild each plain index which cannot hold all of the wider column."""
+        declared = {each.name: each.type.name for each in table.columns} | {column.name: new}
+        for index in (each for each in table.indexes if column.name in each.columns):
+            if index_prefixes(index, declared) != dict(index.prefixes):
+                name, parts = self.quote(index.name), self.index_list(index, declared)
+                # Such as its comment, and whether it is invisible.
+                line = rf"\n  KEY {re.escape(name)} {_INDEX_PARTS}(.*?),?\n"
+                options = "".join(re.findall(line, self._table_definition(table.name)))
+                yield f"DROP INDEX {name}, ADD INDEX {name} ({parts}){options}"
 
     def nullable_statement(self, table: Table, column: Column) -> str:
         rest, count = _NOT_NULL.subn(r"\1 NULL", self._properties(table.name, column) or "")

@@ -128,13 +128,14 @@ class Definitions(Alterations):
             own = index.name if self.names_indexes_by_table else ""
             wanted = own or "_".join((table.name.name, *index.columns, "idx"))
             given.add(name := self.free_name(table.name, wanted, given))
-            parts = self.index_parts(index, declared) or map(self.quote, index.columns)
-            pairs = zip(parts, index.columns, strict=True)
-            listed = ", ".join(
-                f"{sql}{' DESC' * (each in index.descending)}" for sql, each in pairs
-            )
+            listed = self.index_list(index, declared)
             statements.append(self.index_statement(table.name, name, listed))
         return statements
+
+    def index_list(self, index: Index, declared: Mapping[str, str]) -> str:
+        parts = self.index_parts(index, declared) or map(self.quote, index.columns)
+        pairs = zip(parts, index.columns, strict=True)
+        return ", ".join(f"{sql}{' DESC' * (each in index.descending)}" for sql, each in pairs)
 
     def index_statement(self, table: TableName, name: str, parts: str) -> str:
         return f"CREATE INDEX {self.quote(name)} ON {self.qualified(table)} ({parts})"
