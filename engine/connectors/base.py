@@ -1,18 +1,17 @@
 """What the dashboard and the engine may ask of any system, and of one that speaks SQL."""
 
-import re
 import sys
 from abc import abstractmethod
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
-from itertools import batched, chain, islice
+from itertools import chain, islice
 from typing import Any, ClassVar, Self
 
 lazy import pyarrow as pa
 
 from engine.catalog import Catalog, cached
+from engine.connectors.syntax import Syntax
 from engine.errors import SyncError
 from engine.findings import Finding
 from engine.messages import gettext as _
@@ -34,11 +33,6 @@ CANNOT_UNDO = gettext_noop("{system} cannot undo a load that fails.")
 DIRECT_HINT = gettext_noop(
     'To write anyway, choose direct writes in the job ("directWrite": true in the writer).'
 )
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_HEX = re.compile(r"\\x(?:[0-9a-f]{2})*")
-# Oracle takes no more in one list.
-_LIST_LENGTH = 1000
-_CHAIN_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -247,39 +241,21 @@ class Connector(Capabilities, Catalog, Receipts):
         return closing(self.reader(Options(self.reader_json(plan)["parameter"], "reader"), context))
 
 
-class SqlConnector(Connector):
+class SqlConnector(Syntax, Connector):
     """It takes queries, filters, expressions, cursors, split keys and pre-, post- and session SQL.
 
-    This is what the dashboard builds its own queries with. The syntax is the standard's.
+    This is what the dashboard builds its own queries with.
     """
 
     speaks_sql = has_catalog = all_or_nothing = True
     modes = tuple(Mode)
-    quote_mark: ClassVar[str] = '"'
     # The session SQL that lets rows in whatever their foreign keys point at.
     unchecked_keys_sql: ClassVar[str] = ""
 
     def as_database(self) -> Self:
         return self
 
-    # Names and values
-
-    def quote(self, name: str) -> str:
-        mark = self.quote_mark
-        return mark + name.replace(mark, mark * 2) + mark
-
-    def quote_all(self, names: Sequence[str]) -> str:
-        return ", ".join(map(self.quote, names))
-
-    def qualified(self, table: TableName) -> str:
-        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
-
-    def literal(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
-
-    def limited(self, query: str, rows: int) -> str:
-        """The first rows of a SELECT, which may end in ORDER BY."""
-        return f"{query}\nLIMIT {rows:d}"
+    # Names
 
     @abstractmethod
     def parse_name(self, sql: str) -> TableName | None: ...
@@ -337,53 +313,6 @@ class SqlConnector(Connector):
 
     def can_be_cursor(self, column: Column) -> bool:
         return column.type.is_dated or column.type.kind in (Kind.INTEGER, Kind.DECIMAL)
-
-    def compare(self, column: Column, operator: str, text: str) -> str:
-        """A condition on the column, against a value in the text that `batches` gives for it."""
-        return f"{self.quote(column.name)} {operator} {self.value_sql(column, text)}"
-
-    def value_sql(self, column: Column, text: str) -> str:
-        """One of the column's values, from its text. Bytes come in hex, as `show` gives them."""
-        if column.type.kind is Kind.BINARY and _HEX.fullmatch(text):
-            return self.bytes_sql(text.removeprefix("\\x"))
-        is_number = column.type.kind in (Kind.INTEGER, Kind.DECIMAL) and _NUMBER.fullmatch(text)
-        return text if is_number else self.literal(text)
-
-    def bytes_sql(self, digits: str) -> str:
-        return f"X'{digits}'"
-
-    def one_of(self, column: Column, texts: Sequence[str]) -> list[str]:
-        """Conditions of which one is true where the column has one of those values."""
-        name, lists = self.quote(column.name), batched(texts, _LIST_LENGTH, strict=False)
-        return [
-            f"{name} IN ({', '.join(self.value_sql(column, t) for t in part)})" for part in lists
-        ]
-
-    def among(self, columns: Sequence[Column], keys: Iterable[Sequence[str | None]]) -> str:
-        """A condition for the rows with those keys."""
-        *leading, last = columns
-        groups = defaultdict(list)
-        for *start, end in keys:
-            groups[tuple(start)].append(end)
-        terms = []
-        for prefix, ends in groups.items():
-            same = [self._is(*each) for each in zip(leading, prefix, strict=True)]
-            lists = self.one_of(last, [end for end in ends if end is not None])
-            lists += [self._is(last, None)] if None in ends else []
-            terms += [" AND ".join([*same, each]) for each in lists]
-        # SQLite refuses a chain of 1,000 terms, but not a tree of them.
-        while len(terms) > _CHAIN_LENGTH:
-            terms = [
-                f"({' OR '.join(part)})" for part in batched(terms, _CHAIN_LENGTH, strict=False)
-            ]
-        return f"({' OR '.join(terms) or '1 = 0'})"
-
-    def _is(self, column: Column, text: str | None) -> str:
-        return (
-            f"{self.quote(column.name)} IS NULL"
-            if text is None
-            else self.compare(column, "=", text)
-        )
 
     def as_stored(self, values: pa.Array, source: ColumnType, target: ColumnType) -> pa.Array:  # noqa: ARG002
         """Values that fit `target` as it would give them back, where only the server can tell."""
