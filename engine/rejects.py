@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -50,6 +50,9 @@ class Rejects:
         self._file: TextIO | None = None
         # How many rows were rejected that the writer never saw.
         self.before_writer = 0
+        # The columns that transformers change, and who is shown the rows that they reject.
+        self.edited_columns: frozenset[int] = frozenset()
+        self.on_transformer_reject: Callable[[Batch], None] = lambda _rows: None
         self._most = limit.rows if limit.rows is not None else None if limit.fraction else 0
 
     def remove(self, batch: Batch, faults: Mapping[int, Fault], stage: str = "writer") -> Batch:
@@ -58,6 +61,8 @@ class Rejects:
         return batch.without(faults)
 
     def report(self, batch: Batch, faults: Mapping[int, Fault], stage: str = "writer") -> None:
+        if stage == "transformer" and faults:
+            self.on_transformer_reject(batch.take(pa.array(sorted(faults))))
         for index, fault in sorted(faults.items()):
             cells = [column[index] for column in batch.values]
             self.add(cells, batch.numbers[index].as_py(), batch.source, fault, stage)

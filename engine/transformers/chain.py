@@ -49,6 +49,8 @@ class Chain:
             validate(transform)
             self._transforms.append((parameter, parameter.integer("columnIndex", 0, 0), transform))
         statistics.has_transformers = bool(blocks)
+        edits = (index for _options, index, each in self._transforms if each.name != "dx_filter")
+        self._rejects.edited_columns = frozenset(edits)
 
     def columns(self, source: Sequence[Column]) -> tuple[Column, ...]:
         return self._compiled(tuple(source))[0]

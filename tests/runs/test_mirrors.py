@@ -407,3 +407,21 @@ def test_no_flag_is_left_after_a_change_to_remove(source, warehouse, mirror, run
     edit(job, tables=[{"source_table": "t", "mode": "mirror", "deletes": "remove"}])
     run_job(job)
     assert rows_of(warehouse, "t") == [(1, None), (3, None)]
+
+
+@pytest.mark.parametrize("cursor", ["", "at"])
+def test_a_row_that_a_transformer_rejects_holds_no_delete_back(
+    source, warehouse, mirror, run_job, cursor
+):
+    stamped(source)
+    cut = {"source": "email", "transforms": [{"name": "dx_substr", "arguments": ["2", "1"]}]}
+    source.execute("update t set email = '..' || id")
+    columns = [{"source": "id"}, {"source": "at"}, cut]
+    run_job(job := mirror(warehouse, "t", cursor=cursor, columns=columns, job={"error_limit": 1}))
+    source.execute(
+        "delete from t where id = 1",
+        "update t set email = '', at = '2025-02-01 10:00:00' where id = 2",
+    )
+    run = run_job(job)
+    assert (run.status, run.rows_rejected, run.rows_deleted) == (Status.WITH_REJECTS, 1, 1)
+    assert rows_of(warehouse, "t", "id, email") == [(n, str(n)) for n in range(2, 6)]

@@ -60,6 +60,8 @@ class Mirror(Target):
         self._alignment: Alignment | None = None
         # Of a scope: the rows that have come.
         self._arrived = Spill()
+        # Rows that a transformer has rejected, and whose old versions must stay.
+        self._spared = Spill()
         self._rows = 0
 
     def open(self, spec: LoadSpec) -> None:
@@ -88,6 +90,8 @@ class Mirror(Target):
             self._rules.policy,
             database.as_stored,
         )
+        if whole.key and self._rejects.edited_columns.isdisjoint(whole.key_positions):
+            self._rejects.on_transformer_reject = self._spared.add
         if plan.scope is None:
             self._alignment = Alignment(self._forms, table.read(), table.on_step)
 
@@ -137,7 +141,8 @@ class Mirror(Target):
             source, target = self._arrived, Spill()
             target.extend(self._scoped_rows())
         removes = self._plan.deletes is not Deletes.KEEP
-        if removes and self._rejects.before_writer:
+        # A scope names the rows that may go.
+        if removes and self._alignment and self._rejects.before_writer > len(self._spared):
             message = _(
                 "Rows were rejected before their keys were known, so no row of {table} is deleted.",
                 table=self._name,
@@ -145,13 +150,17 @@ class Mirror(Target):
             log("WARN", message)
             removes = False
         is_scoped = not self._alignment
+        spared = [self._forms.keys(each, is_source=True) for each in self._spared]
         for found in differences(
             self._forms, source, target, table.on_step, may_repeat_target=is_scoped
         ):
             changes.missing.extend(found.source.where(found.missing))
             changes.changed.extend(found.source.where(found.changed))
             changes.outdated.extend(() if table.has_key else found.target.where(found.outdated))
-            for batch in found.target.where(found.extra) if removes else ():
+            extra = found.extra
+            if spared:
+                extra = pc.and_not(extra, pc.is_in(found.target.keys, pa.concat_arrays(spared)))
+            for batch in found.target.where(extra) if removes else ():
                 flags = batch.values[len(table.spec.columns) - 1]
                 changes.extra.add(batch.filter(flags.is_null()) if table.is_flagged else batch)
         self.unchanged = self._rows - len(changes.missing) - len(changes.changed)
