@@ -13,6 +13,7 @@ class ChangeKind(StrEnum):
     NOT_NULL_RELAXED = "not_null_relaxed"
     DEFAULT_REMOVED = "default_removed"
     COLUMN_DROPPED = "column_dropped"
+    FOREIGN_KEY_DROPPED = "foreign_key_dropped"
     TABLE_JOINED = "table_joined"
     TABLE_VANISHED = "table_vanished"
     TABLE_REFUSED = "table_refused"
@@ -46,6 +47,10 @@ _TEXTS = {
         gettext_noop("The source has lost %(name)s. The target will keep it, with its old values."),
         gettext_noop("The source has lost %(name)s. The target keeps it, with its old values."),
     ),
+    ChangeKind.FOREIGN_KEY_DROPPED: (
+        gettext_noop("The next run will drop the foreign key %(name)s, which the source has lost."),
+        gettext_noop("Dropped the foreign key %(name)s, which the source has lost."),
+    ),
 }
 PAUSES = gettext_noop("Its runs pause here until this is resolved: %(reason)s")
 FORECASTS = frozenset(forecast for forecast, _record in _TEXTS.values())
@@ -54,7 +59,7 @@ FORECASTS = frozenset(forecast for forecast, _record in _TEXTS.values())
 @dataclass(frozen=True)
 class Change:
     kind: ChangeKind
-    # That of a target column, or of the schema.
+    # That of a target column, of a foreign key, or of the schema.
     name: str
     statement: str = ""
     type: str = ""
@@ -81,6 +86,7 @@ class Remedy(StrEnum):
 
     NEW_TABLE = "new_table"
     NEW_COLUMN = "new_column"
+    PLAIN_INDEX = "plain_index"
     NO_CURSOR = "no_cursor"
     AS_IT_IS = "as_it_is"
     FORGET = "forget"
@@ -108,6 +114,10 @@ _REMEDIES = {
             "The target's column is renamed, with its values, and a new one is added and filled. "
             "Indexes and views may stay with the old one."
         ),
+    ),
+    Remedy.PLAIN_INDEX: (
+        gettext_noop("Make it a plain index"),
+        gettext_noop("The target's unique key becomes a plain index. No row is changed."),
     ),
     Remedy.NO_CURSOR: (
         gettext_noop("Go on without the cursor"),

@@ -30,6 +30,19 @@ class KnownColumn:
 
 
 @dataclass(frozen=True)
+class Masking:
+    """A flagged row is never written again, so a mask that comes later does not reach it."""
+
+    # A digest of each masked column's transforms, by its name in the target.
+    masks: dict[str, str] = field(default_factory=dict)
+    # The columns in which flagged rows may be older than the mask.
+    exposed: tuple[str, ...] = ()
+    # When the last such row was flagged, in the target's text. Empty until all live rows have
+    # the mask, since any of those may be flagged first.
+    through: str = ""
+
+
+@dataclass(frozen=True)
 class KnownSchema:
     # The table that this holds for. It is empty before the first run.
     target: str = ""
@@ -42,6 +55,9 @@ class KnownSchema:
     left_out: tuple[str, ...] = ()
     # The target's columns that a pause is about, because the target refused to change them.
     refused: tuple[str, ...] = ()
+    # A load that flags deletes was refused a row for the sake of a unique key.
+    has_clashed: bool = False
+    masking: Masking = field(default_factory=Masking)
 
     @property
     def written(self) -> dict[str, KnownColumn]:

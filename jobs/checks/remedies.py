@@ -16,6 +16,8 @@ from jobs.models import Job, SchemaChange, TableMapping
 from jobs.parameters.scrubber import scrubber_of, scrubbing_errors
 from jobs.parameters.variables import preview_values
 from jobs.plans.drift import Drift, drift_of, shards_with
+from jobs.plans.flagged_rows import UniqueKeys
+from jobs.plans.own_keys import Link
 from jobs.plans.patterns import OLD_PREFIX
 from jobs.plans.planner import Planner, planning
 from jobs.spec import TableSpec
@@ -65,6 +67,8 @@ class _Resolution:
             case Remedy.NEW_COLUMN:
                 names = [each.column for each in obstacles if each.remedy is Remedy.NEW_COLUMN]
                 message = self._set_columns_aside(names)
+            case Remedy.PLAIN_INDEX:
+                message = self._make_indexes_plain()
             case Remedy.NO_CURSOR:
                 _edit(self.job, self.table, replace(self.table, cursor="", look_back=None))
                 message = _("It goes on without the cursor %(name)s.") % {"name": self.table.cursor}
@@ -90,6 +94,9 @@ class _Resolution:
         schema_state.start_over(shards_with(self.planner, table))
         if not {*survey.plan.write.key} <= {*survey.plan.write.columns}:
             _edit(self.job, table, replace(table, key=()))
+        # They would go with the old table, and hold back the rows of those that are still copied.
+        for link in self.drift.links:
+            self._drop(link)
         self._run(target.rename_statement(name, old))
         return _("The target is made anew. The old one is kept as %(name)s.") % {"name": old}
 
@@ -97,6 +104,9 @@ class _Resolution:
         survey, olds = self.drift.survey, []
         schema_state.reconcile_next(shards_with(self.planner, self.table))
         for name in names:
+            for link in self.drift.links:
+                if link.joins(self._described().name, name):
+                    self._drop(link)
             self._release(name, ChangeKind.NOT_NULL_RELAXED)
             # New rows load all the same if it keeps its default.
             with unless_refused():
@@ -109,6 +119,18 @@ class _Resolution:
             self._run(survey.target.column_statement(table.name, wanted))
         message = _("%(names)s is made anew. The old values are kept in %(old)s.")
         return message % {"names": ", ".join(names), "old": ", ".join(olds)}
+
+    def _make_indexes_plain(self) -> str:
+        unique = UniqueKeys(self.drift.survey)
+        for key in unique.keys:
+            self._run(unique.statement(key))
+        keys = "), (".join(", ".join(key) for key in unique.keys)
+        return _("(%(key)s) is a plain index now, and no longer unique.") % {"key": keys}
+
+    def _drop(self, link: Link) -> None:
+        if statement := link.removal():
+            link.owe_again()
+            self._run(statement)
 
     def _release(self, name: str, kind: ChangeKind) -> None:
         column = (table := self._described()).column(name)

@@ -1,16 +1,20 @@
 """A mirror's table as its next run will copy it, with what its target needs before that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.connectors.abilities import Alterable
-from engine.drift.changes import PAUSES, Change, Obstacle, Remedy
+from engine.connectors.sql.definitions import Definitions
+from engine.drift.changes import PAUSES, Change, ChangeKind, Obstacle, Remedy
+from engine.drift.known import KnownSchema, Masking
 from engine.drift.survey import Survey
 from engine.findings import Finding
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
 from engine.schema import TableName
 from jobs.models import TableMapping
+from jobs.plans.flagged_rows import ExposedRows, UniqueKeys, masking_of
+from jobs.plans.own_keys import Link, links_of
 from jobs.plans.planner import Comparison, Planner
 from jobs.spec import ColumnSpec, TableSpec
 
@@ -26,13 +30,36 @@ class Drift:
     obstacles: list[Obstacle]
     # Listed columns that its source lacks, and that this run does not report as dropped.
     absent: list[str]
+    masking: Masking
+    # The foreign keys that runs have added from it and to it.
+    links: list[Link]
+
+    @property
+    def known(self) -> KnownSchema:
+        """What to remember once the target has followed."""
+        return replace(self.survey.now, masking=self.masking)
 
     @property
     def findings(self) -> list[Finding]:
         found = [Finding("error", PAUSES, {"reason": each.reason}) for each in self.obstacles]
         template = gettext_noop("The source has no column %(names)s, so new rows take NULL there.")
         names = {"names": ", ".join(self.absent)}
-        return found or ([Finding("warning", template, names)] if self.absent else [])
+        found = found or [
+            *([Finding("warning", template, names)] if self.absent else []),
+            *UniqueKeys(self.survey).findings,
+        ]
+        for link in self.links:
+            # Its own table tells of it, if that is checked.
+            is_own = link.table == self.survey.plan.write.table
+            is_told_here = is_own or link.planner.noted(link.child).vanished_at
+            if is_told_here and link.is_stale and link.removal():
+                change = Change(ChangeKind.FOREIGN_KEY_DROPPED, str(link))
+                found.append(Finding("warning", change.forecast, change.values))
+        target, table = self.survey.target, self.survey.table
+        if table and isinstance(target, Definitions):
+            shard = self.survey.plan.write.mirror.shard
+            found += ExposedRows(target, table, shard, self.masking).findings()
+        return found
 
 
 def follows_source(planner: Planner, table: TableSpec) -> bool:
@@ -71,6 +98,7 @@ def drift_of(planner: Planner, table: TableSpec) -> Drift:
     if table.cursor and is_lost and before.target:
         message = _("The source has lost %(name)s, which is the table's cursor.")
         obstacles.append(Obstacle(message % {"name": table.cursor}, Remedy.NO_CURSOR))
+    obstacles += UniqueKeys(survey).obstacles() if before.has_clashed else ()
     told = {each.name for each in results if isinstance(each, Change)}
     mapped = {column.source for column in new}
     return Drift(
@@ -84,6 +112,8 @@ def drift_of(planner: Planner, table: TableSpec) -> Drift:
             for c in table.columns
             if c.target and c.target not in {*plan.write.columns, *told}
         ],
+        masking_of(survey, table),
+        list(links_of(planner, table, existing.name)) if existing else [],
     )
 
 

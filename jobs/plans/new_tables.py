@@ -1,6 +1,6 @@
 """The tables that a job creates, and the foreign keys between them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
@@ -52,7 +52,7 @@ def foreign_key_obstacle(planner: Planner, child: TableSpec, key: ForeignKey) ->
     if not planner.spec.foreign_keys:
         return _NOT_ASKED
     parent = parent_of(planner, child, key)
-    if not parent or not _parent_columns(planner, parent, key):
+    if not parent or not copied_as(planner, parent, key.parent_columns):
         return _NO_PARENT
     # A flagged row would hold its parent back, or go with it.
     if _has_parameters(child) or (_flags(child) and not _flags(parent)):
@@ -66,7 +66,7 @@ def in_target(planner: Planner, child: TableSpec, key: ForeignKey) -> ForeignKey
     """The key with the names that its parent has in the target."""
     if not (parent := parent_of(planner, child, key)):
         return None
-    columns = _parent_columns(planner, parent, key)
+    columns = copied_as(planner, parent, key.parent_columns)
     return replace(key, parent=planner.target_name(parent), parent_columns=columns)
 
 
@@ -92,16 +92,16 @@ def _copies_of(planner: Planner, name: TableName) -> Iterator[TableSpec]:
             yield table
 
 
-def _parent_columns(planner: Planner, parent: TableSpec, key: ForeignKey) -> tuple[str, ...]:
+def copied_as(planner: Planner, table: TableSpec, columns: Sequence[str]) -> tuple[str, ...]:
     """Their names in the target; none unless all are copied unchanged."""
     names = {
         each.source: each.target
-        for each in parent.columns
+        for each in table.columns
         if each.origin == Origin.COLUMN and each.target and not each.transforms
     }
-    if not parent.lists_columns:
-        names = planner.match_columns(key.parent_columns, planner.describe_target(parent))
-    found = tuple(names.get(name, "") for name in key.parent_columns)
+    if not table.lists_columns:
+        names = planner.match_columns(columns, planner.describe_target(table))
+    found = tuple(names.get(name, "") for name in columns)
     return found if all(found) else ()
 
 

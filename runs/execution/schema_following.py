@@ -5,16 +5,20 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from common.outages import retry_in_outage
+from engine.connectors.sql.definitions import Definitions
 from engine.drift.changes import Change, ChangeKind, Obstacle
 from engine.errors import SyncError
 from engine.messages import gettext as _
 from jobs import schema_state
 from jobs.models import TableMapping
 from jobs.plans.drift import Drift, drift_of, shards_with
+from jobs.plans.own_keys import Link
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
 from runs.execution.schema_history import record_change
 from runs.execution.steps import Steps
+from runs.history.logs import LogWriter
+from runs.models import Run
 
 
 @dataclass
@@ -30,6 +34,8 @@ class SchemaFollower:
             drift = drift_of(self.planner, self.mapping)
             if drift.obstacles:
                 self._pause(drift.obstacles)
+            for link in (each for each in drift.links if each.is_stale):
+                self._drop(drift, link, Change(ChangeKind.FOREIGN_KEY_DROPPED, str(link)).message)
             if drift.survey.table is None:
                 retry_in_outage(lambda: schema_state.start_over(self._shards))
             # A statement may repeat the column's old declaration, so the next is made afresh.
@@ -47,7 +53,9 @@ class SchemaFollower:
         for change in drift.changes:
             if not change.statement:
                 self._record(change.kind, change.message, change.statement)
-        retry_in_outage(lambda: schema_state.remember(self._noted, drift.survey.now))
+        if drift.masking.exposed and drift.masking.masks != self._noted.known.masking.masks:
+            retry_in_outage(lambda: schema_state.reconcile_next([self._noted]))
+        retry_in_outage(lambda: schema_state.remember(self._noted, drift.known))
         if self._noted.pause_remedy:
             message = _("The table is no longer paused: its target fits its source again.")
             self._record(ChangeKind.RESUMED, message)
@@ -60,6 +68,8 @@ class SchemaFollower:
         # Before the change, in case the worker dies right after it.
         unfilled = self._shards if change.kind is ChangeKind.COLUMN_ADDED else [self._noted]
         retry_in_outage(lambda: schema_state.reconcile_next(unfilled))
+        if change.kind is ChangeKind.COLUMN_WIDENED:
+            self._unlink(drift, change.name)
         try:
             survey.target.run_alteration(survey.plan.write.table, change.statement)
         except SyncError as error:
@@ -77,17 +87,38 @@ class SchemaFollower:
             self.steps.heartbeat.moved()
             self._record(change.kind, change.message, change.statement)
 
+    def _unlink(self, drift: Drift, column: str) -> None:
+        target, table = drift.survey.target, drift.survey.table
+        if not (table and isinstance(target, Definitions)) or target.links_unlike_types:
+            return
+        message = _("Dropped the foreign key %(name)s until both of its ends are widened.")
+        for link in (each for each in drift.links if each.joins(table.name, column)):
+            self._drop(drift, link, message % {"name": str(link)})
+
+    def _drop(self, drift: Drift, link: Link, message: str) -> None:
+        if not (statement := link.removal()):
+            return
+        self.steps.begin()
+        retry_in_outage(link.owe_again)
+        try:
+            drift.survey.target.run_alteration(link.table, statement)
+        except SyncError as error:
+            if error.transient:
+                raise
+            message = _("The foreign key %(name)s could not be dropped: %(cause)s")
+            self.steps.log.say(message % {"name": str(link), "cause": str(error)}, "WARN")
+        else:
+            self.steps.heartbeat.moved()
+            child, kind = self.planner.noted(link.child), ChangeKind.FOREIGN_KEY_DROPPED
+            record_change(self.steps.table.run, self.steps.log, child, kind, message, statement)
+
     def _record(self, kind: ChangeKind, message: str, sql: str = "") -> None:
         self.steps.begin()
         record_change(self.steps.table.run, self.steps.log, self._noted, kind, message, sql)
 
     def _pause(self, obstacles: Sequence[Obstacle]) -> NoReturn:
-        reason = self.steps.log.clean(schema_state.reason_of(obstacles))
-        message = _("Paused: %(reason)s") % {"reason": reason}
-        if reason != self._noted.pause_reason or not self._noted.pause_remedy:
-            self._record(ChangeKind.PAUSED, message)
-        retry_in_outage(lambda: schema_state.pause(self._noted, reason, obstacles))
-        raise SyncError(message)
+        self.steps.begin()
+        raise SyncError(pause(self.steps.table.run, self.steps.log, self._noted, obstacles))
 
     @property
     def _noted(self) -> TableMapping:
@@ -96,3 +127,13 @@ class SchemaFollower:
     @property
     def _shards(self) -> list[TableMapping]:
         return shards_with(self.planner, self.mapping)
+
+
+def pause(run: Run, log: LogWriter, noted: TableMapping, obstacles: Sequence[Obstacle]) -> str:
+    """Gives what the log is to say of it."""
+    reason = log.clean(schema_state.reason_of(obstacles))
+    message = _("Paused: %(reason)s") % {"reason": reason}
+    if reason != noted.pause_reason or not noted.pause_remedy:
+        record_change(run, log, noted, ChangeKind.PAUSED, message)
+    retry_in_outage(lambda: schema_state.pause(noted, reason, obstacles))
+    return message

@@ -3,53 +3,35 @@
 They are noted on its mapping until they are there, so a run that dies leaves them to the next.
 """
 
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-
-import msgspec
 
 from common.outages import if_reachable
 from engine.connectors.sql.database import OrphanError
 from engine.connectors.sql.definitions import Definitions
 from engine.errors import SyncError
 from engine.messages import gettext as _
-from engine.schema import ForeignKey, Index, TableName
+from engine.schema import ForeignKey, Kind, Table
 from jobs.dependencies import layers
 from jobs.models import TableMapping
 from jobs.plans.new_tables import foreign_key_obstacle, in_target, parent_of
+from jobs.plans.owed import Owed, OwnKey, owed_to, store_owed
+from jobs.plans.own_keys import is_in_source
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
+from runs.execution.flagged_rows import FlaggedRows
 from runs.execution.heartbeat import Heartbeat
 from runs.history.logs import LogWriter
 from runs.models import GOOD, TableRun
 from watermarks.marks import has_one_target
 
 
-@dataclass(frozen=True)
-class Owed:
-    # Its `Planner.target_key`. Once an edit has changed that, the table is no longer the job's.
-    target: str
-    table: TableName
-    indexes: tuple[Index, ...] = ()
-    # They name their parents as the source does, and wait until the job asks for them.
-    foreign_keys: tuple[ForeignKey, ...] = ()
-
-
 def note_owed(planner: Planner, mapping: TableSpec, owed: Owed) -> None:
-    """In place of what was noted of that table. With parameters, a mapping may have several."""
-    owed = owed if has_one_target(mapping) else replace(owed, foreign_keys=())
-    kept = [each for each in _owed(planner, mapping) if each.table != owed.table]
-    kept += [owed] if owed.indexes or owed.foreign_keys else []
-    noted, stored = planner.mappings[mapping.id], msgspec.json.decode(msgspec.json.encode(kept))
-    if stored != noted.owed:
-        TableMapping.objects.filter(pk=noted.pk).update(owed=stored)
-        noted.owed = stored
-
-
-def _owed(planner: Planner, mapping: TableSpec) -> list[Owed]:
-    noted = msgspec.convert(planner.mappings[mapping.id].owed, list[Owed])
-    return [each for each in noted if each.target == planner.target_key(mapping)]
+    store_owed(
+        planner, mapping, owed if has_one_target(mapping) else replace(owed, foreign_keys=())
+    )
 
 
 @dataclass
@@ -61,8 +43,11 @@ class Completion:
     heartbeat: Heartbeat
 
     def build_indexes(self, table: TableRun) -> None:
+        """After each attempt at the table, whatever came of it."""
         mapping = self.planner.spec.tables_by_id[table.mapping_id]
-        for owed in _owed(self.planner, mapping) if table.status in GOOD else ():
+        if not self.heartbeat.run_halt:
+            FlaggedRows(self.planner, mapping, table, self.log).review()
+        for owed in owed_to(self.planner, mapping) if table.status in GOOD else ():
             if owed.indexes:
                 with self._or_next_time(owed):
                     self._build(owed)
@@ -76,7 +61,7 @@ class Completion:
         settled = []
         for mapping in (each for each in planner.load_order if each.id not in unloaded):
             # MySQL would make an index of its own for a key that has none yet.
-            for owed in (each for each in _owed(planner, mapping) if not each.indexes):
+            for owed in (each for each in owed_to(planner, mapping) if not each.indexes):
                 left = list(owed.foreign_keys)
                 for key in owed.foreign_keys:
                     with self._or_next_time(owed):
@@ -89,7 +74,8 @@ class Completion:
             with self._or_next_time(settled[0][1]):
                 self._order_loads()
                 for mapping, owed in settled:
-                    note_owed(planner, mapping, owed)
+                    own_keys = self._current(mapping, owed).own_keys
+                    note_owed(planner, mapping, replace(owed, own_keys=own_keys))
 
     @property
     def _target(self) -> Definitions:
@@ -115,17 +101,30 @@ class Completion:
                 target.alter(table.name, statement)
 
     def _add(self, mapping: TableSpec, owed: Owed, key: ForeignKey) -> bool:
-        """False if it has to wait for its parent, or for an edit of the job."""
+        """False if it has to wait for its parent, for its source or for an edit of the job."""
         target, own = self._target, in_target(self.planner, mapping, key)
         if not own or foreign_key_obstacle(self.planner, mapping, key):
             return False
         if not (parent := target.find_table(own.parent)):
             return False
-        table = target.describe_in_detail(owed.table)
-        if (own.columns, parent.name) not in [(k.columns, k.parent) for k in table.foreign_keys]:
-            with self._unless_refused(target.foreign_key_statement(table.name, own)):
-                target.add_foreign_key(table.name, replace(own, parent=parent.name))
+        if not is_in_source(self.planner.of(mapping), mapping, key):
+            return False
+        table, own = target.describe_in_detail(owed.table), replace(own, parent=parent.name)
+        if (own.columns, parent.name) in [(k.columns, k.parent) for k in table.foreign_keys]:
+            return True
+        owed = self._current(mapping, owed)
+        others = tuple(each for each in owed.own_keys if each.key != key)
+        is_again = others != owed.own_keys
+        if is_again and not target.links_unlike_types and _is_half_widened(table, parent, own):
+            return False
+        name = target.usual_name(f"syncdeck_fk_{secrets.token_hex(6)}")
+        note_owed(self.planner, mapping, replace(owed, own_keys=(*others, OwnKey(name, key, own))))
+        with self._unless_refused(target.foreign_key_statement(table.name, own, name)):
+            target.add_foreign_key(table.name, own, name)
         return True
+
+    def _current(self, mapping: TableSpec, owed: Owed) -> Owed:
+        return next(each for each in owed_to(self.planner, mapping) if each.table == owed.table)
 
     def _order_loads(self) -> None:
         """As Check does, so that from now on each parent is loaded before its children."""
@@ -166,3 +165,11 @@ class Completion:
                 error=error,
             )
             self.log.say(message, "WARN")
+
+
+def _is_half_widened(child: Table, parent: Table, key: ForeignKey) -> bool:
+    pairs = zip(map(child.column, key.columns), map(parent.column, key.parent_columns), strict=True)
+    return any(
+        own and goal and own.type.kind is not Kind.TEXT and own.type.name != goal.type.name
+        for own, goal in pairs
+    )

@@ -9,9 +9,10 @@ from engine.messages import gettext as _
 from engine.plans import CopyPlan
 from engine.schema import Table
 from jobs.plans.new_tables import design_target, omission_findings
+from jobs.plans.owed import Owed
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
-from runs.execution.target_completion import Owed, note_owed
+from runs.execution.target_completion import note_owed
 from runs.history.logs import LogWriter
 
 

@@ -1,8 +1,10 @@
 """The DDL of a new table in MySQL and MariaDB."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, time
+from itertools import groupby
+from operator import itemgetter
 
 from engine.connectors.mysql import row_sizes, types
 from engine.connectors.mysql.session import Session
@@ -17,6 +19,11 @@ _PLAIN_TEXT = re.compile(r"'[ -&(-\[\]-~]*'")
 _INDEX_NAMES = """
 SELECT index_name FROM information_schema.statistics WHERE table_schema = %s AND table_name = %s
 UNION SELECT 'PRIMARY'
+"""
+_UNIQUE_PARTS = """
+SELECT index_name, column_name, sub_part FROM information_schema.statistics
+WHERE table_schema = %s AND table_name = %s AND non_unique = 0 AND index_name <> 'PRIMARY'
+ORDER BY index_name, seq_in_index
 """
 _NOW = "CURRENT_TIMESTAMP{}"
 
@@ -33,6 +40,7 @@ class Definitions(Session):
         (Formula.NEW_UUID, Kind.TEXT): "(UUID())",
     }
     index_names_query, names_indexes_by_table = _INDEX_NAMES, True
+    drop_foreign_key = "DROP FOREIGN KEY"
     type_name = staticmethod(types.type_name)
 
     def find_type(self, text: str) -> ColumnType | None:
@@ -120,3 +128,15 @@ class Definitions(Session):
         return [
             self.quote(n) + (f"({prefixes[n]})" if n in prefixes else "") for n in index.columns
         ]
+
+    def plain_index_statement(self, table: Table, key: Sequence[str]) -> str:
+        declared, changes = {each.name: each.type.name for each in table.columns}, []
+        rows = self.execute(_UNIQUE_PARTS, table.name.schema, table.name.name)
+        for name, group in groupby(rows, itemgetter(0)):
+            parts = {column: length for _name, column, length in group}
+            if parts.keys() == set(key):
+                prefixes = tuple((column, int(n)) for column, n in parts.items() if n)
+                listed = self.index_list(Index(tuple(parts), prefixes=prefixes), declared)
+                changes += [f"DROP INDEX {self.quote(name)}"]
+                changes += [f"ADD INDEX {self.quote(name)} ({listed})"]
+        return self.alter_statement(table.name, ", ".join(changes)) if changes else ""

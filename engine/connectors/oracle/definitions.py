@@ -23,6 +23,11 @@ class Definitions(Session):
         (Formula.UTC_DATE, Kind.DATE): "TRUNC(SYS_EXTRACT_UTC(SYSTIMESTAMP))",
     }
     index_names_query = INDEX_NAMES
+    links_unlike_types = True
+    constraint_query = (
+        "SELECT 1 FROM all_constraints"
+        " WHERE owner = {} AND table_name = {} AND constraint_name = {}"
+    )
     # Before Oracle 12.2.
     index_name_bytes = 30
     type_name = staticmethod(types.type_name)

@@ -1,7 +1,7 @@
 """The DDL of a new table in PostgreSQL."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from engine.connectors.postgresql import catalog, types
@@ -13,6 +13,16 @@ from engine.schema import Column, ColumnType, Formula, Index, Kind, Table, Table
 _RELATIONS = """
 SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE nspname = %s AND %s::text IS NOT NULL
+"""
+# Logical replication needs the index that is a table's replica identity to stay unique.
+_UNIQUE_INDEXES = """
+SELECT c.relname, k.conname,
+       ARRAY(SELECT attname::text FROM pg_attribute
+             WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]))
+FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+LEFT JOIN pg_constraint k ON k.conindid = indexrelid AND k.contype = 'u'
+WHERE indrelid = %s::regclass AND indisunique AND NOT (indisprimary OR indisreplident)
+  AND NOT c.relispartition AND indpred IS NULL AND indexprs IS NULL
 """
 _IDENTITY_TYPES = re.compile(r"(?:small|big)?int(?:eger|[248])?", re.I)
 _WHOLE_DECIMALS = re.compile(r"(?:numeric|decimal)\(\d+(?:,0)?\)", re.I)
@@ -30,6 +40,7 @@ class Definitions(Session):
         (Formula.NEW_UUID, Kind.TEXT): "gen_random_uuid()",
     }
     index_names_query = _RELATIONS
+    links_unlike_types = True
 
     def type_name(self, type_: ColumnType) -> str:
         spatial = type_.name if type_.system == POSTGIS else "geometry" * is_mysql_geometry(type_)
@@ -86,3 +97,17 @@ class Definitions(Session):
         is_long = any(declared[name] in ("text", "bytea") for name, _length in index.prefixes)
         has_no_order = any(declared[name] in ("json", "xml") for name in index.columns)
         return [] if is_long or has_no_order else super().index_parts(index, declared)
+
+    def plain_index_statement(self, table: Table, key: Sequence[str]) -> str:
+        drops = [
+            self.alter_statement(table.name, f"DROP CONSTRAINT {self.quote(constraint)}")
+            if constraint
+            else f"DROP INDEX {self.qualified(TableName(index, table.name.schema))}"
+            for index, constraint, columns in self.execute(
+                _UNIQUE_INDEXES, self.qualified(table.name)
+            )
+            if set(columns) == set(key)
+        ]
+        # Statements that are sent together are one transaction.
+        creation = f"CREATE INDEX ON {self.qualified(table.name)} ({self.quote_all(key)})"
+        return ";\n".join([*drops, creation]) if drops else ""

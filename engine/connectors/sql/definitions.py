@@ -1,7 +1,7 @@
 """The statements that create a table, and that give it indexes and foreign keys afterwards."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
@@ -43,6 +43,14 @@ class Definitions(Alterations):
     index_name_bytes: ClassVar[int] = 63
     # Whether an auto-increment column can be given another value.
     updates_counters: ClassVar[bool] = True
+    # Whether the two ends of a foreign key may differ in type, so that one can be widened first.
+    links_unlike_types: ClassVar[bool] = False
+    # With places for the literals of a schema's, a table's and a constraint's name.
+    constraint_query: ClassVar[str] = (
+        "SELECT 1 FROM INFORMATION_SCHEMA.TABLE_CONSTRAINTS"
+        " WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND CONSTRAINT_NAME = {}"
+    )
+    drop_foreign_key: ClassVar[str] = "DROP CONSTRAINT"
 
     # Tables
 
@@ -140,6 +148,10 @@ class Definitions(Alterations):
     def index_statement(self, table: TableName, name: str, parts: str) -> str:
         return f"CREATE INDEX {self.quote(name)} ON {self.qualified(table)} ({parts})"
 
+    def plain_index_statement(self, table: Table, key: Sequence[str]) -> str:  # noqa: ARG002
+        """It turns that unique key into a plain index, at one stroke."""
+        return ""
+
     def free_name(self, table: TableName, wanted: str, given: Collection[str]) -> str:
         """For something of that table's: short enough, and numbered if it is taken."""
         rows = self.execute(self.index_names_query, table.schema or self.schemas()[0], table.name)
@@ -163,12 +175,24 @@ class Definitions(Alterations):
             f"REFERENCES {self.qualified(key.parent)} ({self.quote_all(key.parent_columns)})"
         ) + "".join(f" ON {event} {action}" for event, action in actions if action)
 
-    def foreign_key_statement(self, table: TableName, key: ForeignKey) -> str:
-        return self.alter_statement(table, f"ADD {self.foreign_key_clause(key)}")
+    def foreign_key_statement(self, table: TableName, key: ForeignKey, name: str = "") -> str:
+        return self.alter_statement(table, f"ADD {self.named(name)}{self.foreign_key_clause(key)}")
 
-    def add_foreign_key(self, table: TableName, key: ForeignKey) -> None:
+    def named(self, constraint: str) -> str:
+        return constraint and f"CONSTRAINT {self.quote(constraint)} "
+
+    def add_foreign_key(self, table: TableName, key: ForeignKey, name: str) -> None:
         """Raises `OrphanError` if a row has no parent."""
-        self.alter(table, self.foreign_key_statement(table, key))
+        self.alter(table, self.foreign_key_statement(table, key, name))
+
+    def foreign_key_removal(self, table: TableName, name: str) -> str:
+        """Empty unless the table has a foreign key of that name."""
+        change = f"{self.drop_foreign_key} {self.quote(name)}"
+        return self.alter_statement(table, change) if self.has_constraint(table, name) else ""
+
+    def has_constraint(self, table: TableName, name: str) -> bool:
+        names = map(self.literal, (table.schema, table.name, name))
+        return bool(self.execute(self.constraint_query.format(*names)))
 
 
 def _fitted(default: Default, source: ColumnType, target: ColumnType) -> str | None:

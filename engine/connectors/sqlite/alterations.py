@@ -5,6 +5,7 @@ indexes, its triggers and the views and foreign keys that name it stay as they a
 """
 
 import re
+from itertools import pairwise
 
 from engine.connectors.sql.connector import DatabaseConnector
 from engine.connectors.sqlite import types
@@ -60,6 +61,13 @@ class Alterations(DatabaseConnector):
         # A row that is older than its column has the default in place of a stored value.
         return _script(self._edit(table, column, _DEFAULT), before=self._rewrite(table, column))
 
+    def foreign_key_removal(self, table: TableName, name: str) -> str:
+        sql = "".join(each for (each,) in self.execute(_DEFINITION, table.name))
+        for before, words in pairwise(_declarations(sql)):
+            if [word for word, *_span in words[:2]] == ["CONSTRAINT", self.quote(name).upper()]:
+                return _script(self._replacement(table, sql[before[-1][2] : words[-1][2]], ""))
+        return ""
+
     def run_alteration(self, table: TableName, statement: str) -> None:
         if _EDITING not in statement:
             super().run_alteration(table, statement)
@@ -95,9 +103,12 @@ class Alterations(DatabaseConnector):
             new = new[: words[first][1] - start] + text + new[words[last][2] - start :]
         if new == old or sql.count(old) > 1:
             return ""
+        return self._replacement(table.name, old, new)
+
+    def _replacement(self, table: TableName, old: str, new: str) -> str:
         return (
             f"UPDATE sqlite_master SET sql = replace(sql, {self.literal(old)}, {self.literal(new)})"
-            f" WHERE type = 'table' AND name = {self.literal(table.name.name)}"
+            f" WHERE type = 'table' AND name = {self.literal(table.name)}"
         )
 
     def _rewrite(self, table: Table, column: Column) -> str:

@@ -20,6 +20,7 @@ class Definitions(Alterations):
         (Formula.UTC_DATE, Kind.DATE): "CURRENT_DATE",
     }
     index_names_query = "SELECT name FROM sqlite_master WHERE coalesce(?, ?) IS NOT NULL"
+    links_unlike_types = True
     type_name = staticmethod(types.type_name)
     find_type = staticmethod(types.find_type)
 
@@ -46,19 +47,21 @@ class Definitions(Alterations):
     def foreign_key_clause(self, key: ForeignKey) -> str:
         return super().foreign_key_clause(replace(key, parent=TableName(key.parent.name)))
 
-    def foreign_key_statement(self, table: TableName, key: ForeignKey) -> str:
+    def foreign_key_statement(self, table: TableName, key: ForeignKey, name: str = "") -> str:
         """ALTER TABLE cannot add one, so the definition is edited, as for a change of type."""
-        name, ending = self.literal(table.name), f",\n  {self.foreign_key_clause(key)}\n)"
+        own = self.literal(table.name)
+        ending = f",\n  {self.named(name)}{self.foreign_key_clause(key)}\n)"
         return (
             "PRAGMA writable_schema = ON;\n"
             "UPDATE sqlite_master SET sql = rtrim(substr(sql, 1, length(sql) - 1), char(10))"
-            f" || {self.literal(ending)} WHERE type = 'table' AND name = {name};\n"
+            f" || {self.literal(ending)} WHERE type = 'table' AND name = {own};\n"
             "PRAGMA writable_schema = RESET;\n"
             # It fails if the parent has no such key, with which no row could be written any more.
-            f"PRAGMA foreign_key_check({name})"
+            f"PRAGMA foreign_key_check({own})"
         )
 
-    def add_foreign_key(self, table: TableName, key: ForeignKey) -> None:
+    def add_foreign_key(self, table: TableName, key: ForeignKey, name: str) -> None:
+        # Both tables get an alias, so that one which is named c or p cannot be hidden by one.
         pairs = zip(key.columns, key.parent_columns, strict=True)
         same = " AND ".join(
             f"p.{self.quote(parent)} = c.{self.quote(own)}" for own, parent in pairs
@@ -70,4 +73,4 @@ class Definitions(Alterations):
         )
         if orphans:
             raise OrphanError(_("Rows without a parent: {count}.", count=f"{orphans:,}"))
-        self.run_alteration(table, self.foreign_key_statement(table, key))
+        self.run_alteration(table, self.foreign_key_statement(table, key, name))
