@@ -13,6 +13,7 @@ from jobs.spec import TableSpec
 from runs.execution.added_columns import add_mapped_columns, keep_new_columns
 from runs.execution.delete_order import DeleteOrder
 from runs.execution.executor import Executor
+from runs.execution.flagged_rows import FlaggedRows
 from runs.execution.mirror import MirrorLoad
 from runs.execution.pattern_tables import follow_patterns
 from runs.execution.steps import Steps
@@ -59,6 +60,8 @@ class TablesExecutor(Executor):
         self.attempt(steps, load)
         if table.status in PUBLISHED:
             drop_receipt(planner.target, steps.receipt)
+        if not self.heartbeat.run_halt:
+            FlaggedRows(planner, load.mapping, table, self.log).review()
         Completion(planner, self.log, self.heartbeat).build_indexes(table)
         if table.status not in GOOD and not table.is_active:
             # They may be broken, or in the middle of something.

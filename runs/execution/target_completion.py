@@ -21,7 +21,6 @@ from jobs.plans.owed import Owed, OwnKey, owed_to, store_owed
 from jobs.plans.own_keys import is_in_source
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
-from runs.execution.flagged_rows import FlaggedRows
 from runs.execution.heartbeat import Heartbeat
 from runs.history.logs import LogWriter
 from runs.models import GOOD, TableRun
@@ -45,8 +44,6 @@ class Completion:
     def build_indexes(self, table: TableRun) -> None:
         """After each attempt at the table, whatever came of it."""
         mapping = self.planner.spec.tables_by_id[table.mapping_id]
-        if not self.heartbeat.run_halt:
-            FlaggedRows(self.planner, mapping, table, self.log).review()
         for owed in owed_to(self.planner, mapping) if table.status in GOOD else ():
             if owed.indexes:
                 with self._or_next_time(owed):

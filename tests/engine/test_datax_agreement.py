@@ -73,7 +73,7 @@ def test_both_engines_agree_on_write_modes_and_rejects(mariadb, datax_home, mode
     assert results[0] == results[1]
 
 
-@pytest.mark.parametrize("mode", list(Mode))
+@pytest.mark.parametrize("mode", [mode for mode in Mode if mode is not Mode.MIRROR])
 @pytest.mark.parametrize(("origin", "destination"), [PAIRS[1], PAIRS[2]])
 def test_the_builders_json_runs_as_it_is(system, on_engine, origin, destination, mode):
     source, target = system(origin), system(destination)

@@ -36,7 +36,9 @@ def test_up_runs_jobs_keeps_its_processes_up_and_ends_them_together(make_site, w
 
     done = site.manage("run_job", "demo", "--wait")
     assert "Starting customers" in done.stdout
-    assert done.stdout.endswith("Succeeded: 5200 read, 5200 written, 0 rejected.\n")
+    assert done.stdout.endswith(
+        "Succeeded: 5200 read, 5200 written, 0 rejected; 5200 inserted, 0 updated, 0 deleted.\n"
+    )
     site.api("POST", "jobs/", {"name": "bad", "raw_json": stream_json(rows="many")})
     failed = site.manage("run_job", "bad", "--wait", check=False)
     assert (failed.returncode, "sliceRecordCount" in failed.stderr) == (1, True)
