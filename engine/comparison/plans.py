@@ -10,7 +10,7 @@ from engine.datax import jdbc
 from engine.difference.keys import matching_key
 from engine.errors import MissingTableError, SyncError
 from engine.messages import gettext as _
-from engine.plans import DELETED_AT, CopyPlan, Deletes, Origin, ReadPlan, Selected
+from engine.plans import CopyPlan, Origin, ReadPlan, Selected
 from engine.schema import Column, ColumnType, Kind
 
 
@@ -79,9 +79,5 @@ def _target_rows(target: Connector, plan: CopyPlan) -> ReadPlan:
     read = ReadPlan(write.table, columns=tuple(map(Selected, write.columns)))
     if not target.speaks_sql:
         return read
-    database, table = target.as_database(), target.describe(write.table)
-    conditions = [database.shard_rows(table, write.mirror.shard)]
-    if write.mirror.deletes is Deletes.FLAG and table.column(DELETED_AT):
-        conditions.append(f"{database.quote(DELETED_AT)} IS NULL")
-    where = " AND ".join(filter(None, conditions))
+    where = target.as_database().live_rows(target.describe(write.table), write.mirror)
     return replace(read, where=where, session_sql=write.session_sql)

@@ -16,7 +16,7 @@ from engine.errors import SyncError
 from engine.findings import Finding
 from engine.messages import gettext as _
 from engine.messages import gettext_noop
-from engine.plans import Mode, ReadPlan, Sample, WritePlan
+from engine.plans import DELETED_AT, Deletes, MirrorPlan, Mode, ReadPlan, Sample, WritePlan
 from engine.schema import Column, ColumnType, Kind, Table, TableName
 from engine.statements import split_statements
 lazy from engine.datax.options import Options
@@ -280,6 +280,12 @@ class SqlConnector(Syntax, Connector):
         """A condition for those of its own rows that have these values; empty for all."""
         marks = (self.compare(require_column(table, name), "=", text) for name, text in shard)
         return " AND ".join(filter(None, [self.own_rows(table.name), *marks]))
+
+    def live_rows(self, table: Table, mirror: MirrorPlan) -> str:
+        """A condition for the mirror's own rows that are not flagged as deleted."""
+        is_flagged = mirror.deletes is Deletes.FLAG and table.column(DELETED_AT)
+        unflagged = f"{self.quote(DELETED_AT)} IS NULL" if is_flagged else ""
+        return " AND ".join(filter(None, [self.shard_rows(table, mirror.shard), unflagged]))
 
     def has_rows(self, table: TableName, condition: str = "") -> bool:
         query = f"SELECT 1 FROM {self.qualified(table)}{where(condition)}"

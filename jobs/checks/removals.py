@@ -14,7 +14,7 @@ from engine.errors import SyncError
 from engine.events import Compared
 from engine.findings import Finding
 from engine.jobjson import Document, comparison_json
-from engine.plans import DELETED_AT, CopyPlan, Deletes
+from engine.plans import CopyPlan, Deletes
 from jobs.checks.targets import has_rows
 from jobs.plans.planner import Planner
 from jobs.spec import TableSpec
@@ -113,11 +113,9 @@ def _by_counts(planner: Planner, plan: CopyPlan) -> Removal:
         return Removal(plan)
     source, target = planner.source.as_database(), planner.target.as_database()
     table = target.describe(plan.write.table)
-    own = [target.shard_rows(table, plan.write.mirror.shard)]
-    if plan.write.mirror.deletes is Deletes.FLAG and table.column(DELETED_AT):
-        own.append(f"{target.quote(DELETED_AT)} IS NULL")
+    own = target.live_rows(table, plan.write.mirror)
     with target.browsing():
-        rows = count_rows(target, table.name, " AND ".join(filter(None, own)))
+        rows = count_rows(target, table.name, own)
     with source.browsing():
         [(coming,)] = source.execute(source.select(plan.read, ["count(*)"]))
     return Removal(plan, rows, max(rows - int(coming), 0))

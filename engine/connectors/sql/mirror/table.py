@@ -10,7 +10,7 @@ from engine.connectors.base import where
 from engine.connectors.sql.loader import Conflict, Loader, LoadSpec
 from engine.connectors.sql.writable import WritableDatabase
 from engine.difference.keys import names_one_row
-from engine.plans import DELETED_AT, Deletes, MirrorPlan
+from engine.plans import Deletes, MirrorPlan
 from engine.schema import Column, ColumnType, Kind
 
 type Key = tuple[str | None, ...]
@@ -45,8 +45,7 @@ class MirroredTable:
 
     @property
     def live_rows(self) -> str:
-        flag = f"{self.database.quote(DELETED_AT)} IS NULL" if self.is_flagged else ""
-        return " AND ".join(filter(None, [self.own_rows, flag]))
+        return self.database.live_rows(self.spec.table, self.plan)
 
     @cached_property
     def has_key(self) -> bool:
